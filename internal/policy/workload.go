@@ -1,0 +1,97 @@
+package policy
+
+import (
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// The built-in kinds that stand behind pods.
+const (
+	KindPod                   = "Pod"
+	KindNode                  = "Node"
+	KindDeployment            = "Deployment"
+	KindReplicaSet            = "ReplicaSet"
+	KindReplicationController = "ReplicationController"
+	KindStatefulSet           = "StatefulSet"
+	KindDaemonSet             = "DaemonSet"
+	KindJob                   = "Job"
+	KindCronJob               = "CronJob"
+)
+
+// OwnPodLabel has the value role-scheduler on role-scheduler's own pods.
+const OwnPodLabel = "app.kubernetes.io/name"
+
+// cronSuffixDigits is the least length of the time, in minutes, that ends the name of a CronJob's Job.
+const cronSuffixDigits = 8
+
+// Workload identifies what stands behind a pod, within the pod's namespace.
+type Workload struct {
+	// Kind is KindPod for a bare pod and KindNode for a static one.
+	Kind string
+	Name string
+	// Alias is a second name that a policy may use: a CronJob's Job, or an untrimmed generateName.
+	Alias string
+	// Revision tells a Deployment's ReplicaSets apart, and is empty for other kinds.
+	Revision string
+}
+
+// WorkloadOf works out a pod's workload from its controller reference and labels alone.
+func WorkloadOf(pod *corev1.Pod) Workload {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror || owner != nil && owner.Kind == KindNode {
+		return Workload{Kind: KindNode, Name: pod.Name}
+	}
+	if owner == nil {
+		if pod.GenerateName != "" {
+			return Workload{Kind: KindPod, Name: strings.TrimSuffix(pod.GenerateName, "-"), Alias: pod.GenerateName}
+		}
+		return Workload{Kind: KindPod, Name: pod.Name}
+	}
+	stem, suffix := cutLastDash(owner.Name)
+	switch {
+	case owner.Kind == KindReplicaSet && suffix != "" && suffix == pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]:
+		return Workload{Kind: KindDeployment, Name: stem, Revision: suffix}
+	case owner.Kind == KindJob && len(suffix) >= cronSuffixDigits && strings.Trim(suffix, "0123456789") == "":
+		return Workload{Kind: KindCronJob, Name: stem, Alias: owner.Name}
+	}
+	return Workload{Kind: owner.Kind, Name: owner.Name}
+}
+
+// WorkloadOfTemplate returns the workload that the pods of the named controller will have.
+func WorkloadOfTemplate(kind, name string, template *metav1.ObjectMeta) Workload {
+	controller := true
+	owner := metav1.OwnerReference{Kind: kind, Name: name, Controller: &controller}
+	return WorkloadOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+		Labels: template.Labels, OwnerReferences: []metav1.OwnerReference{owner},
+	}})
+}
+
+func cutLastDash(name string) (stem, suffix string) {
+	if i := strings.LastIndexByte(name, '-'); i > 0 {
+		return name[:i], name[i+1:]
+	}
+	return name, ""
+}
+
+// Replicated reports whether the workload's pods are replicas, which spreadOver keeps apart.
+func (w Workload) Replicated() bool {
+	switch w.Kind {
+	case KindPod, KindNode, KindDaemonSet, KindJob, KindCronJob:
+		return false
+	}
+	return true
+}
+
+// NodeBound reports whether the workload's pods belong to their node: DaemonSet and static pods.
+func (w Workload) NodeBound() bool {
+	return w.Kind == KindDaemonSet || w.Kind == KindNode
+}
+
+func isOwnPod(podLabels map[string]string) bool {
+	return podLabels[OwnPodLabel] == v1alpha1.SchedulerName
+}

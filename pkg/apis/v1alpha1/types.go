@@ -1,0 +1,61 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// RolePolicy says which workloads of some namespaces belong on which nodes.
+type RolePolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec RolePolicySpec `json:"spec"`
+}
+
+// RolePolicySpec lists roles and the namespaces that they serve.
+type RolePolicySpec struct {
+	// Namespaces holds names or * globs. A glob never matches kube-system.
+	Namespaces []string `json:"namespaces"`
+	// Roles are tried in order; a pod takes the first that matches.
+	Roles []Role `json:"roles,omitempty"`
+}
+
+// Role ties a set of pods to a set of nodes.
+type Role struct {
+	// Name is what the pod label role-scheduler.dev/role refers to.
+	Name string `json:"name"`
+	// Workloads holds workload names or * globs.
+	Workloads []string `json:"workloads,omitempty"`
+	// PodSelector selects pods by label. Where workloads is given too, both must match.
+	PodSelector *metav1.LabelSelector `json:"podSelector,omitempty"`
+	// NodeSelectors give the role to each node that matches any of them. None means every node.
+	NodeSelectors []metav1.LabelSelector `json:"nodeSelectors,omitempty"`
+	// Tolerations count as the pod's own.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// Dedicated keeps other pods off the role's nodes. It needs nodeSelectors.
+	Dedicated bool `json:"dedicated,omitempty"`
+	// SpreadOver lists the node labels along which replicas are spread, most important first.
+	// The default is hostname, then zone; an empty list turns spreading off.
+	SpreadOver []string `json:"spreadOver,omitzero"`
+	// Prefer lists selectors of nodes to try first, best first. It never makes a pod wait.
+	Prefer []metav1.LabelSelector `json:"prefer,omitempty"`
+	// PreferFirst ranks node preferences above the pod's preferred pod affinity and anti-affinity.
+	PreferFirst bool `json:"preferFirst,omitempty"`
+}
+
+// RolePolicyList is a list of RolePolicy.
+type RolePolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []RolePolicy `json:"items"`
+}
+
+// RoleFitArgs configures the RoleFit plugin.
+type RoleFitArgs struct {
+	metav1.TypeMeta `json:",inline"`
+
+	// RequireRole makes a pod with no role wait.
+	RequireRole bool `json:"requireRole,omitempty"`
+}

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 const (
 	// GroupName is the API group of RolePolicy and RoleFitArgs.
@@ -19,3 +23,15 @@ var (
 	// RolePolicies is the resource under which the API server serves RolePolicy.
 	RolePolicies = SchemeGroupVersion.WithResource("rolepolicies")
 )
+
+// AddToScheme registers this package's types and their defaults.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(SchemeGroupVersion, &RolePolicy{}, &RolePolicyList{}, &RoleFitArgs{})
+	scheme.AddTypeDefaultingFunc(&RolePolicy{}, func(object any) {
+		if policy, ok := object.(*RolePolicy); ok {
+			policy.Default()
+		}
+	})
+	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
+	return nil
+}

@@ -6,8 +6,14 @@ import (
 )
 
 // RolePolicy says which workloads of some namespaces belong on which nodes.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:printcolumn:name="Namespaces",type=string,JSONPath=`.spec.namespaces`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type RolePolicy struct {
-	metav1.TypeMeta   `json:",inline"`
+	metav1.TypeMeta `json:",inline"`
+	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec RolePolicySpec `json:"spec"`
@@ -16,14 +22,20 @@ type RolePolicy struct {
 // RolePolicySpec lists roles and the namespaces that they serve.
 type RolePolicySpec struct {
 	// Namespaces holds names or * globs. A glob never matches kube-system.
+	// +kubebuilder:validation:MinItems=1
 	Namespaces []string `json:"namespaces"`
 	// Roles are tried in order; a pod takes the first that matches.
+	// +listType=map
+	// +listMapKey=name
 	Roles []Role `json:"roles,omitempty"`
 }
 
 // Role ties a set of pods to a set of nodes.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.dedicated) || !self.dedicated || (has(self.nodeSelectors) && size(self.nodeSelectors) > 0)",message="a dedicated role needs nodeSelectors",fieldPath=".nodeSelectors",reason=FieldValueRequired
 type Role struct {
 	// Name is what the pod label role-scheduler.dev/role refers to.
+	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 	// Workloads holds workload names or * globs.
 	Workloads []string `json:"workloads,omitempty"`
@@ -37,6 +49,10 @@ type Role struct {
 	Dedicated bool `json:"dedicated,omitempty"`
 	// SpreadOver lists the node labels along which replicas are spread, most important first.
 	// The default is hostname, then zone; an empty list turns spreading off.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:default={"kubernetes.io/hostname","topology.kubernetes.io/zone"}
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a == b))",message="must not repeat a key"
 	SpreadOver []string `json:"spreadOver,omitzero"`
 	// Prefer lists selectors of nodes to try first, best first. It never makes a pod wait.
 	Prefer []metav1.LabelSelector `json:"prefer,omitempty"`
@@ -45,6 +61,8 @@ type Role struct {
 }
 
 // RolePolicyList is a list of RolePolicy.
+//
+// +kubebuilder:object:root=true
 type RolePolicyList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
@@ -53,6 +71,8 @@ type RolePolicyList struct {
 }
 
 // RoleFitArgs configures the RoleFit plugin.
+//
+// +kubebuilder:object:root=true
 type RoleFitArgs struct {
 	metav1.TypeMeta `json:",inline"`
 

@@ -1,0 +1,54 @@
+# Each distinct set of build flags compiles Kubernetes again, so every target shares one.
+# -trimpath stays out: the API server that the tests start finds its files by source path.
+export CGO_ENABLED := 0
+
+MODULE := github.com/role-scheduler/role-scheduler
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -X $(MODULE)/internal/version.Version=$(VERSION)
+
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
+
+# The binaries are phony because go build knows best when they are stale.
+.PHONY: build bin/role-scheduler bin/simulate demo test vet lint tools generate tidy verify-generated help
+
+build: bin/role-scheduler bin/simulate ## Build the programs into bin/
+
+bin/role-scheduler:
+	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/scheduler
+
+bin/simulate:
+	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/simulate
+
+demo: bin/simulate ## Replay the Gitpod example
+	bin/simulate -n gitpod -f examples/gitpod/nodes.yaml -f examples/gitpod/policy.yaml -f examples/gitpod/pods.txt
+
+test: ## Run every test, those against a real API server included
+	go test -vet=off -timeout 30m ./...
+
+vet: ## Run go vet
+	go vet ./...
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint
+	$(GOLANGCI_LINT) run
+
+tools: $(GOLANGCI_LINT) ## Install golangci-lint into .tools/
+
+$(GOLANGCI_LINT):
+	hack/install-golangci-lint.sh $(GOLANGCI_LINT_VERSION) "$(CURDIR)/$(GOLANGCI_LINT_PREFIX)"
+
+generate: ## Regenerate the deep copies and the CRD
+	hack/generate.sh
+
+tidy: ## Tidy both go.mod files
+	go mod tidy
+	go -C hack/tools mod tidy
+
+verify-generated: ## Fail if make generate or make tidy would change anything
+	hack/generate.sh --verify
+	go mod tidy -diff
+	go -C hack/tools mod tidy -diff
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

@@ -1,0 +1,141 @@
+// Package controlplane runs a real etcd and kube-apiserver inside a test or benchmark, and the
+// project's programs beside them. There is no kubelet and no controller manager: nodes and pods are
+// only objects, and a Deployment makes no pods.
+package controlplane
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/storage/etcd3/testserver"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
+	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app/testing"
+	"k8s.io/kubernetes/test/utils/ktesting"
+
+	"github.com/role-scheduler/role-scheduler/manifests"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+const clientQPS = 10_000
+
+// Cluster is a running control plane. Its clients and its kubeconfig may do anything.
+type Cluster struct {
+	Config  *rest.Config
+	Client  kubernetes.Interface
+	Dynamic dynamic.Interface
+	// Kubeconfig is the path of a file with which another process can connect.
+	Kubeconfig string
+
+	mapper *restmapper.DeferredDiscoveryRESTMapper
+}
+
+type settings struct {
+	skipCRD bool
+	flags   []string
+}
+
+// Option changes how Start sets a cluster up.
+type Option func(*settings)
+
+// WithoutCRD leaves the RolePolicy CRD out, until InstallCRD.
+func WithoutCRD() Option {
+	return func(s *settings) { s.skipCRD = true }
+}
+
+// WithAPIServerFlags passes more flags to kube-apiserver, such as --authorization-mode=RBAC.
+func WithAPIServerFlags(flags ...string) Option {
+	return func(s *settings) { s.flags = append(s.flags, flags...) }
+}
+
+// silenceLogs drops the API server's logs, which go to the process's global logger.
+var silenceLogs = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+
+// starting serialises starts, as kube-apiserver sets process-wide state while it starts.
+var starting sync.Mutex
+
+// Start runs a control plane on the loopback interface until the test ends.
+func Start(t testing.TB, options ...Option) *Cluster {
+	t.Helper()
+	var s settings
+	for _, option := range options {
+		option(&s)
+	}
+	config := startAPIServer(t, s.flags)
+	config.QPS, config.Burst = clientQPS, clientQPS
+	client, err := kubernetes.NewForConfig(config)
+	require.NoError(t, err)
+	dynamicClient, err := dynamic.NewForConfig(config)
+	require.NoError(t, err)
+	cluster := &Cluster{
+		Config: config, Client: client, Dynamic: dynamicClient, Kubeconfig: writeKubeconfig(t, config),
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
+	}
+	if !s.skipCRD {
+		cluster.InstallCRD(t)
+	}
+	return cluster
+}
+
+func startAPIServer(t testing.TB, flags []string) *rest.Config {
+	t.Helper()
+	silenceLogs()
+	starting.Lock()
+	defer starting.Unlock()
+	etcd := testserver.NewTestConfig(t)
+	etcd.ZapLoggerBuilder, etcd.LogLevel = nil, "fatal" // It logs errors on a clean shutdown.
+	storage := storagebackend.NewDefaultConfig("/registry", nil)
+	storage.Transport.ServerList = testserver.RunEtcd(t, etcd).Endpoints()
+	server, err := apiserver.StartTestServer(
+		// Not t.Context(), which ends before the cleanups that still need the server.
+		ktesting.InitCtx(context.Background(), t),
+		&apiserver.TestServerInstanceOptions{EnableCertAuth: true, DisableInvariantChecks: true},
+		// These two wait for a kubelet and a controller manager.
+		slices.Concat([]string{"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount"}, flags),
+		storage)
+	require.NoError(t, err, "starting kube-apiserver")
+	t.Cleanup(server.TearDownFn)
+	return server.ClientConfig
+}
+
+func writeKubeconfig(t testing.TB, config *rest.Config) string {
+	t.Helper()
+	const name = "test"
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{name: {
+			Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName,
+		}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path))
+	return path
+}
+
+// InstallCRD creates the RolePolicy CRD and waits until it is served and discoverable.
+func (c *Cluster) InstallCRD(t testing.TB) {
+	t.Helper()
+	c.Create(t, manifests.CRD())
+	require.EventuallyWithT(t, func(collect *assert.CollectT) {
+		c.mapper.Reset()
+		_, err := c.mapper.KindFor(v1alpha1.RolePolicies)
+		require.NoError(collect, err)
+		_, err = c.Dynamic.Resource(v1alpha1.RolePolicies).List(t.Context(), metav1.ListOptions{})
+		require.NoError(collect, err)
+	}, time.Minute, 20*time.Millisecond)
+}

@@ -39,8 +39,12 @@ type Snapshot struct {
 
 	// TablePods holds the pods that came from a kubectl table, whose spec is unknown.
 	TablePods sets.Set[types.UID]
+	// UnlimitedNodes names the nodes whose size the input does not give.
+	UnlimitedNodes sets.Set[string]
 	// Skipped counts, by kind, the objects that do not bear on scheduling.
 	Skipped map[string]int
+	// SkippedFiles counts the files in folders and archives that hold no objects and no table.
+	SkippedFiles int
 	// Warnings name what was assumed or passed over.
 	Warnings []string
 }

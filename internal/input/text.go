@@ -15,13 +15,15 @@ import (
 )
 
 // ErrNotText is returned for binary content.
-var ErrNotText = errors.New("is not text, nor a gzip, tar or zip archive")
+var ErrNotText = errors.New("holds NUL bytes: it is not text, nor a gzip, tar or zip archive")
 
 const (
 	// sniffBytes is how much of a file tells its encoding or its kind of archive.
 	sniffBytes = 512
 
-	byteOrderMark = '\uFEFF'
+	byteOrderMark  = '\uFEFF'
+	noBreakSpace   = '\u00A0'
+	zeroWidthSpace = '\u200B'
 	// endOfFileMark is the Ctrl-Z with which Windows' copy command ends a text file.
 	endOfFileMark = '\x1a'
 )
@@ -29,15 +31,14 @@ const (
 // UTF8 returns data as UTF-8 with LF line ends and no byte-order marks. It takes UTF-8, UTF-16
 // and UTF-32, with or without a mark, and reads bytes that are not UTF-8 as Windows-1252.
 func UTF8(data []byte) ([]byte, error) {
-	text, err := NewTextReader(bytes.NewReader(data))
+	text, err := newTextReader(bytes.NewReader(data), cleaner{})
 	if err != nil {
 		return nil, err
 	}
 	return io.ReadAll(text)
 }
 
-// NewTextReader is UTF8 for a stream.
-func NewTextReader(r io.Reader) (io.Reader, error) {
+func newTextReader(r io.Reader, clean cleaner) (io.Reader, error) {
 	buffered := bufio.NewReader(r)
 	head, err := Peek(buffered, sniffBytes)
 	if err != nil {
@@ -48,9 +49,9 @@ func NewTextReader(r io.Reader) (io.Reader, error) {
 		if bytes.IndexByte(head, 0) >= 0 {
 			return nil, ErrNotText
 		}
-		return transform.NewReader(buffered, cleaner{}), nil
+		return transform.NewReader(buffered, clean), nil
 	}
-	return transform.NewReader(wide.NewDecoder().Reader(buffered), cleaner{}), nil
+	return transform.NewReader(wide.NewDecoder().Reader(buffered), clean), nil
 }
 
 // Peek returns the next n bytes of r, or all that are left, without consuming them.
@@ -96,9 +97,13 @@ func mostlyASCII(head []byte, width, low int) bool {
 
 // cleaner makes valid UTF-8 with LF line ends. It drops byte-order marks wherever they are, as
 // joining files leaves them in the middle.
-type cleaner struct{ transform.NopResetter }
+type cleaner struct {
+	transform.NopResetter
+	// plainSpaces undoes what web pages and word processors do to spaces.
+	plainSpaces bool
+}
 
-func (cleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+func (c cleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
 	for nSrc < len(src) {
 		plain := plainPrefix(src[nSrc:])
 		copied := copy(dst[nDst:], src[nSrc:nSrc+plain])
@@ -114,7 +119,11 @@ func (cleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error
 			return nDst, nSrc, transform.ErrShortSrc
 		}
 		char, size := nextRune(rest)
-		if char != byteOrderMark && char != endOfFileMark {
+		switch {
+		case char == byteOrderMark, char == endOfFileMark, c.plainSpaces && char == zeroWidthSpace:
+		case c.plainSpaces && char == noBreakSpace:
+			nDst += utf8.EncodeRune(dst[nDst:], ' ')
+		default:
 			nDst += utf8.EncodeRune(dst[nDst:], char)
 		}
 		nSrc += size

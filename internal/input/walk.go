@@ -22,7 +22,8 @@ type File struct {
 	Name string
 	// Named is false for a file that was found in a folder or an archive.
 	Named bool
-	// Text is the content as UTF8 gives it, and is valid only during the visit.
+	// Text is the content as UTF8 gives it, with plain spaces for no-break ones. It is valid only
+	// during the visit.
 	Text io.Reader
 }
 
@@ -137,7 +138,7 @@ func (w *Walker) open(ctx context.Context, e entry) error {
 }
 
 func (w *Walker) visitText(ctx context.Context, e entry, content io.Reader) error {
-	text, err := NewTextReader(&meter{ctx: ctx, source: content, total: &w.unpacked})
+	text, err := newTextReader(&meter{ctx: ctx, source: content, total: &w.unpacked}, cleaner{plainSpaces: true})
 	if errors.Is(err, ErrNotText) && !e.named {
 		w.Skipped++
 		return nil

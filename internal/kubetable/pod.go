@@ -12,9 +12,8 @@ import (
 )
 
 const (
-	podPrefix = "pod/"
-	// ContainerName is the name of a table pod's only container.
-	ContainerName = "main"
+	podPrefix     = "pod/"
+	containerName = "main"
 )
 
 // podCells are the cells of a pod's row that bear on scheduling. A column that is absent is "".
@@ -36,6 +35,8 @@ func cutPod(cells []string, h header) (pod *podCells, rest []string) {
 		// The two columns after NODE came one at a time, with later versions of kubectl.
 		if len(rest) >= 2 && (rest[1] == none || isFraction(rest[1])) {
 			pod.nominated, rest = rest[0], rest[2:]
+		} else if len(rest) > 0 && rest[0] == none {
+			pod.nominated = none
 		}
 	}
 	if at := slices.IndexFunc(rest, isLabels); at >= 0 && !slices.ContainsFunc(rest[:at], func(cell string) bool { return cell[0] == '#' }) {
@@ -65,7 +66,7 @@ func isWide(rest []string, h header) bool {
 func (c podCells) object() *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: c.name, Labels: parseLabels(c.labels)},
-		Spec:       corev1.PodSpec{NodeName: valueOf(c.node), Containers: []corev1.Container{{Name: ContainerName}}},
+		Spec:       corev1.PodSpec{NodeName: valueOf(c.node), Containers: []corev1.Container{{Name: containerName}}},
 		Status:     corev1.PodStatus{Phase: c.phase(), NominatedNodeName: valueOf(c.nominated)},
 	}
 	if running, total, _ := strings.Cut(c.ready, "/"); running == total && pod.Status.Phase == corev1.PodRunning {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,6 +47,12 @@ type document struct {
 
 // gap is a run of lines that is missing from a document's head.
 type gap struct{ afterLine, lines int }
+
+func (d *document) noteGap(afterLine, lines int) {
+	if lines > 0 {
+		d.gaps = append(d.gaps, gap{afterLine, lines})
+	}
+}
 
 // lineInFile maps the line that a fault would have, were the head the whole document.
 func (d *document) lineInFile(line int) int {
@@ -100,7 +107,7 @@ func (d *document) hold(item Object) error {
 	if json.Compact(&compact, item.JSON) != nil {
 		return item.checkSyntax()
 	}
-	item.JSON, item.Text = bytes.Clone(compact.Bytes()), nil
+	item.JSON, item.Text = withoutManagedFields(compact.Bytes()), nil
 	const bookkeepingBytes = 256
 	if d.heldBytes += len(item.JSON) + bookkeepingBytes; d.heldBytes > limits.HeldBytes {
 		return &Error{Line: item.Line, Cause: fmt.Sprintf(
@@ -108,6 +115,16 @@ func (d *document) hold(item Object) error {
 	}
 	d.held = append(d.held, item)
 	return nil
+}
+
+// withoutManagedFields returns a copy of valid JSON in which that field, often its larger half, is null.
+func withoutManagedFields(data []byte) []byte {
+	from := member(member(data, "metadata"), "managedFields")
+	if from == nil {
+		return bytes.Clone(data)
+	}
+	_, rest := cutValue(from)
+	return slices.Concat(data[:len(data)-len(from)], []byte("null"), rest)
 }
 
 func (d *document) visitItem(item Object) error {
@@ -194,14 +211,14 @@ func recordedObject(line Object) (Object, bool) {
 
 // newFault makes an Error about text, which cannot be read.
 func newFault(line int, text []byte, cause string) *Error {
-	return &Error{Line: line, Cause: cause, Within: []metav1.TypeMeta{guessType(text)}}
+	return &Error{Line: line, Cause: cause, Affects: []metav1.TypeMeta{guessType(text)}}
 }
 
 // blame adds what is known of the document to a fault within it.
 func (d *document) blame(fault *Error) {
-	fault.Within = append(fault.Within, d.TypeMeta)
+	fault.Affects = append(fault.Affects, d.TypeMeta)
 	if len(d.held) > 0 {
-		fault.Within = append(fault.Within, typeByShape(d.held[0].JSON))
+		fault.Affects = append(fault.Affects, typeByShape(d.held[0].JSON))
 	}
 }
 

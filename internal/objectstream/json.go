@@ -77,7 +77,7 @@ func (s *stream) streamArray(d *document, key string) error {
 		}
 	}
 	s.take(d, ']')
-	d.gaps = append(d.gaps, gap{afterLine: start, lines: s.line - start})
+	d.noteGap(start, s.line-start)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (s *stream) appendValue(text []byte, line int) ([]byte, error) {
 
 func (s *stream) endsEarly(text []byte, line int) *Error {
 	fault := newFault(s.line, text, causeCutOff)
-	fault.Within = append(fault.Within, typeByShape(text))
+	fault.Affects = append(fault.Affects, typeByShape(text))
 	if line < s.line {
 		fault.Cause += " for the value that starts on line " + strconv.Itoa(line)
 	}

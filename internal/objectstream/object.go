@@ -38,8 +38,9 @@ type Object struct {
 type Error struct {
 	Line  int
 	Cause string
-	// Within holds the types, as far as they can be told, of the broken object and of its list.
-	Within []metav1.TypeMeta
+	// Affects holds the types, as far as they can be told, of the broken object, its list, and
+	// the documents after it.
+	Affects []metav1.TypeMeta
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
@@ -61,7 +62,7 @@ func (o *Object) syntaxError() *Error {
 	if json.Valid(o.JSON) {
 		return nil
 	}
-	fault := &Error{Line: o.Line, Cause: "invalid JSON", Within: []metav1.TypeMeta{o.TypeMeta, guessType(o.JSON)}}
+	fault := &Error{Line: o.Line, Cause: "invalid JSON", Affects: []metav1.TypeMeta{o.TypeMeta, guessType(o.JSON)}}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(o.JSON, new(json.RawMessage))); ok {
 		fault.Line += countLines(o.JSON[:max(syntax.Offset-1, 0)])
 		fault.Cause += ": " + quotedCharacter.ReplaceAllString(syntax.Error(), "")

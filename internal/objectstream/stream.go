@@ -10,6 +10,8 @@ import (
 	"io"
 	"regexp"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/role-scheduler/role-scheduler/internal/limits"
 )
 
@@ -28,9 +30,9 @@ var (
 	causeTooDeep  = fmt.Sprintf("nested deeper than the limit of %d levels", limits.DocumentDepth)
 
 	// jsonStart tells JSON from YAML's flow style, whose keys are bare.
-	jsonStart = regexp.MustCompile(`^[ \t]*(\[\s*)*(\{\s*["}]|\[\s*["\]])`)
+	jsonStart = regexp.MustCompile(`^[ \t]*(\[\s*)*(\{\s*["}/]|\[\s*["\]])`)
 	// chatter is what a terminal or a web page leaves around a document.
-	chatter = regexp.MustCompile("^(%YAML|%TAG|Warning: |Cluster info dumped to |\\s*(```|~~~))" +
+	chatter = regexp.MustCompile("^(%YAML|%TAG|//|Warning: |Cluster info dumped to |\\s*(```|~~~))" +
 		`|^((\S+ ){0,3}\S*[$%>❯➜] *)?(kubectl|oc|helm|kustomize|cat|k)(\.exe)? `)
 )
 
@@ -55,6 +57,9 @@ func Read(text io.Reader, visit func(Object) error) error {
 		if s.err != nil {
 			return s.err
 		}
+		if fault, ok := errors.AsType[*Error](err); ok {
+			fault.Affects = append(fault.Affects, s.laterTypes()...)
+		}
 		if err != nil || !more {
 			return err
 		}
@@ -73,6 +78,18 @@ func (s *stream) readDocument() error {
 		d.blame(fault)
 	}
 	return err
+}
+
+// laterTypes looks a little way past a fault for the documents that it keeps from being read.
+func (s *stream) laterTypes() []metav1.TypeMeta {
+	documents := bytes.Split(append([]byte{'\n'}, s.peek(bufferBytes)...), []byte("\n---"))
+	var types []metav1.TypeMeta
+	for _, text := range documents[1:] {
+		if t := guessType(text); t.APIVersion != "" {
+			types = append(types, t)
+		}
+	}
+	return types
 }
 
 // skipToDocument passes over all that stands between documents, and reports whether one follows.

@@ -3,13 +3,12 @@ package objectstream
 import (
 	"bytes"
 	"regexp"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // keyLine captures a key and, if it is a plain word, its value.
-var keyLine = regexp.MustCompile(`^["']?(\w+)["']?[ \t]*:(?:[ \t]+["']?([\w./-]*)["']?)?(?:[ \t]*(#.*)?\n?$|([ \t]))`)
+var keyLine = regexp.MustCompile(`^["']?(\w+)["']?[ \t]*:(?:$|\s+["']?([\w./-]*))`)
 
 // yamlReader cuts a document into its head and its list items by indentation alone, as YAML
 // parsers cannot give up one item before they have read them all.
@@ -47,46 +46,42 @@ func (s *stream) readYAML(d *document) error {
 }
 
 func (r *yamlReader) readHead() error {
-	// listKey is set while the last line with content is a key that may be followed by items.
-	listKey := ""
 	for {
 		indent, content, more := r.nextLine()
-		if !more && (len(r.doc.head) > 0 || r.doc.isList || len(content) == 0) {
+		key, value, hasValue := "", "", false
+		if indent == r.indent {
+			key, value, hasValue = splitKey(content)
+		}
+		// The first line is always taken, so that the stream moves on.
+		if (!more || r.startsNextDocument(key)) && r.line > r.doc.line || len(content) == 0 && indent == 0 {
 			return nil
 		}
-		if listKey != "" && isItemStart(content) {
-			if err := r.streamItems(listKey); err != nil {
-				return err
-			}
-			listKey = ""
-			continue
-		}
-		if !isBlank(content) {
-			listKey = ""
-		}
-		if indent == r.indent {
-			if match := keyLine.FindSubmatch(content); match != nil {
-				key, value := string(match[1]), string(match[2])
-				if r.startsNextDocument(key) {
-					return nil
-				}
-				if err := r.noteKey(key, value); err != nil {
-					return err
-				}
-				if value == "" && match[4] == nil && r.doc.holdsObjects(key) {
-					listKey = key
-				}
-			}
+		if err := r.noteKey(key, value); err != nil {
+			return err
 		}
 		if err := r.copyLine(&r.doc.head, r.doc.line); err != nil {
 			return err
 		}
+		if !hasValue && r.doc.holdsObjects(key) {
+			if err := r.streamItems(key); err != nil {
+				return err
+			}
+		}
 	}
+}
+
+// splitKey returns no key for a line that starts with none, and a value only if it is a plain word.
+func splitKey(content []byte) (key, value string, hasValue bool) {
+	match := keyLine.FindSubmatch(content)
+	if match == nil {
+		return "", "", false
+	}
+	return string(match[1]), string(match[2]), !isBlank(content[bytes.IndexByte(content, ':')+1:])
 }
 
 // startsNextDocument finds the seam between files that were joined with no separator.
 func (r *yamlReader) startsNextDocument(key string) bool {
-	return key == r.firstKey && r.keys.HasAll("apiVersion", "kind") && r.keys.HasAny("metadata", itemsKey)
+	return key != "" && key == r.firstKey && r.keys.HasAll("apiVersion", "kind") && r.keys.HasAny("metadata", itemsKey)
 }
 
 func (r *yamlReader) noteKey(key, value string) error {
@@ -101,14 +96,22 @@ func (r *yamlReader) noteKey(key, value string) error {
 	return nil
 }
 
+// streamItems reads the block sequence that comes next, if one does.
 func (r *yamlReader) streamItems(key string) error {
+	dashIndent, content, more := r.nextLine()
+	for ; more && isBlank(content); dashIndent, content, more = r.nextLine() {
+		if err := r.copyLine(&r.doc.head, r.doc.line); err != nil {
+			return err
+		}
+	}
 	start := r.line
-	r.anchors.remember(r.doc.head)
-	dashIndent, _, _ := r.nextLine()
+	if isItemStart(content) {
+		r.anchors.remember(r.doc.head)
+	}
 	for {
 		indent, content, more := r.nextLine()
 		if !more || indent != dashIndent || !isItemStart(content) {
-			r.doc.gaps = append(r.doc.gaps, gap{afterLine: start - 1, lines: r.line - start})
+			r.doc.noteGap(start-1, r.line-start)
 			return nil
 		}
 		item, err := r.readItem(dashIndent)
@@ -153,28 +156,16 @@ func (r *yamlReader) nextLine() (indent int, content []byte, more bool) {
 
 // copyLine moves the next line to text, which starts at the given line.
 func (r *yamlReader) copyLine(text *[]byte, line int) error {
-	next := r.peekLine()
-	indent, content := splitIndent(next)
-	r.discard(next[:len(next)-len(content)])
 	var fits bool
-	if *text, fits = r.appendLine(append(*text, strings.Repeat(" ", indent)...)); !fits {
+	if *text, fits = r.appendLine(*text); !fits {
 		return newFault(line, *text, causeTooLarge)
 	}
 	return nil
 }
 
-// splitIndent counts no-break spaces as spaces, since web pages indent with them.
 func splitIndent(line []byte) (indent int, content []byte) {
-	for ; ; indent++ {
-		switch {
-		case len(line) > 0 && line[0] == ' ':
-			line = line[1:]
-		case bytes.HasPrefix(line, []byte("\u00a0")):
-			line = line[len("\u00a0"):]
-		default:
-			return indent, line
-		}
-	}
+	content = bytes.TrimLeft(line, " ")
+	return len(line) - len(content), content
 }
 
 func isItemStart(content []byte) bool {

@@ -16,10 +16,12 @@ import (
 const causeAliasBomb = "YAML aliases expand past the limit on a document's size"
 
 var (
-	anchorName = regexp.MustCompile(`&([\w-]+)`)
+	anchorName = regexp.MustCompile(`(?:^|[\s\[{,:?])&([\w-]+)`)
 	aliasName  = regexp.MustCompile(`\*([\w-]+)`)
 	// syntaxProblem matches the parser's errors that are fixed phrases. The others quote the text.
 	syntaxProblem = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not|could not|found|mapping|block|control|invalid (?:leading|trailing|Unicode)) [\w <>',:%!\]}-]+)$`)
+	// countsFromZero matches the problems of grammar, whose lines count from 0 and not from 1.
+	countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|'-'|','|<document)`)
 )
 
 // anchors lets the parts of a document, which are parsed one by one, use each other's anchors.
@@ -66,19 +68,14 @@ func (a *anchors) neededBy(text []byte) []int {
 	return slices.Compact(needs)
 }
 
-// parse reads a part of the document that starts at the given line.
+// parse reads a part of the document that starts at the given line, as the last item of a
+// sequence. That brings other parts' anchors into scope, and it makes an error of text after the
+// part's first value, which the parser would otherwise drop without a word.
 func (a *anchors) parse(text []byte, line int) (Object, *Error) {
-	needs := a.neededBy(text)
-	if len(needs) == 0 {
-		data, fault := toJSON(text)
-		if fault != nil {
-			return Object{}, newFault(line+fault.Line, text, fault.Cause)
-		}
-		return newObject(data, text, line), nil
-	}
 	var sequence []byte
+	needs := a.neededBy(text)
 	for _, part := range needs {
-		if sequence = appendAsItem(sequence, a.parts[part].text); len(sequence) > limits.DocumentBytes {
+		if sequence = appendAsItem(sequence, a.parts[part].text); len(sequence) > expansionLimit(text) {
 			return Object{}, newFault(line, text, causeAliasBomb)
 		}
 	}
@@ -87,11 +84,14 @@ func (a *anchors) parse(text []byte, line int) (Object, *Error) {
 	if fault != nil {
 		return Object{}, newFault(line+max(fault.Line-linesBefore, 0), text, fault.Cause)
 	}
-	var last []byte
-	for last = range elements(data) {
-		continue
+	parts := slices.Collect(elements(data))
+	if len(parts) == 0 {
+		return Object{}, newFault(line, text, "invalid YAML")
 	}
-	return newObject(last, nil, line), nil
+	if len(needs) > 0 {
+		text = nil
+	}
+	return newObject(parts[len(parts)-1], text, line), nil
 }
 
 func appendAsItem(sequence, text []byte) []byte {
@@ -122,7 +122,10 @@ func describeYAMLError(text []byte, message string) *Error {
 	fault := &Error{Cause: "invalid YAML"}
 	if match := syntaxProblem.FindStringSubmatch(message); match != nil {
 		line, _ := strconv.Atoi(match[1])
-		fault.Line, fault.Cause = max(line-1, 0), fault.Cause+": "+match[2]
+		if !countsFromZero.MatchString(match[2]) {
+			line--
+		}
+		fault.Line, fault.Cause = max(line, 0), fault.Cause+": "+match[2]
 	}
 	switch {
 	case strings.Contains(message, "exceeded max depth"):
@@ -133,7 +136,7 @@ func describeYAMLError(text []byte, message string) *Error {
 		fault.Cause += ": an alias has no anchor before it; quote a value that starts with *"
 	case bytes.Contains(text, []byte("{{")):
 		fault.Cause += "; if this is a chart's template, pass the output of helm template"
-	case bytes.Contains(text, []byte("\n\t")):
+	case bytes.Contains(text, []byte("\n \t")):
 		fault.Cause += "; indent with spaces, not tabs"
 	}
 	return fault
@@ -142,15 +145,18 @@ func describeYAMLError(text []byte, message string) *Error {
 // isAliasBomb measures in bytes. The parser's own guard counts nodes, so it lets one long string
 // be repeated without end.
 func isAliasBomb(text []byte) bool {
-	if bytes.IndexByte(text, '&') < 0 || !aliasName.Match(text) || !anchorName.Match(text) {
+	if bytes.IndexByte(text, '&') < 0 || !aliasName.Match(text) {
 		return false
 	}
 	var root yamlv3.Node
 	if yamlv3.Unmarshal(text, &root) != nil {
 		return false
 	}
-	limit := min(limits.AliasSlackBytes+limits.AliasRatio*len(text), 2*limits.DocumentBytes)
-	return expandedSize(&root, limit, map[*yamlv3.Node]int{}) > limit
+	return expandedSize(&root, expansionLimit(text), map[*yamlv3.Node]int{}) > expansionLimit(text)
+}
+
+func expansionLimit(text []byte) int {
+	return min(limits.AliasSlackBytes+limits.AliasRatio*len(text), 2*limits.DocumentBytes)
 }
 
 // expandedSize stops counting once it is past limit.

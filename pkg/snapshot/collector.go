@@ -70,7 +70,9 @@ func (c *collector) add(k *kind, o object, from origin) error {
 	if node, ok := asNodeWithOnlyCapacity(o); ok {
 		c.notes.add(capacityNodes, node.Name)
 	}
-	setDefaults(o)
+	if err := setDefaults(o); err != nil {
+		return from.errorf("%s: %w", key, err)
+	}
 	if w := asWorkload(o); w != nil {
 		o = w
 	}

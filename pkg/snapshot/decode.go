@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/objectstream"
 	"github.com/role-scheduler/role-scheduler/internal/policyfile"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 func (r *fileReader) readObject(raw objectstream.Object) error {
@@ -53,7 +55,7 @@ func (r *fileReader) readObject(raw objectstream.Object) error {
 
 func (r *fileReader) readKindless(raw objectstream.Object) error {
 	switch {
-	case raw.HasMetadata && (r.Named || r.relevant):
+	case raw.HasMetadata && (r.Named || r.relevant || raw.APIVersion != ""):
 		return r.at(raw.Line).errorf("the object has no kind")
 	case string(raw.JSON) != "null" && len(r.strayLines) <= maxSkippedNotes:
 		r.strayLines = append(r.strayLines, raw.Line)
@@ -62,16 +64,13 @@ func (r *fileReader) readKindless(raw objectstream.Object) error {
 }
 
 func (r *fileReader) readPolicy(raw objectstream.Object, from origin) error {
-	source, line, text := r.Name, raw.Line, raw.Text
-	if !hasOwnType(raw) {
-		text = withType(raw)
-	} else if text == nil {
-		text = raw.JSON
+	var decoded *v1alpha1.RolePolicy
+	var err error
+	if raw.Text != nil && hasOwnType(raw) {
+		decoded, err = policyfile.Decode(r.Name, raw.Line, raw.Text)
+	} else {
+		decoded, err = policyfile.Decode(from.String(), 0, withType(raw))
 	}
-	if raw.Text == nil || !hasOwnType(raw) {
-		source, line = from.String(), 0
-	}
-	decoded, err := policyfile.Decode(source, line, text)
 	if err != nil {
 		r.policyErrors = append(r.policyErrors, err)
 		return nil
@@ -123,6 +122,9 @@ func decode(k *kind, raw objectstream.Object, at place) (object, error) {
 
 // explainDecodeError puts err in terms of the document rather than of Go's types.
 func explainDecodeError(data []byte, err error) error {
+	if badTime, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("%q is not a time such as 2025-01-31T09:30:00Z", badTime.Value)
+	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		if bad := findBadQuantity(data); bad != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -96,26 +98,47 @@ func groupOf(t metav1.TypeMeta) string {
 	return ""
 }
 
-// kindOf returns nil for a kind that does not bear on scheduling. A custom resource's group has a
-// dot, so a familiar kind in any other wrong group is a slip that would lose the object.
+// kindOf returns nil for a kind that does not bear on scheduling, and an error for a slip that
+// would lose an object that does.
 func kindOf(t metav1.TypeMeta) (*kind, error) {
 	k, group := kindNamed(t.Kind), groupOf(t)
-	switch {
-	case k == nil, group != k.group && strings.Contains(group, "."), t.APIVersion == "" && t.Kind != k.name:
-		return nil, nil
-	case t.Kind == k.name && (group == k.group || t.APIVersion == "" || group == legacyGroup && k.group == appsv1.GroupName):
+	if k != nil && t.Kind == k.name && (group == k.group || t.APIVersion == "" || group == legacyGroup && k.group == appsv1.GroupName) {
 		return k, nil
+	}
+	if k == nil {
+		k = misspeltKind(t.Kind, group)
+	}
+	// A custom resource's group always has a dot.
+	if k == nil || t.APIVersion == "" || group != k.group && strings.Contains(group, ".") {
+		return nil, nil
 	}
 	return nil, fmt.Errorf("there is no kind %q in %q; did you mean apiVersion: %s, kind: %s?",
 		t.Kind, t.APIVersion, k.groupVersionKind().GroupVersion(), k.name)
 }
 
-var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
+func misspeltKind(name, group string) *kind {
+	for _, k := range builtInKinds {
+		if k.group == group && resembles(name, k.name) {
+			return k
+		}
+	}
+	return nil
+}
+
+// resembles allows for case, full-width letters and a slip or two of the keyboard.
+func resembles(word, target string) bool {
+	_, near := nearmiss.Closest(strings.ToLower(norm.NFKC.String(word)), []string{strings.ToLower(target)})
+	return near
+}
 
 // isPolicy errs towards yes, so that a misspelt policy is refused rather than skipped.
 func isPolicy(t metav1.TypeMeta) bool {
-	fold := func(text string) string { return strings.ToLower(withoutSeparators.Replace(text)) }
-	return fold(t.Kind) == "rolepolicy" && !isForeignGroup(t) || strings.HasPrefix(fold(t.APIVersion), "rolescheduler") && !isOwnOutput(t)
+	group, _, _ := strings.Cut(t.APIVersion, "/")
+	if k := kindNamed(t.Kind); k != nil && k.group == groupOf(t) || isForeignGroup(t) || isOwnOutput(t) {
+		return false
+	}
+	return strings.EqualFold(t.Kind, policyKind.name) || resembles(group, v1alpha1.GroupName) ||
+		strings.HasPrefix(group, v1alpha1.SchedulerName) || !strings.Contains(group, ".") && resembles(t.Kind, policyKind.name)
 }
 
 // isForeignGroup reports whether t is one of the cloud operators' kinds that share our kind's name.

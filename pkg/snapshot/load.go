@@ -146,7 +146,7 @@ func (r *fileReader) readTable(text io.Reader) error {
 func (r *fileReader) readObjects(text io.Reader) error {
 	err := objectstream.Read(text, r.readObject)
 	if fault, ok := errors.AsType[*objectstream.Error](err); ok {
-		if r.Named || r.relevant || slices.ContainsFunc(fault.Within, bearsOnScheduling) {
+		if r.Named || r.relevant || slices.ContainsFunc(fault.Affects, bearsOnScheduling) {
 			return r.at(fault.Line).errorf("%s", fault.Cause)
 		}
 		if r.recognisable {

@@ -95,3 +95,12 @@ func (w Workload) NodeBound() bool {
 func isOwnPod(podLabels map[string]string) bool {
 	return podLabels[OwnPodLabel] == v1alpha1.SchedulerName
 }
+
+// BuiltIn reports whether the workload is a bare pod or has one of Kubernetes' own controllers.
+func (w Workload) BuiltIn() bool {
+	switch w.Kind {
+	case KindDeployment, KindReplicaSet, KindReplicationController, KindStatefulSet:
+		return true
+	}
+	return !w.Replicated()
+}

@@ -1,0 +1,11 @@
+// Command simulate replays a cluster through role-scheduler and the stock scheduler.
+package main
+
+import (
+	"os"
+
+	"github.com/role-scheduler/role-scheduler/internal/exit"
+	"github.com/role-scheduler/role-scheduler/internal/simulatecmd"
+)
+
+func main() { os.Exit(exit.Run(simulatecmd.New())) }

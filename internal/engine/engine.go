@@ -1,0 +1,158 @@
+// Package engine runs the upstream scheduler in process, one cycle at a time, with no API server.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
+)
+
+// Config describes an engine. The zero value runs the stock profile and ours, repeatably.
+type Config struct {
+	Policies []*v1alpha1.RolePolicy
+	Profiles Profiles
+	// Parallelism above 1 gives up repeatable placements.
+	Parallelism int32
+	// Plain turns the search off, so that RoleFit scores every node.
+	Plain bool
+}
+
+// Engine is a scheduler and the cluster that it sees. It is not safe for concurrent use.
+type Engine struct {
+	ctx       context.Context //nolint:containedctx // It is the life of the scheduler's goroutines.
+	stop      context.CancelFunc
+	logger    klog.Logger
+	sched     *scheduler.Scheduler
+	snapshot  *cache.Snapshot
+	informers informers.SharedInformerFactory
+}
+
+// New builds an engine with an empty cluster. Close releases it.
+func New(ctx context.Context, cfg Config) (*Engine, error) {
+	profiles, err := cfg.Profiles.complete()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{logger: logr.Discard(), snapshot: cache.NewEmptySnapshot()}
+	e.ctx, e.stop = context.WithCancel(klog.NewContext(ctx, e.logger))
+	// The informers never start: Store fills their caches, and nothing reads the client.
+	client := fake.NewSimpleClientset()
+	e.informers = informers.NewSharedInformerFactory(client, 0)
+	e.sched, err = scheduler.New(e.ctx, client, e.informers, nil,
+		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
+		scheduler.WithProfiles(profiles...),
+		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{rolefit.Name: rolefit.WithPolicies(cfg.Policies...)}),
+		scheduler.WithNodeInfoSnapshot(e.snapshot),
+		scheduler.WithParallelism(max(cfg.Parallelism, 1)),
+	)
+	if err != nil {
+		e.stop()
+		return nil, fmt.Errorf("starting the scheduler: %w", err)
+	}
+	if !cfg.Plain {
+		rolefit.EnableSearch(e.sched)
+	}
+	return e, nil
+}
+
+// Close ends the scheduler's goroutines.
+func (e *Engine) Close() { e.stop() }
+
+// AddNode adds a node. Repeatable placements need nodes added in a fixed order.
+func (e *Engine) AddNode(node *corev1.Node) { e.sched.Cache.AddNode(e.logger, node) }
+
+// UpdateNode replaces a node.
+func (e *Engine) UpdateNode(before, after *corev1.Node) {
+	e.sched.Cache.UpdateNode(e.logger, before, after)
+}
+
+// RemoveNode removes a node, whose pods should be gone.
+func (e *Engine) RemoveNode(node *corev1.Node) error { return e.sched.Cache.RemoveNode(e.logger, node) }
+
+// AddPod adds a pod that has a nodeName.
+func (e *Engine) AddPod(pod *corev1.Pod) error { return e.sched.Cache.AddPod(e.logger, pod) }
+
+// RemovePod removes a pod that was added or placed.
+func (e *Engine) RemovePod(pod *corev1.Pod) error { return e.sched.Cache.RemovePod(e.logger, pod) }
+
+// Result is the outcome of one scheduling cycle.
+type Result struct {
+	// Pod is the pod as it is bound, and nil if it found no node.
+	Pod *corev1.Pod
+	// Reason is the scheduler's message for a pod that found no node.
+	Reason string
+	// Preemptable is set where removing other pods might have made room.
+	Preemptable bool
+	// Took is the length of the cycle, with its snapshot update.
+	Took time.Duration
+}
+
+// Place runs a scheduling cycle for an unbound pod, and binds the pod if it finds a node.
+func (e *Engine) Place(side Side, pod *corev1.Pod) (Result, error) {
+	if err := e.ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	if err := e.storeController(pod); err != nil {
+		return Result{}, err
+	}
+	start := time.Now()
+	result, err := e.cycle(e.sched.Profiles[string(side)], pod)
+	result.Took = time.Since(start)
+	if err != nil {
+		return result, fmt.Errorf("scheduling pod %s/%s: %w", pod.Namespace, pod.Name, err)
+	}
+	// A cycle that was cut short has looked at only some of the nodes.
+	return result, e.ctx.Err()
+}
+
+func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, error) {
+	if err := e.sched.Cache.UpdateSnapshot(e.logger, e.snapshot); err != nil {
+		return Result{}, err
+	}
+	state := framework.NewCycleState()
+	chosen, err := e.sched.SchedulePod(e.ctx, profile, state, &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
+	if unfit, ok := errors.AsType[*framework.FitError](err); ok {
+		return e.diagnose(profile, state, unfit), nil
+	}
+	if errors.Is(err, scheduler.ErrNoNodesAvailable) {
+		return Result{Reason: err.Error()}, nil
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	bound := *pod
+	bound.Spec.NodeName = chosen.SuggestedHost
+	// Without Reserve, two pods would take one volume.
+	if status := profile.RunReservePluginsReserve(e.ctx, state, &bound, chosen.SuggestedHost); !status.IsSuccess() {
+		profile.RunReservePluginsUnreserve(e.ctx, state, &bound, chosen.SuggestedHost)
+		return Result{Reason: status.Message()}, nil
+	}
+	return Result{Pod: &bound}, e.AddPod(&bound)
+}
+
+func (e *Engine) diagnose(profile framework.Framework, state fwk.CycleState, unfit *framework.FitError) Result {
+	statuses := unfit.Diagnosis.NodeToStatus
+	_, status := profile.RunPostFilterPlugins(e.ctx, state, unfit.Pod, statuses)
+	unfit.Diagnosis.PostFilterMsg = status.Message()
+	result := Result{Reason: unfit.Error(), Preemptable: statuses.AbsentNodesStatus().Code() == fwk.Unschedulable}
+	statuses.ForEachExplicitNode(func(_ string, status *fwk.Status) {
+		result.Preemptable = result.Preemptable || status.Code() == fwk.Unschedulable
+	})
+	return result
+}

@@ -1,0 +1,168 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// Effective returns a live pod with its role's rules added; role may be nil. The hard rules that
+// the pod was created with stay even when stale, as the kubelet goes by them. The result shares
+// memory with pod and role, so it is for reading only.
+func Effective(pod *corev1.Pod, role *Role) *corev1.Pod {
+	if role == nil {
+		return pod
+	}
+	effective := *pod
+	earlier := recordOf(pod.Annotations)
+	rules := placementOf(&effective.Spec)
+	rules.removePreferences(earlier.preferences)
+
+	added := record{formerScheduler: earlier.formerScheduler}
+	if slices.Equal(earlier.nodeRules, role.nodeRules) {
+		added.nodeRules = earlier.nodeRules
+	}
+	added.tolerations = earlier.tolerations
+	rules.add(role, &added)
+	rules.store(&effective.Spec)
+	effective.Annotations = withRecord(pod.Annotations, &added)
+	return &effective
+}
+
+// Render returns a template with what an earlier render added replaced by the role's rules, and
+// naming role-scheduler unless keepScheduler is set. With a nil role it only removes. The result
+// shares memory with template and role.
+func Render(template corev1.PodTemplateSpec, role *Role, keepScheduler bool) corev1.PodTemplateSpec {
+	template = strip(template)
+	if role == nil {
+		return template
+	}
+	var added record
+	rules := placementOf(&template.Spec)
+	rules.add(role, &added)
+	rules.store(&template.Spec)
+	if !keepScheduler && template.Spec.SchedulerName != v1alpha1.SchedulerName {
+		added.formerScheduler = new(template.Spec.SchedulerName)
+		template.Spec.SchedulerName = v1alpha1.SchedulerName
+	}
+	template.Annotations = withRecord(template.Annotations, &added)
+	return template
+}
+
+// RenderPod is Render for a pod.
+func RenderPod(pod *corev1.Pod, role *Role, keepScheduler bool) *corev1.Pod {
+	template := Render(corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, role, keepScheduler)
+	return &corev1.Pod{TypeMeta: pod.TypeMeta, ObjectMeta: template.ObjectMeta, Spec: template.Spec, Status: pod.Status}
+}
+
+func withRecord(annotations map[string]string, added *record) map[string]string {
+	out := make(map[string]string, len(annotations)+1)
+	maps.Copy(out, annotations)
+	out[v1alpha1.AppliedAnnotation] = added.String()
+	return out
+}
+
+// placement holds the parts of a pod spec that a role adds to. Its methods never write to the
+// memory of the spec that it came from.
+type placement struct {
+	required    *corev1.NodeSelector
+	preferred   []corev1.PreferredSchedulingTerm
+	tolerations []corev1.Toleration
+}
+
+func placementOf(spec *corev1.PodSpec) placement {
+	p := placement{tolerations: spec.Tolerations}
+	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+		p.required = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		p.preferred = spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	}
+	return p
+}
+
+func (p *placement) store(spec *corev1.PodSpec) {
+	spec.Tolerations = p.tolerations
+	var affinity corev1.Affinity
+	if spec.Affinity != nil {
+		affinity.PodAffinity, affinity.PodAntiAffinity = spec.Affinity.PodAffinity, spec.Affinity.PodAntiAffinity
+	}
+	if p.required != nil || len(p.preferred) > 0 {
+		affinity.NodeAffinity = &corev1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution:  p.required,
+			PreferredDuringSchedulingIgnoredDuringExecution: p.preferred,
+		}
+	}
+	spec.Affinity = nil
+	if affinity != (corev1.Affinity{}) {
+		spec.Affinity = &affinity
+	}
+}
+
+// add adds what the role asks and the pod lacks, and notes it in added.
+func (p *placement) add(role *Role, added *record) {
+	added.role = role.Name
+	if len(role.NodeTerms) > 0 && !p.spellsOut(role) {
+		p.required = &corev1.NodeSelector{NodeSelectorTerms: crossTerms(p.required, role.NodeTerms)}
+		added.nodeRules = role.nodeRules
+	}
+	p.preferred = slices.Concat(p.preferred, role.Preferences)
+	for _, preference := range role.Preferences {
+		added.preferences = append(added.preferences, PreferenceText(preference))
+	}
+	for _, toleration := range role.Tolerations {
+		if !hasToleration(p.tolerations, toleration) {
+			p.tolerations = append(slices.Clip(p.tolerations), toleration)
+			added.tolerations = append(added.tolerations, TolerationText(toleration))
+		}
+	}
+}
+
+// spellsOut reports whether each required term already holds one of the role's, word for word.
+func (p *placement) spellsOut(role *Role) bool {
+	return p.required != nil && all(p.required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return isEmptyTerm(term) || slices.ContainsFunc(role.nodeRules, func(rule string) bool {
+			return all(strings.Split(rule, RequirementSeparator), func(text string) bool {
+				return lastIndex(term.MatchExpressions, RequirementText, text) >= 0
+			})
+		})
+	})
+}
+
+// crossTerms returns terms that match the nodes that match both own and role.
+func crossTerms(own *corev1.NodeSelector, role []corev1.NodeSelectorTerm) []corev1.NodeSelectorTerm {
+	if own == nil {
+		return role
+	}
+	var crossed []corev1.NodeSelectorTerm
+	for _, term := range own.NodeSelectorTerms {
+		if isEmptyTerm(term) {
+			// It matches no node, and would start to if anything were added.
+			crossed = append(crossed, term)
+			continue
+		}
+		for _, roleTerm := range role {
+			crossed = append(crossed, corev1.NodeSelectorTerm{
+				MatchExpressions: slices.Concat(term.MatchExpressions, roleTerm.MatchExpressions),
+				MatchFields:      term.MatchFields,
+			})
+		}
+	}
+	return crossed
+}
+
+func isEmptyTerm(term corev1.NodeSelectorTerm) bool {
+	return len(term.MatchExpressions) == 0 && len(term.MatchFields) == 0
+}
+
+func hasToleration(tolerations []corev1.Toleration, wanted corev1.Toleration) bool {
+	return slices.ContainsFunc(tolerations, func(own corev1.Toleration) bool {
+		return own.Key == wanted.Key && TolerationText(own) == TolerationText(wanted)
+	})
+}
+
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}

@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// The annotation that records an applied role is a list of NAME=TEXT entries, such as
+//
+//	role=meta; node=pool In a,b & ssd Exists; prefer=100 spot Exists; tolerate=app=x:NoSchedule; scheduler=
+//
+// Label syntax cannot hold the separators, and CEL, which has no JSON parser, can split on them.
+const (
+	EntrySeparator       = "; "
+	RequirementSeparator = " & "
+
+	EntryRole      = "role="
+	EntryNode      = "node="
+	EntryPrefer    = "prefer="
+	EntryTolerate  = "tolerate="
+	EntryScheduler = "scheduler="
+)
+
+// record lists what applying a role added.
+type record struct {
+	role        string
+	nodeRules   []string
+	preferences []string
+	tolerations []string
+	// formerScheduler is set where schedulerName was replaced.
+	formerScheduler *string
+}
+
+func recordOf(annotations map[string]string) record {
+	var r record
+	for entry := range strings.SplitSeq(annotations[v1alpha1.AppliedAnnotation], EntrySeparator) {
+		nameEnd := strings.IndexByte(entry, '=') + 1
+		switch text := entry[nameEnd:]; entry[:nameEnd] {
+		case EntryRole:
+			r.role = text
+		case EntryNode:
+			r.nodeRules = append(r.nodeRules, text)
+		case EntryPrefer:
+			r.preferences = append(r.preferences, text)
+		case EntryTolerate:
+			r.tolerations = append(r.tolerations, text)
+		case EntryScheduler:
+			r.formerScheduler = new(text)
+		}
+	}
+	return r
+}
+
+func (r *record) String() string {
+	var out strings.Builder
+	out.WriteString(EntryRole + r.role)
+	write := func(name string, texts ...string) {
+		for _, text := range texts {
+			out.WriteString(EntrySeparator + name + text)
+		}
+	}
+	write(EntryNode, r.nodeRules...)
+	write(EntryPrefer, r.preferences...)
+	write(EntryTolerate, r.tolerations...)
+	if r.formerScheduler != nil {
+		write(EntryScheduler, *r.formerScheduler)
+	}
+	return out.String()
+}
+
+// RequirementText is how the annotation and messages write a requirement: "pool In a,b".
+func RequirementText(requirement corev1.NodeSelectorRequirement) string {
+	text := requirement.Key + " " + string(requirement.Operator)
+	if len(requirement.Values) > 0 {
+		text += " " + strings.Join(requirement.Values, ",")
+	}
+	return text
+}
+
+// TermText writes a node term's label requirements.
+func TermText(term corev1.NodeSelectorTerm) string {
+	texts := make([]string, len(term.MatchExpressions))
+	for i, requirement := range term.MatchExpressions {
+		texts[i] = RequirementText(requirement)
+	}
+	return strings.Join(texts, RequirementSeparator)
+}
+
+// PreferenceText writes a preferred node term with its weight.
+func PreferenceText(preference corev1.PreferredSchedulingTerm) string {
+	return strconv.Itoa(int(preference.Weight)) + " " + TermText(preference.Preference)
+}
+
+// TolerationText writes a toleration as "key=value:effect", or "key:effect" for Exists.
+// Tolerations with the same text are the same toleration.
+func TolerationText(toleration corev1.Toleration) string {
+	match := toleration.Key
+	switch toleration.Operator {
+	case corev1.TolerationOpExists:
+	case corev1.TolerationOpEqual, "":
+		match += "=" + toleration.Value
+	default:
+		match += " " + string(toleration.Operator) + " " + toleration.Value
+	}
+	return match + ":" + string(toleration.Effect)
+}

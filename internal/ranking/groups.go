@@ -1,0 +1,167 @@
+package ranking
+
+import (
+	"hash/maphash"
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// group holds pods that no selector or term can tell apart, as a ReplicaSet's are. Matching one
+// of them settles all.
+type group struct {
+	identity
+	// sample is one of the members, and stands for all.
+	sample  fwk.PodInfo
+	members []member
+	// termKeys are the keys under which the group's terms are filed in byTerm.
+	termKeys []labelKey
+}
+
+type identity struct {
+	workload    workloadKey
+	revision    string
+	terminating bool
+	labelsHash  uint64
+}
+
+type member struct {
+	node *nodeEntry
+	info fwk.PodInfo
+}
+
+type workloadKey struct{ namespace, kind, name string }
+
+// labelKey is a label within a namespace. Without key and value it is the whole namespace.
+type labelKey struct{ namespace, key, value string }
+
+type groupSet map[*group]struct{}
+
+// postings files groups under keys, and keeps no key without a group.
+type postings[K comparable] map[K]groupSet
+
+func (p postings[K]) add(key K, g *group) {
+	set := p[key]
+	if set == nil {
+		set = groupSet{}
+		p[key] = set
+	}
+	set[g] = struct{}{}
+}
+
+func (p postings[K]) remove(key K, g *group) {
+	set := p[key]
+	if delete(set, g); len(set) == 0 {
+		delete(p, key)
+	}
+}
+
+type groupIndex struct {
+	seed       maphash.Seed
+	byHash     map[identity][]*group
+	byLabel    postings[labelKey]
+	byWorkload postings[workloadKey]
+	// byTerm files each group that has pod affinity terms under labels that its terms ask for.
+	byTerm postings[labelKey]
+	// namespaces holds the namespaces that have pods.
+	namespaces  sets.Set[string]
+	count, pods int
+}
+
+func newGroupIndex() groupIndex {
+	return groupIndex{
+		seed: maphash.MakeSeed(), byHash: map[identity][]*group{}, namespaces: sets.New[string](),
+		byLabel: postings[labelKey]{}, byWorkload: postings[workloadKey]{}, byTerm: postings[labelKey]{},
+	}
+}
+
+func (gi *groupIndex) identityOf(pod *corev1.Pod) identity {
+	id := identity{workload: workloadKey{namespace: pod.Namespace}, terminating: pod.DeletionTimestamp != nil}
+	if workload := policy.WorkloadOf(pod); workload.Replicated() {
+		id.workload.kind, id.workload.name, id.revision = workload.Kind, workload.Name, workload.Revision
+	}
+	for key, value := range pod.Labels {
+		id.labelsHash += maphash.Comparable(gi.seed, [2]string{key, value})
+	}
+	return id
+}
+
+func (gi *groupIndex) add(node *nodeEntry, info fwk.PodInfo) *group {
+	pod := info.GetPod()
+	id := gi.identityOf(pod)
+	var g *group
+	if i := slices.IndexFunc(gi.byHash[id], func(g *group) bool { return alike(g.sample.GetPod(), pod) }); i >= 0 {
+		g = gi.byHash[id][i]
+	} else {
+		g = &group{identity: id, sample: info}
+		gi.file(g)
+	}
+	g.members = append(g.members, member{node: node, info: info})
+	gi.pods++
+	return g
+}
+
+func (gi *groupIndex) remove(g *group, info fwk.PodInfo) {
+	i, last := slices.IndexFunc(g.members, func(m member) bool { return m.info == info }), len(g.members)-1
+	g.members[i], g.members[last] = g.members[last], member{}
+	g.members = g.members[:last]
+	gi.pods--
+	if last == 0 {
+		gi.unfile(g)
+		return
+	}
+	g.sample = g.members[0].info
+}
+
+func alike(a, b *corev1.Pod) bool {
+	return maps.Equal(a.Labels, b.Labels) && (a.Spec.Affinity == b.Spec.Affinity || reflect.DeepEqual(podTerms(a), podTerms(b)))
+}
+
+func podTerms(pod *corev1.Pod) corev1.Affinity {
+	if pod.Spec.Affinity == nil {
+		return corev1.Affinity{}
+	}
+	return corev1.Affinity{PodAffinity: pod.Spec.Affinity.PodAffinity, PodAntiAffinity: pod.Spec.Affinity.PodAntiAffinity}
+}
+
+func (gi *groupIndex) file(g *group) {
+	gi.count++
+	gi.byHash[g.identity] = append(gi.byHash[g.identity], g)
+	gi.namespaces.Insert(g.workload.namespace)
+	g.termKeys = gi.termKeysOf(g.sample)
+	gi.post(g, postings[labelKey].add, postings[workloadKey].add)
+}
+
+func (gi *groupIndex) unfile(g *group) {
+	gi.count--
+	if rest := slices.DeleteFunc(gi.byHash[g.identity], func(other *group) bool { return other == g }); len(rest) > 0 {
+		gi.byHash[g.identity] = rest
+	} else {
+		delete(gi.byHash, g.identity)
+	}
+	gi.post(g, postings[labelKey].remove, postings[workloadKey].remove)
+	if namespace := g.workload.namespace; len(gi.byLabel[labelKey{namespace: namespace}]) == 0 {
+		gi.namespaces.Delete(namespace)
+	}
+}
+
+// post calls its functions with every posting that the group belongs in.
+func (gi *groupIndex) post(g *group, label func(postings[labelKey], labelKey, *group), workload func(postings[workloadKey], workloadKey, *group)) {
+	pod := g.sample.GetPod()
+	label(gi.byLabel, labelKey{namespace: pod.Namespace}, g)
+	for key, value := range pod.Labels {
+		label(gi.byLabel, labelKey{pod.Namespace, key, value}, g)
+	}
+	for _, key := range g.termKeys {
+		label(gi.byTerm, key, g)
+	}
+	if g.workload.name != "" {
+		workload(gi.byWorkload, g.workload, g)
+	}
+}

@@ -1,0 +1,138 @@
+// Package ranking orders nodes for a pod by the first five ranking lines, from an incremental
+// index of the scheduler's snapshot. Nothing here is safe for use outside the scheduling cycle.
+package ranking
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+)
+
+// Index mirrors a snapshot in a form that answers "where are the pods that match this?" without
+// a walk over the cluster's pods. It keeps nothing for a selector, so its size follows the live
+// pods and nodes, whatever has been asked of it.
+type Index struct {
+	// nodes is in the snapshot's order. A node's position is its slot.
+	nodes  []*nodeEntry
+	byName map[string]*nodeEntry
+	groups groupIndex
+	// facts is derived from node labels and taints, and is dropped when any of them changes.
+	facts *nodeFacts
+	// distrust is set while generations may not reflect the snapshot's content.
+	distrust bool
+	// cursor is the slot at which the next search starts, so that samples rotate over the nodes.
+	cursor int32
+}
+
+type nodeEntry struct {
+	info       fwk.NodeInfo
+	generation int64
+	node       *corev1.Node
+	slot       int32
+	pods       []indexedPod
+}
+
+type indexedPod struct {
+	info  fwk.PodInfo
+	group *group
+}
+
+// NewIndex returns an empty index.
+func NewIndex() *Index {
+	return &Index{byName: map[string]*nodeEntry{}, groups: newGroupIndex()}
+}
+
+// Sync brings the index up to date with the snapshot's nodes, looking only into those whose
+// generation changed. Set inPlace for a cycle that edits the snapshot without changing
+// generations, as a pod group's does.
+func (x *Index) Sync(nodes []fwk.NodeInfo, inPlace bool) {
+	if !slices.EqualFunc(x.nodes, nodes, func(entry *nodeEntry, info fwk.NodeInfo) bool { return entry.info == info }) {
+		x.reslot(nodes)
+	}
+	for _, entry := range x.nodes {
+		if generation := entry.info.GetGeneration(); generation != entry.generation || inPlace || x.distrust {
+			entry.generation = generation
+			x.syncNode(entry)
+			x.syncPods(entry, entry.info.GetPods())
+		}
+	}
+	x.distrust = inPlace
+}
+
+// reslot follows nodes that were added, removed or reordered.
+func (x *Index) reslot(nodes []fwk.NodeInfo) {
+	gone := x.byName
+	x.nodes, x.byName = make([]*nodeEntry, len(nodes)), make(map[string]*nodeEntry, len(nodes))
+	x.facts, x.cursor = nil, 0
+	for slot, info := range nodes {
+		name := info.Node().Name
+		entry := gone[name]
+		if entry == nil {
+			entry = &nodeEntry{node: info.Node()}
+		}
+		delete(gone, name)
+		if entry.info != info {
+			entry.info, entry.generation = info, -1
+		}
+		entry.slot = int32(slot)
+		x.nodes[slot], x.byName[name] = entry, entry
+	}
+	for _, entry := range gone {
+		x.syncPods(entry, nil)
+	}
+}
+
+func (x *Index) syncNode(entry *nodeEntry) {
+	old, node := entry.node, entry.info.Node()
+	if old != node && (!maps.Equal(old.Labels, node.Labels) || !slices.Equal(old.Spec.Taints, node.Spec.Taints)) {
+		x.facts = nil
+	}
+	entry.node = node
+}
+
+// syncPods compares by identity: the scheduler's cache makes a new PodInfo for every change of a pod.
+func (x *Index) syncPods(entry *nodeEntry, pods []fwk.PodInfo) {
+	same := 0
+	for same < min(len(pods), len(entry.pods)) && entry.pods[same].info == pods[same] {
+		same++
+	}
+	var gone map[fwk.PodInfo]*group
+	if rest := entry.pods[same:]; len(rest) > 0 {
+		gone = make(map[fwk.PodInfo]*group, len(rest))
+		for _, pod := range rest {
+			gone[pod.info] = pod.group
+		}
+		clear(rest)
+	}
+	entry.pods = slices.Grow(entry.pods[:same], len(pods)-same)
+	for _, info := range pods[same:] {
+		g, known := gone[info]
+		if known {
+			delete(gone, info)
+		} else {
+			g = x.groups.add(entry, info)
+		}
+		entry.pods = append(entry.pods, indexedPod{info: info, group: g})
+	}
+	for info, g := range gone {
+		x.groups.remove(g, info)
+	}
+}
+
+// Size counts what the index holds.
+type Size struct {
+	Nodes, Pods int
+	// Groups counts the sets of pods that are alike, and Keys the lookup keys that lead to them.
+	Groups, Keys int
+}
+
+// Size returns the index's present size.
+func (x *Index) Size() Size {
+	g := &x.groups
+	return Size{
+		Nodes: len(x.nodes), Pods: g.pods, Groups: g.count,
+		Keys: len(g.byHash) + len(g.byLabel) + len(g.byWorkload) + len(g.byTerm) + len(g.namespaces),
+	}
+}

@@ -1,0 +1,57 @@
+package ranking
+
+import (
+	"slices"
+
+	fwk "k8s.io/kube-scheduler/framework"
+)
+
+// Ranking orders nodes for one pod in one cycle.
+type Ranking struct {
+	subject  *Subject
+	criteria []Criterion
+}
+
+// Difference is the first criterion on which two nodes differ, with the cost of each.
+type Difference struct {
+	*Criterion
+	A, B int64
+}
+
+func (x *Index) slotOf(node fwk.NodeInfo) int32 { return x.byName[node.Node().Name].slot }
+
+// Compare returns what decides between two nodes, or false if they tie on lines 1 to 5.
+func (r *Ranking) Compare(a, b fwk.NodeInfo) (Difference, bool) {
+	return r.compare(r.subject.index.slotOf(a), r.subject.index.slotOf(b))
+}
+
+func (r *Ranking) compare(a, b int32) (Difference, bool) {
+	for i := range r.criteria {
+		criterion := &r.criteria[i]
+		if costA, costB := criterion.cost(a), criterion.cost(b); costA != costB {
+			return Difference{Criterion: criterion, A: costA, B: costB}, true
+		}
+	}
+	return Difference{}, false
+}
+
+// Uses reports whether the line can tell any nodes apart for this pod.
+func (r *Ranking) Uses(line Line) bool {
+	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Line == line })
+}
+
+// Best returns those of the nodes that no other of them beats.
+func (r *Ranking) Best(nodes []fwk.NodeInfo) []fwk.NodeInfo {
+	var best []fwk.NodeInfo
+	for _, node := range nodes {
+		if len(best) > 0 {
+			if difference, differ := r.Compare(node, best[0]); differ && difference.A > difference.B {
+				continue
+			} else if differ {
+				best = best[:0]
+			}
+		}
+		best = append(best, node)
+	}
+	return best
+}

@@ -1,0 +1,108 @@
+package ranking
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	fwk "k8s.io/kube-scheduler/framework"
+)
+
+// Search returns up to limit feasible nodes that no feasible node beats, or none if no node of
+// the pod's role is feasible. It asks about the best nodes first, and about worse ones only when
+// all better ones were refused.
+func (r *Ranking) Search(limit int, feasible func(fwk.NodeInfo) bool) []fwk.NodeInfo {
+	x := r.subject.index
+	slots := x.slotsOf(r.subject.Role)
+	start, _ := slices.BinarySearch(slots, x.cursor)
+	s := search{index: x, limit: limit, feasible: feasible, stoppedAt: x.cursor}
+	s.descend(slices.Concat(slots[start:], slots[:start]), r.criteria)
+	x.cursor = s.stoppedAt
+	return s.found
+}
+
+// Improves returns the line on which the best feasible node beats home, or false if none does.
+func (r *Ranking) Improves(home fwk.NodeInfo, feasible func(fwk.NodeInfo) bool) (Line, bool) {
+	x := r.subject.index
+	homeSlot := x.slotOf(home)
+	var better []int32
+	for _, slot := range x.slotsOf(r.subject.Role) {
+		if difference, differ := r.compare(slot, homeSlot); differ && difference.A < difference.B {
+			better = append(better, slot)
+		}
+	}
+	s := search{index: x, limit: 1, feasible: feasible}
+	if s.descend(better, r.criteria); len(s.found) == 0 {
+		return 0, false
+	}
+	difference, _ := r.Compare(s.found[0], home)
+	return difference.Line, true
+}
+
+type search struct {
+	index    *Index
+	limit    int
+	feasible func(fwk.NodeInfo) bool
+	found    []fwk.NodeInfo
+	// stoppedAt is the first slot left out of a full sample.
+	stoppedAt int32
+}
+
+// descend searches slots, which tie on every earlier criterion, cheapest tier first.
+func (s *search) descend(slots []int32, criteria []Criterion) {
+	if len(criteria) == 0 || len(slots) <= 1 {
+		s.probe(slots)
+		return
+	}
+	cost := criteria[0].cost
+	// The cheapest tier nearly always has a feasible node, and finding it needs no sort.
+	cheapest, lowest := cheapestOf(slots, cost)
+	if s.descend(cheapest, criteria[1:]); len(s.found) > 0 || len(cheapest) == len(slots) {
+		return
+	}
+	for _, tier := range tiersAbove(lowest, slots, cost) {
+		if s.descend(tier, criteria[1:]); len(s.found) > 0 {
+			return
+		}
+	}
+}
+
+func cheapestOf(slots []int32, cost func(int32) int64) (cheapest []int32, lowest int64) {
+	cheapest, lowest = make([]int32, 0, len(slots)), math.MaxInt64
+	for _, slot := range slots {
+		switch c := cost(slot); {
+		case c < lowest:
+			cheapest, lowest = append(cheapest[:0], slot), c
+		case c == lowest:
+			cheapest = append(cheapest, slot)
+		}
+	}
+	return cheapest, lowest
+}
+
+// tiersAbove groups the slots that cost more than floor by cost, cheapest first.
+func tiersAbove(floor int64, slots []int32, cost func(int32) int64) [][]int32 {
+	byCost := map[int64][]int32{}
+	for _, slot := range slots {
+		if c := cost(slot); c > floor {
+			byCost[c] = append(byCost[c], slot)
+		}
+	}
+	tiers := make([][]int32, 0, len(byCost))
+	for _, c := range slices.Sorted(maps.Keys(byCost)) {
+		tiers = append(tiers, byCost[c])
+	}
+	return tiers
+}
+
+func (s *search) probe(slots []int32) {
+	for _, slot := range slots {
+		if len(s.found) == s.limit {
+			s.stoppedAt = slot
+			return
+		}
+		if info := s.index.nodes[slot].info; s.feasible(info) {
+			s.found = append(s.found, info)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package ranking
+
+import (
+	"fmt"
+	"iter"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// Subject is the pod being scheduled, set against the index for one cycle.
+type Subject struct {
+	// Pod is the effective pod.
+	Pod *corev1.Pod
+	// Role is nil for a pod that has none.
+	Role     *policy.Role
+	Workload policy.Workload
+
+	index           *Index
+	info            fwk.PodInfo
+	namespaces      corelisters.NamespaceLister
+	namespaceLabels labels.Set
+	// selectors holds the groups that may have a term that selects the pod.
+	selectors groupSet
+}
+
+// Subject prepares the questions of one cycle about a pod of the given role.
+func (x *Index) Subject(pod *corev1.Pod, role *policy.Role, namespaces corelisters.NamespaceLister) (*Subject, error) {
+	effective := policy.Effective(pod, role)
+	info, err := framework.NewPodInfo(effective)
+	if err != nil {
+		return nil, fmt.Errorf("parsing the pod's affinity: %w", err)
+	}
+	s := &Subject{
+		Pod: effective, Role: role, Workload: policy.WorkloadOf(pod),
+		index: x, info: info, namespaces: namespaces, selectors: x.groups.maySelect(pod),
+	}
+	if len(s.selectors) > 0 {
+		// As upstream has it, a namespace that is not known has no labels.
+		if namespace, err := namespaces.Get(pod.Namespace); err == nil {
+			s.namespaceLabels = namespace.Labels
+		}
+	}
+	return s, nil
+}
+
+// selectedBy yields, once each, the groups that one of the pod's own terms selects.
+func (s *Subject) selectedBy(term *fwk.AffinityTerm) iter.Seq[*group] {
+	namespaces := term.Namespaces
+	switch {
+	case term.NamespaceSelector.Empty():
+		namespaces = s.index.groups.namespaces
+	case choosesNamespacesByLabel(term):
+		namespaces = namespaces.Clone()
+		// Listing an informer's cache does not fail.
+		selected, _ := s.namespaces.List(term.NamespaceSelector)
+		for _, namespace := range selected {
+			namespaces.Insert(namespace.Name)
+		}
+	}
+	return func(yield func(*group) bool) {
+		for namespace := range namespaces {
+			for g := range s.index.groups.matching(namespace, term.Selector) {
+				if !yield(g) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Subject) workloadKey() workloadKey {
+	return workloadKey{s.Pod.Namespace, s.Workload.Kind, s.Workload.Name}
+}
+
+func (s *Subject) isOtherRevision(g *group) bool {
+	return g.revision != s.Workload.Revision && g.workload == s.workloadKey()
+}
+
+// counts reports whether lines 2 and 4 count the group's pods: those on their way out repel nobody.
+func (s *Subject) counts(g *group) bool {
+	return !g.terminating && !s.isOtherRevision(g)
+}
+
+// spreadSelector returns the pods that a topology spread constraint counts.
+func (s *Subject) spreadSelector(constraint *corev1.TopologySpreadConstraint) (labels.Selector, error) {
+	selector, err := metav1.LabelSelectorAsSelector(constraint.LabelSelector)
+	if err != nil {
+		return nil, fmt.Errorf("parsing a topology spread constraint: %w", err)
+	}
+	for _, key := range constraint.MatchLabelKeys {
+		if value, ok := s.Pod.Labels[key]; ok {
+			same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
+			selector = selector.Add(same...)
+		}
+	}
+	if selector.Empty() {
+		// Upstream counts no pod for an empty selector.
+		return labels.Nothing(), nil
+	}
+	return selector, nil
+}
+
+// RoleNodes returns the nodes that have the pod's role.
+func (s *Subject) RoleNodes() []fwk.NodeInfo {
+	slots := s.index.slotsOf(s.Role)
+	nodes := make([]fwk.NodeInfo, len(slots))
+	for i, slot := range slots {
+		nodes[i] = s.index.nodes[slot].info
+	}
+	return nodes
+}

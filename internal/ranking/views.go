@@ -1,0 +1,125 @@
+package ranking
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	fwk "k8s.io/kube-scheduler/framework"
+)
+
+// View shows the snapshot with only the pods that bear on one question. Upstream's plugins give
+// the same answer for it as for the whole, without their walk over every pod.
+type View struct {
+	index *Index
+	nodes map[*nodeEntry]*nodeView
+}
+
+type nodeView struct {
+	fwk.NodeInfo
+	pods []fwk.PodInfo
+}
+
+func (n *nodeView) GetPods() []fwk.PodInfo                         { return n.pods }
+func (n *nodeView) GetPodsWithRequiredAntiAffinity() []fwk.PodInfo { return n.pods }
+
+func (x *Index) view(groups groupSet) View {
+	v := View{index: x}
+	if len(groups) > 0 {
+		v.nodes = map[*nodeEntry]*nodeView{}
+	}
+	for g := range groups {
+		for _, m := range g.members {
+			node := v.nodes[m.node]
+			if node == nil {
+				node = &nodeView{NodeInfo: m.node.info}
+				v.nodes[m.node] = node
+			}
+			node.pods = append(node.pods, m.info)
+		}
+	}
+	return v
+}
+
+// Occupied returns the nodes that hold any of the view's pods, in no particular order.
+func (v View) Occupied() []fwk.NodeInfo {
+	nodes := make([]fwk.NodeInfo, 0, len(v.nodes))
+	for _, node := range v.nodes {
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+// All returns every node.
+func (v View) All() []fwk.NodeInfo {
+	views := make([]nodeView, len(v.index.nodes))
+	nodes := make([]fwk.NodeInfo, len(views))
+	for slot, entry := range v.index.nodes {
+		views[slot].NodeInfo = entry.info
+		nodes[slot] = &views[slot]
+	}
+	for entry, node := range v.nodes {
+		nodes[entry.slot] = node
+	}
+	return nodes
+}
+
+// Node returns one node as the view shows it.
+func (v View) Node(info fwk.NodeInfo) fwk.NodeInfo {
+	if node := v.nodes[v.index.byName[info.Node().Name]]; node != nil {
+		return node
+	}
+	return &nodeView{NodeInfo: info}
+}
+
+// RequiredByPod shows the pods that the pod's required affinity and anti-affinity terms select.
+func (s *Subject) RequiredByPod() View {
+	groups := groupSet{}
+	terms := slices.Concat(s.info.GetRequiredAffinityTerms(), s.info.GetRequiredAntiAffinityTerms())
+	for i := range terms {
+		for g := range s.selectedBy(&terms[i]) {
+			groups[g] = struct{}{}
+		}
+	}
+	return s.index.view(groups)
+}
+
+// RepellingPod shows the pods whose required anti-affinity selects the pod.
+func (s *Subject) RepellingPod() View {
+	groups := groupSet{}
+	for g := range s.selectors {
+		if slices.ContainsFunc(g.sample.GetRequiredAntiAffinityTerms(), func(term fwk.AffinityTerm) bool {
+			return term.Matches(s.Pod, s.namespaceLabels)
+		}) {
+			groups[g] = struct{}{}
+		}
+	}
+	return s.index.view(groups)
+}
+
+// HardSpread shows the pods that the pod's DoNotSchedule constraints count, or returns false if
+// it has no such constraint.
+func (s *Subject) HardSpread() (View, bool, error) {
+	var selectors []labels.Selector
+	for i, constraint := range s.Pod.Spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
+			selector, err := s.spreadSelector(&s.Pod.Spec.TopologySpreadConstraints[i])
+			if err != nil {
+				return View{}, false, err
+			}
+			selectors = append(selectors, selector)
+		}
+	}
+	return s.Matching(selectors...), len(selectors) > 0, nil
+}
+
+// Matching shows the pods of the pod's namespace that match any of the selectors.
+func (s *Subject) Matching(selectors ...labels.Selector) View {
+	groups := groupSet{}
+	for _, selector := range selectors {
+		for g := range s.index.groups.matching(s.Pod.Namespace, selector) {
+			groups[g] = struct{}{}
+		}
+	}
+	return s.index.view(groups)
+}

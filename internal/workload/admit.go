@@ -1,0 +1,136 @@
+package workload
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Adopt returns a pod of the input as the scheduler should see it.
+func (f *Factory) Adopt(pod *corev1.Pod) *corev1.Pod {
+	adopted := *pod
+	if pod.CreationTimestamp.IsZero() {
+		// It is a manifest, which no API server has seen yet.
+		adopted.Spec = *pod.Spec.DeepCopy()
+		f.admit(&adopted)
+	} else {
+		f.resolvePriority(&adopted)
+		f.dropDeviceClaims(&adopted)
+	}
+	f.resolveVolumes(&adopted)
+	return &adopted
+}
+
+// admit does what the API server does to a new pod's placement. The pod must own its spec.
+func (f *Factory) admit(pod *corev1.Pod) {
+	f.resolvePriority(pod)
+	f.applyLimitRanges(pod)
+	f.applyRuntimeClass(pod)
+	f.dropDeviceClaims(pod)
+	mergeLabelKeys(pod)
+}
+
+func (f *Factory) resolvePriority(pod *corev1.Pod) {
+	if pod.Spec.Priority != nil {
+		return
+	}
+	name := pod.Spec.PriorityClassName
+	if class := f.priorityClasses[name]; class != nil {
+		pod.Spec.Priority, pod.Spec.PreemptionPolicy = &class.Value, class.PreemptionPolicy
+	} else if name != "" {
+		f.notes.Add("priority classes that the input lacks count as priority 0", name)
+	}
+}
+
+// applyLimitRanges fills in default requests. The scheduler does not read limits.
+func (f *Factory) applyLimitRanges(pod *corev1.Pod) {
+	for _, limitRange := range f.limitRanges[pod.Namespace] {
+		for _, limit := range limitRange.Spec.Limits {
+			if limit.Type == corev1.LimitTypeContainer {
+				defaultRequests(pod.Spec.InitContainers, limit.DefaultRequest)
+				defaultRequests(pod.Spec.Containers, limit.DefaultRequest)
+			}
+		}
+	}
+}
+
+func defaultRequests(containers []corev1.Container, defaults corev1.ResourceList) {
+	for i := range containers {
+		requests := corev1.ResourceList{}
+		maps.Copy(requests, defaults)
+		maps.Copy(requests, containers[i].Resources.Requests)
+		containers[i].Resources.Requests = requests
+	}
+}
+
+func (f *Factory) applyRuntimeClass(pod *corev1.Pod) {
+	if pod.Spec.RuntimeClassName == nil {
+		return
+	}
+	class := f.runtimeClasses[*pod.Spec.RuntimeClassName]
+	if class == nil {
+		f.notes.Add("runtime classes that the input lacks add no overhead and no node selector", *pod.Spec.RuntimeClassName)
+		return
+	}
+	if class.Overhead != nil {
+		pod.Spec.Overhead = class.Overhead.PodFixed
+	}
+	if class.Scheduling != nil {
+		selector := map[string]string{}
+		maps.Copy(selector, class.Scheduling.NodeSelector)
+		maps.Copy(selector, pod.Spec.NodeSelector)
+		pod.Spec.NodeSelector = selector
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, class.Scheduling.Tolerations...)
+	}
+}
+
+func (f *Factory) dropDeviceClaims(pod *corev1.Pod) {
+	if len(pod.Spec.ResourceClaims) > 0 {
+		pod.Spec.ResourceClaims = nil
+		f.notes.Add("device claims (resourceClaims) are not simulated, so these pods' claims fit anywhere", pod.Namespace+"/"+pod.Name)
+	}
+}
+
+// mergeLabelKeys turns matchLabelKeys and mismatchLabelKeys into selector requirements. It
+// replaces earlier ones, since a template taken from a live pod has those of the old revision.
+func mergeLabelKeys(pod *corev1.Pod) {
+	merge := func(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator) {
+		for _, key := range keys {
+			value, ok := pod.Labels[key]
+			if !ok || selector == nil {
+				continue
+			}
+			others := slices.DeleteFunc(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool {
+				return r.Key == key && r.Operator == operator
+			})
+			selector.MatchExpressions = slices.Concat(others, []metav1.LabelSelectorRequirement{{Key: key, Operator: operator, Values: []string{value}}})
+		}
+	}
+	for _, term := range affinityTerms(pod.Spec.Affinity) {
+		merge(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn)
+		merge(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+	}
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		merge(constraint.LabelSelector, constraint.MatchLabelKeys, metav1.LabelSelectorOpIn)
+	}
+}
+
+// affinityTerms returns copies that share their selectors with the pod.
+func affinityTerms(affinity *corev1.Affinity) []corev1.PodAffinityTerm {
+	var terms []corev1.PodAffinityTerm
+	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		terms = append(terms, required...)
+		for _, weighted := range preferred {
+			terms = append(terms, weighted.PodAffinityTerm)
+		}
+	}
+	if affinity != nil && affinity.PodAffinity != nil {
+		add(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if affinity != nil && affinity.PodAntiAffinity != nil {
+		add(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	return terms
+}

@@ -1,0 +1,45 @@
+package rolefit
+
+import (
+	"fmt"
+
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/ranking"
+)
+
+// cycle is what PreFilter works out for the later extension points.
+type cycle struct {
+	*ranking.Subject
+	policies *policy.Set
+	ranking  func() (*ranking.Ranking, error)
+	// staleRule is a node rule from an earlier render that the role no longer has.
+	staleRule string
+	// filters are the stock plugins that did not skip this pod.
+	filters []stockPlugin
+	// stockState is apart from the framework's, where the profile may run the same plugins
+	// under the same keys on the pod as written.
+	stockState fwk.CycleState
+}
+
+func (c *cycle) Clone() fwk.StateData {
+	clone := *c
+	clone.stockState = c.stockState.Clone()
+	return &clone
+}
+
+func (c *cycle) Ranking() (*ranking.Ranking, error) { return c.ranking() }
+
+func readState[T fwk.StateData](state fwk.CycleState, key fwk.StateKey) (T, *fwk.Status) {
+	data, err := state.Read(key)
+	typed, ok := data.(T)
+	if !ok {
+		return typed, fwk.AsStatus(fmt.Errorf("the cycle state has no %s: %w", key, err))
+	}
+	return typed, nil
+}
+
+func cycleOf(state fwk.CycleState) (*cycle, *fwk.Status) {
+	return readState[*cycle](state, ranking.StateKey)
+}

@@ -1,0 +1,131 @@
+package rolefit
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/ranking"
+)
+
+// PreFilter finds the pod's role and prepares the stock filters for the effective pod.
+func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	if _, err := p.weights(); err != nil {
+		return nil, fwk.AsStatus(err)
+	}
+	if pod.Spec.NodeName != "" {
+		// A bound pod comes here only to be resized in place.
+		return nil, fwk.NewStatus(fwk.Skip)
+	}
+	policies, err := p.policies()
+	if err != nil {
+		return nil, fwk.AsStatus(err)
+	}
+	role, err := policies.RoleOf(pod)
+	if err != nil {
+		return nil, unresolvable(err.Error())
+	}
+	if role == nil && p.args.RequireRole {
+		return nil, unresolvable(reasonRoleRequired)
+	}
+
+	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
+	subject, err := p.index.Subject(pod, role, p.namespaces)
+	if err != nil {
+		return nil, unresolvable(err.Error())
+	}
+	c := &cycle{
+		Subject: subject, policies: policies, ranking: sync.OnceValues(subject.Ranking),
+		staleRule: policy.StaleNodeRule(pod.Annotations, role), stockState: framework.NewCycleState(),
+	}
+	state.Write(ranking.StateKey, c)
+	return p.preFilterStock(ctx, c, nodes)
+}
+
+func (p *roleFit) preFilterStock(ctx context.Context, c *cycle, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	result, status := c.prepare(ctx, p.stock.nodeAffinity, nodes)
+	if !status.IsSuccess() {
+		return nil, status
+	}
+	if _, status := c.prepare(ctx, p.stock.taints, nodes); !status.IsSuccess() {
+		return nil, status
+	}
+	counted, constrained, err := c.HardSpread()
+	if err != nil {
+		return nil, unresolvable(err.Error())
+	}
+	if constrained {
+		if _, status := c.prepare(ctx, p.stock.spread, counted.All()); !status.IsSuccess() {
+			return nil, status
+		}
+	}
+	defer p.stock.snapshot.show(c.RepellingPod())()
+	_, status = c.prepare(ctx, p.stock.podAffinity, c.RequiredByPod().Occupied())
+	return result, status
+}
+
+// prepare runs a stock plugin's PreFilter, and enlists its Filter unless it skips the pod.
+func (c *cycle) prepare(ctx context.Context, plugin stockPlugin, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	result, status := plugin.PreFilter(ctx, c.stockState, c.Pod, nodes)
+	if status.IsSkip() {
+		return nil, nil
+	}
+	c.filters = append(c.filters, plugin)
+	return result, status
+}
+
+// Filter refuses the nodes that the stock filters refuse for the effective pod, and those that
+// are dedicated to others.
+func (p *roleFit) Filter(ctx context.Context, state fwk.CycleState, _ *corev1.Pod, nodeInfo fwk.NodeInfo) *fwk.Status {
+	c, status := cycleOf(state)
+	if status != nil {
+		return status
+	}
+	node := nodeInfo.Node()
+	if c.Role != nil && !c.Role.HasNode(node) {
+		return unresolvable(reasonLacksRole + c.Role.Name)
+	}
+	if owner := c.policies.Excluder(node, c.Role, c.Workload); owner != nil {
+		return unresolvable(reasonDedicated + owner.Name)
+	}
+	for _, plugin := range c.filters {
+		if status := plugin.Filter(ctx, c.stockState, c.Pod, nodeInfo); !status.IsSuccess() {
+			return p.sharpen(c, plugin, node, status)
+		}
+	}
+	return nil
+}
+
+// PreFilterExtensions keeps the stock filters' counts right while preemption tries out victims.
+func (p *roleFit) PreFilterExtensions() fwk.PreFilterExtensions { return p }
+
+// AddPod implements fwk.PreFilterExtensions.
+func (p *roleFit) AddPod(ctx context.Context, state fwk.CycleState, _ *corev1.Pod, other fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
+	return updateCounts(ctx, state, fwk.PreFilterExtensions.AddPod, other, node)
+}
+
+// RemovePod implements fwk.PreFilterExtensions.
+func (p *roleFit) RemovePod(ctx context.Context, state fwk.CycleState, _ *corev1.Pod, other fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
+	return updateCounts(ctx, state, fwk.PreFilterExtensions.RemovePod, other, node)
+}
+
+type countUpdate func(fwk.PreFilterExtensions, context.Context, fwk.CycleState, *corev1.Pod, fwk.PodInfo, fwk.NodeInfo) *fwk.Status
+
+func updateCounts(ctx context.Context, state fwk.CycleState, update countUpdate, other fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
+	c, status := cycleOf(state)
+	if status != nil {
+		return status
+	}
+	for _, plugin := range c.filters {
+		if extensions := plugin.PreFilterExtensions(); extensions != nil {
+			if status := update(extensions, ctx, c.stockState, c.Pod, other, node); !status.IsSuccess() {
+				return status
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+// Package rolefit is the RoleFit scheduler plugin. It keeps pods on the nodes of their role,
+// counts the role's tolerations as theirs, and spreads replicas exactly.
+//
+// Register New under Name, and start from Profile: RoleFit takes the place of the stock plugins
+// that read a pod's tolerations and affinity, and runs them itself on the effective pod.
+package rolefit
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/ranking"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// Name is the plugin's name in the registry and in profiles.
+const Name = "RoleFit"
+
+type roleFit struct {
+	handle   fwk.Handle
+	args     v1alpha1.RoleFitArgs
+	policies policySource
+	stock    *stockPlugins
+	// index belongs to the scheduling goroutine.
+	index      *ranking.Index
+	nodes      corelisters.NodeLister
+	namespaces corelisters.NamespaceLister
+	// weights checks the profile, which is complete only once every plugin has been built.
+	weights func() (scoreWeights, error)
+}
+
+// policySource returns the policies in force, or an error until they are loaded.
+type policySource func() (*policy.Set, error)
+
+var (
+	_ fwk.PreFilterPlugin     = &roleFit{}
+	_ fwk.PreFilterExtensions = &roleFit{}
+	_ fwk.FilterPlugin        = &roleFit{}
+	_ fwk.PostFilterPlugin    = &roleFit{}
+	_ fwk.PreScorePlugin      = &roleFit{}
+	_ fwk.ScorePlugin         = &roleFit{}
+	_ fwk.PreBindPlugin       = &roleFit{}
+	_ fwk.EnqueueExtensions   = &roleFit{}
+)
+
+// New builds a RoleFit that follows the cluster's RolePolicies.
+func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+	policies, err := watchPolicies(ctx, handle)
+	if err != nil {
+		return nil, err
+	}
+	return newRoleFit(ctx, args, handle, policies)
+}
+
+// WithPolicies returns a factory for a RoleFit with a fixed set of policies, which needs no cluster.
+func WithPolicies(policies ...*v1alpha1.RolePolicy) frameworkruntime.PluginFactory {
+	set := policy.NewSet(policies...)
+	return func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		return newRoleFit(ctx, args, handle, func() (*policy.Set, error) { return set, nil })
+	}
+}
+
+func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, policies policySource) (fwk.Plugin, error) {
+	args, err := decodeArgs(rawArgs)
+	if err != nil {
+		return nil, fmt.Errorf("args: %w", err)
+	}
+	stock, err := newStockPlugins(ctx, handle)
+	if err != nil {
+		return nil, err
+	}
+	core := handle.SharedInformerFactory().Core().V1()
+	return &roleFit{
+		handle: handle, args: args, policies: policies, stock: stock, index: ranking.NewIndex(),
+		nodes: core.Nodes().Lister(), namespaces: core.Namespaces().Lister(),
+		weights: sync.OnceValues(func() (scoreWeights, error) { return checkProfile(klog.FromContext(ctx), handle) }),
+	}, nil
+}
+
+// Name implements fwk.Plugin. RoleFit has no SignPod on purpose: that turns off opportunistic
+// batching, which is wrong for a score that depends on the pods of other nodes.
+func (p *roleFit) Name() string { return Name }

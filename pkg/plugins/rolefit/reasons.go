@@ -1,0 +1,97 @@
+package rolefit
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+const (
+	reasonRoleRequired = "the pod matches no role, and this scheduler requires one"
+	reasonLacksRole    = "node(s) lacked role "
+	reasonDedicated    = "node(s) were dedicated to role "
+	reasonTaint        = "node(s) had untolerated taint "
+	reasonStaleFormat  = "node(s) didn't match the pod's node affinity, which holds the stale rendered rule (%s); render again and recreate the pod"
+)
+
+// unresolvable keeps preemption from searching a node for victims whose removal would not help.
+func unresolvable(reason string) *fwk.Status {
+	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, reason)
+}
+
+// sharpen replaces a stock filter's reason where RoleFit can say more.
+func (p *roleFit) sharpen(c *cycle, plugin stockPlugin, node *corev1.Node, status *fwk.Status) *fwk.Status {
+	switch {
+	case plugin == p.stock.taints:
+		if blocking := policy.BlockingTaints(node, c.Pod.Spec.Tolerations); len(blocking) > 0 {
+			return unresolvable(reasonTaint + blocking[0].ToString())
+		}
+	case plugin == p.stock.nodeAffinity && c.staleRule != "":
+		return unresolvable(fmt.Sprintf(reasonStaleFormat, c.staleRule))
+	}
+	return status
+}
+
+// PostFilter frees no node. It adds to the pod's event what became of the nodes of its role.
+func (p *roleFit) PostFilter(_ context.Context, state fwk.CycleState, _ *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+	c, missing := cycleOf(state)
+	if missing != nil || c.Role == nil {
+		return nil, fwk.NewStatus(fwk.Unschedulable)
+	}
+	nodes := c.RoleNodes()
+	if len(nodes) == 0 && c.Role.NodesKey != "" {
+		return nil, fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey))
+	}
+	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, p.tally(c.Pod, nodes, statuses)...)
+	return nil, fwk.NewStatus(fwk.Unschedulable, strings.Join(summary, ", "))
+}
+
+// tally counts the nodes by reason, and says how much is missing on the one that comes closest.
+func (p *roleFit) tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.NodeToStatusReader) []string {
+	counts := map[string]int{}
+	closest := map[string]noderesources.InsufficientResource{}
+	options := noderesources.ResourceRequestsOptions{EnablePodLevelResources: p.stock.features.EnablePodLevelResources}
+	for _, node := range nodes {
+		status := statuses.Get(node.Node().Name)
+		for _, reason := range status.Reasons() {
+			counts[reason]++
+		}
+		if status.Plugin() != noderesources.Name {
+			continue
+		}
+		for _, short := range noderesources.Fits(pod, node, nil, options) {
+			if best, seen := closest[short.Reason]; !seen || shortfall(short) < shortfall(best) {
+				closest[short.Reason] = short
+			}
+		}
+	}
+	var lines []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		text := strings.TrimPrefix(reason, "node(s) ")
+		if short, ok := closest[reason]; ok && short.ResourceName != corev1.ResourcePods {
+			text = fmt.Sprintf("lacked at least %s %s", quantity(short.ResourceName, shortfall(short)), short.ResourceName)
+		}
+		lines = append(lines, fmt.Sprintf("%d %s", counts[reason], text))
+	}
+	return lines
+}
+
+func shortfall(short noderesources.InsufficientResource) int64 {
+	return short.Requested - (short.Capacity - short.Used)
+}
+
+func quantity(name corev1.ResourceName, amount int64) *resource.Quantity {
+	if name == corev1.ResourceCPU {
+		return resource.NewMilliQuantity(amount, resource.DecimalSI)
+	}
+	return resource.NewQuantity(amount, resource.BinarySI)
+}

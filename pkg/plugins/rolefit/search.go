@@ -1,0 +1,115 @@
+package rolefit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/utils/ptr"
+
+	"github.com/role-scheduler/role-scheduler/internal/ranking"
+)
+
+// sampleSize is how many of the best nodes the stock scores choose among. It is the least sample
+// that upstream takes.
+const sampleSize = 100
+
+// EnableSearch makes the scheduler's RoleFit profiles look at the best nodes first and stop
+// early, instead of filtering and scoring every node. Call it before the scheduler runs.
+//
+// A cycle in which the search has nothing to offer takes upstream's path over all nodes, so
+// Pending reasons, preemption, nominated nodes and extenders work as they do without it.
+func EnableSearch(sched *scheduler.Scheduler) {
+	searching := sets.New[string]()
+	for name, profile := range sched.Profiles {
+		if enables(profile.ListPlugins().Filter, Name) {
+			searching.Insert(name)
+		}
+	}
+	plain := sched.SchedulePod
+	sched.SchedulePod = func(ctx context.Context, profile framework.Framework, state fwk.CycleState, podInfo *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {
+		if !searching.Has(profile.ProfileName()) {
+			return plain(ctx, profile, state, podInfo)
+		}
+		pod := podInfo.Pod
+		if len(sched.Extenders) > 0 || pod.Status.NominatedNodeName != "" || state.IsPodGroupSchedulingCycle() {
+			return plain(ctx, unsampled{profile}, state, podInfo)
+		}
+		done := preFiltered{Framework: unsampled{profile}}
+		done.result, done.status, done.plugins = profile.RunPreFilterPlugins(ctx, state, pod)
+		if done.status.IsSuccess() && done.result.AllNodes() {
+			if nodes, probed := searchNodes(ctx, profile, state, pod); len(nodes) > 0 {
+				host, err := pickNode(ctx, profile, state, pod, nodes)
+				return scheduler.ScheduleResult{SuggestedHost: host, EvaluatedNodes: probed, FeasibleNodes: len(nodes)}, err
+			}
+		}
+		return plain(ctx, done, state, podInfo)
+	}
+}
+
+// searchNodes returns a sample of the best feasible nodes. On an error it returns none, and
+// leaves the plain path to meet the error again and report it.
+func searchNodes(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod) (nodes []fwk.NodeInfo, probed int) {
+	c, err := ranking.CycleOf(state)
+	if err != nil {
+		return nil, 0
+	}
+	order, err := c.Ranking()
+	if err != nil {
+		return nil, 0
+	}
+	failed := false
+	nodes = order.Search(sampleSize, func(node fwk.NodeInfo) bool {
+		if failed {
+			return false
+		}
+		probed++
+		status := profile.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
+		failed = !status.IsSuccess() && !status.IsRejected()
+		return status.IsSuccess()
+	})
+	if failed {
+		return nil, probed
+	}
+	return nodes, probed
+}
+
+// pickNode lets the score plugins choose. Ties go by name, so that the choice does not depend on
+// the order in which the scheduler learned of the nodes, and simulate can foretell it.
+func pickNode(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) (string, error) {
+	if len(nodes) == 1 {
+		return nodes[0].Node().Name, nil
+	}
+	if status := profile.RunPreScorePlugins(ctx, state, pod, nodes); !status.IsSuccess() {
+		return "", status.AsError()
+	}
+	totals, status := profile.RunScorePlugins(ctx, state, pod, nodes)
+	if !status.IsSuccess() {
+		return "", status.AsError()
+	}
+	return slices.MaxFunc(totals, func(a, b fwk.NodePluginScores) int {
+		return cmp.Or(cmp.Compare(a.TotalScore, b.TotalScore), cmp.Compare(b.Name, a.Name))
+	}).Name, nil
+}
+
+// unsampled makes the plain path look at every node.
+type unsampled struct{ framework.Framework }
+
+func (unsampled) PercentageOfNodesToScore() *int32 { return ptr.To[int32](everyNode) }
+
+// preFiltered hands the plain path the outcome of a PreFilter phase that has already run.
+type preFiltered struct {
+	framework.Framework
+	result  *fwk.PreFilterResult
+	status  *fwk.Status
+	plugins sets.Set[string]
+}
+
+func (f preFiltered) RunPreFilterPlugins(context.Context, fwk.CycleState, *corev1.Pod) (*fwk.PreFilterResult, *fwk.Status, sets.Set[string]) {
+	return f.result, f.status, f.plugins
+}

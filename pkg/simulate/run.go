@@ -1,0 +1,192 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/role-scheduler/role-scheduler/internal/engine"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/workload"
+)
+
+// run is one scheduler's pass over a scenario.
+type run struct {
+	*scenario
+	name   string
+	engine *engine.Engine
+	// live holds the pods that are alive, in input order.
+	live   []*placement
+	cycles []time.Duration
+}
+
+// placement is a pod in a run.
+type placement struct {
+	*entry
+	// pod has a nodeName while it is bound.
+	pod *corev1.Pod
+	// reason says why the pod is not bound.
+	reason string
+	// preemptable is set where removing other pods might make room for it.
+	preemptable bool
+}
+
+func (p *placement) node() string { return p.pod.Spec.NodeName }
+
+// play makes a run and hands it to inspect, while its scheduler is still alive.
+func (s *scenario) play(ctx context.Context, name string, inspect func(*run) error) error {
+	e, err := engine.New(ctx, engine.Config{Policies: s.snap.Policies})
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	r := &run{scenario: s, name: name, engine: e}
+	if err := r.setUp(); err != nil {
+		return err
+	}
+	if name != RunRecorded {
+		if err := r.settle(r.live); err != nil {
+			return err
+		}
+	}
+	return inspect(r)
+}
+
+func (r *run) setUp() error {
+	for _, node := range r.nodes {
+		r.engine.AddNode(node)
+	}
+	err := errors.Join(
+		engine.Store(r.engine, r.snap.Namespaces...), engine.Store(r.engine, r.snap.Services...),
+		engine.Store(r.engine, r.factory.Volumes()...), engine.Store(r.engine, r.snap.StorageClasses...),
+		engine.Store(r.engine, r.snap.CSINodes...),
+	)
+	if err != nil {
+		return err
+	}
+	for _, e := range slices.Concat(r.daemonEntries(), r.pods) {
+		if _, err := r.create(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) daemonEntries() []*entry {
+	var entries []*entry
+	for _, daemonSet := range r.daemonSets {
+		if r.name == RunStockRendered {
+			rendered := *daemonSet
+			rendered.Template = policy.Render(daemonSet.Template, r.roleOfTemplate(daemonSet), true)
+			daemonSet = &rendered
+		}
+		revision := r.factory.Revision(daemonSet, 0)
+		for _, node := range revision.DaemonNodes(r.nodes) {
+			entries = append(entries, r.newEntry(revision.DaemonPod(node.Name)))
+		}
+	}
+	return entries
+}
+
+// create brings a pod into the run: on its node if it stays there, and else unbound.
+func (r *run) create(e *entry) (*placement, error) {
+	p := &placement{entry: e, pod: e.written}
+	r.live = append(r.live, p)
+	// A DaemonSet's new pod comes from a template that is rendered already.
+	if r.name == RunStockRendered && (e.workload.Kind != policy.KindDaemonSet || e.recordedNode != "") {
+		p.pod = policy.RenderPod(p.pod, e.role, true)
+	}
+	if err := engine.Store(r.engine, r.factory.ClaimsOf(p.pod)...); err != nil {
+		return nil, err
+	}
+	switch node := p.node(); {
+	case node == "":
+		p.reason = recordedReason(p.pod)
+	case r.nodeByName[node] == nil:
+		p.pod, p.reason = engine.Unbound(p.pod), fmt.Sprintf("the pod names node %s, which is not in the input", node)
+	case r.name != RunRecorded && !r.opts.KeepBound && r.covers(e) && e.movable():
+		p.pod = engine.Unbound(p.pod)
+	default:
+		return p, r.engine.AddPod(p.pod)
+	}
+	return p, nil
+}
+
+func recordedReason(pod *corev1.Pod) string {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return "the pod is being deleted"
+	case len(pod.Spec.SchedulingGates) > 0:
+		return "the pod waits for its scheduling gate " + pod.Spec.SchedulingGates[0].Name
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Message != "" {
+			return condition.Message
+		}
+	}
+	return "the pod is not bound in the input"
+}
+
+// queued reports whether the pod waits for a scheduler.
+func (p *placement) queued() bool {
+	if p.node() != "" || p.pod.DeletionTimestamp != nil || len(p.pod.Spec.SchedulingGates) > 0 {
+		return false
+	}
+	return p.written.Spec.NodeName == "" || p.movable()
+}
+
+// settle schedules those of the pods that wait, by priority and then in order, until a whole
+// pass places none.
+func (r *run) settle(pods []*placement) error {
+	queue := slices.DeleteFunc(slices.Clone(pods), func(p *placement) bool { return !p.queued() })
+	slices.SortStableFunc(queue, func(a, b *placement) int {
+		return cmp.Compare(corev1helpers.PodPriority(b.pod), corev1helpers.PodPriority(a.pod))
+	})
+	// refused spares a pod the cycle that its twin has just lost against the same cluster.
+	refused := map[*workload.Revision]*placement{}
+	// Once every waiting pod has been refused since the last change, the next pass would repeat this one.
+	for unchanged := 0; unchanged < len(queue); {
+		p := queue[0]
+		queue = queue[1:]
+		if twin := refused[p.twins]; twin != nil && p.twins != nil {
+			p.reason, p.preemptable = twin.reason, twin.preemptable
+		} else if err := r.place(p); err != nil {
+			return err
+		}
+		if p.node() != "" {
+			unchanged = 0
+			clear(refused)
+			continue
+		}
+		refused[p.twins] = p
+		queue = append(queue, p)
+		unchanged++
+	}
+	return nil
+}
+
+func (r *run) side(e *entry) engine.Side {
+	if r.name == RunRoleScheduler && r.covers(e) {
+		return engine.Ours
+	}
+	return engine.Stock
+}
+
+func (r *run) place(p *placement) error {
+	result, err := r.engine.Place(r.side(p.entry), engine.Unbound(p.pod))
+	if err != nil {
+		return err
+	}
+	r.cycles = append(r.cycles, result.Took)
+	p.reason, p.preemptable = result.Reason, result.Preemptable
+	if result.Pod != nil {
+		p.pod = result.Pod
+	}
+	return nil
+}

@@ -31,7 +31,7 @@ func (w *Walker) unpack(ctx context.Context, e entry, source io.Reader) error {
 	}
 	switch {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return w.unpackGzip(ctx, e, content)
+		return w.unpackGzip(ctx, e, source, content)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
 		return w.unpackZip(ctx, e, source, content)
 	case isTar(head):
@@ -45,14 +45,27 @@ func isTar(head []byte) bool {
 	return bytes.HasPrefix(magic, []byte("ustar\x00")) || bytes.HasPrefix(magic, []byte("ustar  \x00"))
 }
 
+// wholeFile returns a second view of source, or nil if it is a stream that can be read only once.
+func wholeFile(source io.Reader) *io.SectionReader {
+	if file, ok := source.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return io.NewSectionReader(file, 0, info.Size())
+		}
+	}
+	return nil
+}
+
 func (e entry) member(name string) entry {
 	return entry{name: e.name + "/" + name, layers: e.layers + 1}
 }
 
-func (w *Walker) unpackGzip(ctx context.Context, e entry, packed io.Reader) error {
+func (w *Walker) unpackGzip(ctx context.Context, e entry, source, packed io.Reader) error {
 	content, err := newGunzipper(ctx, packed)
 	if err != nil {
 		return fileError(e.name, err)
+	}
+	if whole := wholeFile(source); whole != nil {
+		content.rehearse = func() error { return rehearseGunzip(ctx, whole) }
 	}
 	e.layers++
 	return w.unpack(ctx, e, content)
@@ -116,10 +129,8 @@ func (w *Walker) unpackZip(ctx context.Context, e entry, source, content io.Read
 
 // openZip reads a regular file in place. A zip's index is at its end, so a stream must be held.
 func openZip(ctx context.Context, source, content io.Reader) (*zip.Reader, int64, error) {
-	if file, ok := source.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return newZipReader(file, info.Size())
-		}
+	if whole := wholeFile(source); whole != nil {
+		return newZipReader(whole, whole.Size())
 	}
 	held, err := io.ReadAll(io.LimitReader(&meter{ctx: ctx, source: content, total: new(int64)}, limits.HeldBytes+1))
 	if err != nil {

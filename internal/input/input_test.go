@@ -164,6 +164,18 @@ func TestWalkRefusesBadArchives(t *testing.T) {
 	}
 }
 
+func TestGzipFileIsFoundToBeABombBeforeMuchIsParsed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bomb")
+	require.NoError(t, os.WriteFile(path, []byte(strings.Repeat(gzipped(t, strings.Repeat("- a\n", 1<<18)), 100)), 0o600))
+	var handedOver int64
+	w := Walker{Visit: func(f File) (err error) {
+		handedOver, err = io.Copy(io.Discard, f.Text)
+		return err
+	}}
+	require.ErrorIs(t, w.Walk(t.Context(), path), errBomb)
+	assert.Less(t, handedOver, int64(1<<20))
+}
+
 func TestPrintableQuotesOnlyWhatATerminalWouldObey(t *testing.T) {
 	assert.Equal(t, `C:\dumps\<b>é`, Printable(`C:\dumps\<b>é`))
 	assert.Equal(t, `"a\x1b[2J"`, Printable("a\x1b[2J"))

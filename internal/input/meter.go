@@ -10,6 +10,12 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/limits"
 )
 
+// A gzip file is rehearsed once it has unpacked to more than this size and ratio.
+const (
+	suspectBytes = 256 << 10
+	suspectRatio = 50
+)
+
 var (
 	errTooLarge = fmt.Errorf("the input is over the limit of %d GiB after unpacking", limits.UnpackedBytes>>30)
 	errBomb     = fmt.Errorf("unpacks to over %d times its size, the limit for an archive; unpack it first if it is genuine", limits.CompressionRatio)
@@ -39,6 +45,8 @@ func (m *meter) Read(p []byte) (int, error) {
 type gunzipper struct {
 	source           io.Reader
 	packed, unpacked int64
+	// rehearse, if set, unpacks the whole file to nowhere, which shows a bomb long before parsing would.
+	rehearse func() error
 }
 
 func newGunzipper(ctx context.Context, packed io.Reader) (*gunzipper, error) {
@@ -55,7 +63,21 @@ func (g *gunzipper) Read(p []byte) (int, error) {
 	if isBomb(uint64(g.packed), uint64(g.unpacked)) {
 		return 0, errBomb
 	}
+	if rehearse := g.rehearse; rehearse != nil && g.unpacked > suspectBytes && g.unpacked/suspectRatio > g.packed {
+		g.rehearse = nil
+		if err := rehearse(); err != nil {
+			return 0, err
+		}
+	}
 	return g.source.Read(p)
+}
+
+func rehearseGunzip(ctx context.Context, packed io.Reader) error {
+	content, err := newGunzipper(ctx, packed)
+	if err == nil {
+		_, err = io.Copy(io.Discard, content)
+	}
+	return err
 }
 
 func isBomb(packed, unpacked uint64) bool {

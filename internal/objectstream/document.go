@@ -108,10 +108,10 @@ func (d *document) hold(item Object) error {
 		return item.checkSyntax()
 	}
 	item.JSON, item.Text = withoutManagedFields(compact.Bytes()), nil
-	const bookkeepingBytes = 256
-	if d.heldBytes += len(item.JSON) + bookkeepingBytes; d.heldBytes > limits.HeldBytes {
+	if d.heldBytes += len(item.JSON); d.heldBytes > limits.HeldBytes || len(d.held) == limits.Pods {
 		return &Error{Line: item.Line, Cause: fmt.Sprintf(
-			"items with no kind are over the limit of %d GiB; put the list's apiVersion and kind before its items", limits.HeldBytes>>30)}
+			"items with no kind are over the limit of %d or %d GiB; put the list's apiVersion and kind before its items",
+			limits.Pods, limits.HeldBytes>>30)}
 	}
 	d.held = append(d.held, item)
 	return nil

@@ -27,6 +27,7 @@ const (
 
 var (
 	causeTooLarge = fmt.Sprintf("a single document is over the limit of %d MiB", limits.DocumentBytes>>20)
+	causeTooWide  = fmt.Sprintf("a single document is over the limit of %d lines and commas", limits.DocumentValues)
 	causeTooDeep  = fmt.Sprintf("nested deeper than the limit of %d levels", limits.DocumentDepth)
 
 	// jsonStart tells JSON from YAML's flow style, whose keys are bare.

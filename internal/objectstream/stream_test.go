@@ -110,6 +110,7 @@ func TestReadNamesTheLineAndCauseOfAFault(t *testing.T) {
 		"very deep YAML":        {"a: " + strings.Repeat("[", 1<<20), "nested deeper than the limit"},
 		"large JSON":            {`{"a":"` + strings.Repeat("x", limits.DocumentBytes+1), "over the limit of 16 MiB"},
 		"large YAML":            {"a: " + strings.Repeat("x", limits.DocumentBytes+1), "over the limit of 16 MiB"},
+		"wide YAML":             {"a: [" + strings.Repeat("a,", limits.DocumentValues+1) + "]", "lines and commas"},
 		"endless padding":       {strings.Repeat(" ", 2*limits.DocumentBytes), "over the limit of 16 MiB"},
 	} {
 		_, err := read(strings.NewReader(test.text))

@@ -72,6 +72,9 @@ func (a *anchors) neededBy(text []byte) []int {
 // sequence. That brings other parts' anchors into scope, and it makes an error of text after the
 // part's first value, which the parser would otherwise drop without a word.
 func (a *anchors) parse(text []byte, line int) (Object, *Error) {
+	if countLines(text)+bytes.Count(text, []byte{','}) > limits.DocumentValues {
+		return Object{}, newFault(line, text, causeTooWide)
+	}
 	var sequence []byte
 	needs := a.neededBy(text)
 	for _, part := range needs {

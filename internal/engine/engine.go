@@ -35,7 +35,7 @@ type Config struct {
 
 // Engine is a scheduler and the cluster that it sees. It is not safe for concurrent use.
 type Engine struct {
-	ctx       context.Context //nolint:containedctx // It is the life of the scheduler's goroutines.
+	ctx       context.Context // It is the life of the scheduler's goroutines.
 	stop      context.CancelFunc
 	logger    klog.Logger
 	sched     *scheduler.Scheduler

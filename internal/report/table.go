@@ -37,7 +37,7 @@ func Faults() []Count {
 // Table writes the runs side by side, then what is wrong, then what would move.
 func Table(w io.Writer, report *simulate.Report) error {
 	var page terminal.Page
-	page.Line("%s, %s%s", plural(report.Input.Nodes, "node"), plural(report.Input.Pods, "pod"), skipped(report.Input.Skipped))
+	page.Line("%s, %s%s", plural(report.Input.Nodes, "node"), plural(report.Input.Pods, "pod"), skipped(report.Input))
 	page.Blank()
 	page.Table("", summaryRows(report.Runs))
 	last := &report.Runs[len(report.Runs)-1]
@@ -57,15 +57,22 @@ func plural(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
-func skipped(byKind map[string]int) string {
-	total := 0
-	for _, n := range byKind {
-		total += n
+func skipped(input simulate.Input) string {
+	objects := 0
+	for _, n := range input.Skipped {
+		objects += n
 	}
-	if total == 0 {
+	var parts []string
+	if objects > 0 {
+		parts = append(parts, plural(objects, "object"))
+	}
+	if input.SkippedFiles > 0 {
+		parts = append(parts, plural(input.SkippedFiles, "file"))
+	}
+	if len(parts) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (skipped %d that do not bear on scheduling)", total)
+	return " (skipped " + strings.Join(parts, " and ") + " with no bearing on scheduling)"
 }
 
 func summaryRows(runs []simulate.RunReport) [][]string {

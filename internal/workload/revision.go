@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	apiscorev1 "k8s.io/kubernetes/pkg/apis/core/v1"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 
+	"github.com/role-scheduler/role-scheduler/internal/poddefaults"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
@@ -68,7 +68,7 @@ func (f *Factory) Revision(w *snapshot.Workload, generation int) *Revision {
 	}
 	owner.UID = types.UID(owner.Kind + "/" + w.Namespace + "/" + owner.Name)
 	pod.OwnerReferences, pod.GenerateName = []metav1.OwnerReference{owner}, owner.Name+"-"
-	apiscorev1.SetObjectDefaults_Pod(pod)
+	poddefaults.Set(pod)
 	f.admit(pod)
 	return &Revision{factory: f, workload: w, prototype: pod, suffix: uint64(digest.Sum32())}
 }

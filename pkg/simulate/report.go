@@ -31,6 +31,8 @@ type Input struct {
 	Warnings []string `json:"warnings"`
 	// Skipped counts, by kind, the objects that do not bear on scheduling.
 	Skipped map[string]int `json:"skipped,omitempty"`
+	// SkippedFiles counts the files of folders and archives that do not bear on scheduling.
+	SkippedFiles int `json:"skippedFiles,omitempty"`
 }
 
 // Node is a node of the simulated cluster.

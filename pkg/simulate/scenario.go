@@ -92,7 +92,7 @@ func (s *scenario) expand() error {
 			s.daemonSets = append(s.daemonSets, w)
 			continue
 		}
-		adoptUpTo(len(s.snap.Pods))
+		adoptUpTo(w.PodsBefore)
 		revision := s.factory.Revision(w, 0)
 		for i := range int(w.Replicas) {
 			s.pods = append(s.pods, s.newReplica(revision, int(w.FirstOrdinal)+i))
@@ -160,7 +160,7 @@ func (e *entry) movable() bool {
 
 func (s *scenario) input() Input {
 	return Input{
-		Nodes: len(s.nodes), Pods: len(s.pods) + s.daemonPods, Skipped: s.snap.Skipped,
+		Nodes: len(s.nodes), Pods: len(s.pods) + s.daemonPods, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles,
 		Warnings: append(append([]string{}, s.snap.Warnings...), s.notes.Lines()...),
 	}
 }

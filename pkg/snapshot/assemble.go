@@ -83,6 +83,7 @@ func (s *Snapshot) add(o object) {
 	case *corev1.Pod:
 		s.Pods = append(s.Pods, o)
 	case *Workload:
+		o.PodsBefore = len(s.Pods)
 		s.Workloads = append(s.Workloads, o)
 	case *v1alpha1.RolePolicy:
 		s.Policies = append(s.Policies, o)

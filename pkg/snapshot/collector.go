@@ -70,9 +70,7 @@ func (c *collector) add(k *kind, o object, from origin) error {
 	if node, ok := asNodeWithOnlyCapacity(o); ok {
 		c.notes.add(capacityNodes, node.Name)
 	}
-	if err := setDefaults(o); err != nil {
-		return from.errorf("%s: %w", key, err)
-	}
+	setDefaults(o)
 	if w := asWorkload(o); w != nil {
 		o = w
 	}

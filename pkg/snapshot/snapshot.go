@@ -61,6 +61,8 @@ type Workload struct {
 	Template corev1.PodTemplateSpec
 	// HasPods is set where the input holds a pod of this workload, be it a finished one.
 	HasPods bool
+	// PodsBefore is how many of the snapshot's pods come before the workload in the input.
+	PodsBefore int
 
 	// DeploymentStrategy is set for a Deployment.
 	DeploymentStrategy *appsv1.DeploymentStrategy

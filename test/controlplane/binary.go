@@ -17,9 +17,10 @@ var builds = map[string]func() (string, error){
 	"role-scheduler": buildOnce("role-scheduler", "./cmd/scheduler"),
 	"simulate":       buildOnce("simulate", "./cmd/simulate"),
 	"rolectl":        buildOnce("rolectl", "./cmd/rolectl"),
+	"kube-scheduler": buildOnce("kube-scheduler", "k8s.io/kubernetes/cmd/kube-scheduler"),
 }
 
-// Binary builds role-scheduler, simulate or rolectl into bin/, once for each test process, and
+// Binary builds one of our programs, or the stock kube-scheduler, into bin/, once for each test process, and
 // returns its absolute path.
 func Binary(t testing.TB, name string) string {
 	t.Helper()

@@ -33,7 +33,7 @@ type Source struct {
 
 // New returns the source for a seed.
 func New(seed int) *Source {
-	return &Source{Rand: rand.New(rand.NewPCG(uint64(seed), 0))} //nolint:gosec // Tests need repeatable numbers.
+	return &Source{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
 }
 
 // Pick returns one of the items.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 
@@ -11,7 +12,17 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
+
+// StoreSnapshot adds a snapshot's nodes, and shows the plugins its other objects, pods and claims aside.
+func (e *Engine) StoreSnapshot(snap *snapshot.Snapshot, volumes []*corev1.PersistentVolume) error {
+	for _, node := range snap.Nodes {
+		e.AddNode(node)
+	}
+	return errors.Join(Store(e, snap.Namespaces...), Store(e, snap.Services...), Store(e, volumes...),
+		Store(e, snap.StorageClasses...), Store(e, snap.CSINodes...))
+}
 
 // Store shows the plugins objects other than nodes and pods. One that is there already stays.
 func Store[T metav1.Object](e *Engine, objects ...T) error {

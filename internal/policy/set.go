@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -138,6 +139,11 @@ func (s *Set) RoleFor(namespace string, podLabels map[string]string, workload Wo
 			v1alpha1.RoleLabel, wanted, namespace, nearmiss.Hint(wanted, others))
 	}
 	return found, nil
+}
+
+// RoleOfTemplate returns the role that a controller's pods will have.
+func (s *Set) RoleOfTemplate(kind string, controller, template *metav1.ObjectMeta) (*Role, error) {
+	return s.RoleFor(controller.Namespace, template.Labels, WorkloadOfTemplate(kind, controller.Name, template))
 }
 
 // DedicatedTo returns a dedicated role that the node has, or nil.

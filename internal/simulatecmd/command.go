@@ -42,6 +42,7 @@ func New() *cobra.Command {
 	cmd.Flags().StringSliceVar(&f.options.Runs, "runs", nil, "runs to make")
 	cmd.Flags().BoolVar(&f.options.All, "all", false, "cover every pod")
 	cmd.Flags().BoolVar(&f.options.KeepBound, "keep-bound", false, "leave bound pods where they are")
+	cmd.Flags().StringArrayVar(&f.options.Rollouts, "rollout", nil, "after placement, update these workloads")
 	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 if the role-scheduler run has any of: "+strings.Join(faultKeys(), ", "))
 	return cmd
 }

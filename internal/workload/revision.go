@@ -108,7 +108,7 @@ func (r *Revision) giveIdentity(pod *corev1.Pod, ordinal int) {
 		name := template.Name + "-" + pod.Name
 		r.factory.storage.addClaim(pod.Namespace, name, &r.workload.VolumeClaimTemplates[i])
 		others := slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == template.Name })
-		pod.Spec.Volumes = append(others, claimVolume(template.Name, name))
+		pod.Spec.Volumes = slices.Concat(others, []corev1.Volume{claimVolume(template.Name, name)})
 	}
 }
 

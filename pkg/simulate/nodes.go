@@ -15,8 +15,8 @@ var poolLabels = []string{
 
 func (s *scenario) describeNodes() []Node {
 	roles := s.policies.Roles()
-	nodes := make([]Node, len(s.nodes))
-	for i, node := range s.nodes {
+	nodes := make([]Node, len(s.snap.Nodes))
+	for i, node := range s.snap.Nodes {
 		described := Node{Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone]}
 		for _, role := range roles {
 			if len(role.NodeSelectors) > 0 && !slices.Contains(described.Roles, role.Name) && role.HasNode(node) {

@@ -3,7 +3,6 @@ package simulate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -35,7 +34,11 @@ type placement struct {
 	reason string
 	// preemptable is set where removing other pods might make room for it.
 	preemptable bool
+	deleted     bool
 }
+
+// Current implements workload.Replica.
+func (p *placement) Current() *corev1.Pod { return p.pod }
 
 func (p *placement) node() string { return p.pod.Spec.NodeName }
 
@@ -54,20 +57,15 @@ func (s *scenario) play(ctx context.Context, name string, inspect func(*run) err
 		if err := r.settle(r.live); err != nil {
 			return err
 		}
+		if err := r.rollOutAll(); err != nil {
+			return err
+		}
 	}
 	return inspect(r)
 }
 
 func (r *run) setUp() error {
-	for _, node := range r.nodes {
-		r.engine.AddNode(node)
-	}
-	err := errors.Join(
-		engine.Store(r.engine, r.snap.Namespaces...), engine.Store(r.engine, r.snap.Services...),
-		engine.Store(r.engine, r.factory.Volumes()...), engine.Store(r.engine, r.snap.StorageClasses...),
-		engine.Store(r.engine, r.snap.CSINodes...),
-	)
-	if err != nil {
+	if err := r.engine.StoreSnapshot(r.snap, r.factory.Volumes()); err != nil {
 		return err
 	}
 	for _, e := range slices.Concat(r.daemonEntries(), r.pods) {
@@ -87,7 +85,7 @@ func (r *run) daemonEntries() []*entry {
 			daemonSet = &rendered
 		}
 		revision := r.factory.Revision(daemonSet, 0)
-		for _, node := range revision.DaemonNodes(r.nodes) {
+		for _, node := range revision.DaemonNodes(r.snap.Nodes) {
 			entries = append(entries, r.newEntry(revision.DaemonPod(node.Name)))
 		}
 	}

@@ -23,13 +23,13 @@ type scenario struct {
 	factory  *workload.Factory
 	notes    *notes.Notes
 
-	nodes      []*corev1.Node
 	nodeByName map[string]*corev1.Node
 	// pods holds the input's pods and those of its manifests, in input order.
 	pods []*entry
 	// daemonSets are expanded by each run, since rendering changes which nodes they run on.
 	daemonSets []*snapshot.Workload
 	daemonPods int
+	sources    map[workloadID]*snapshot.Workload
 }
 
 // entry is a pod as it is written, with what the policies make of it.
@@ -47,23 +47,30 @@ type entry struct {
 }
 
 func newScenario(snap *snapshot.Snapshot, opts Options) (*scenario, error) {
-	s := &scenario{snap: snap, opts: opts, policies: policy.NewSet(snap.Policies...), notes: &notes.Notes{}, nodes: snap.Nodes}
+	s := &scenario{snap: snap, opts: opts, policies: policy.NewSet(snap.Policies...), notes: &notes.Notes{}}
 	s.factory = workload.NewFactory(snap, s.notes)
 	for _, p := range s.policies.Policies() {
 		if p.Err != nil {
 			return nil, &policy.InvalidPolicyError{Policy: p}
 		}
 	}
-	s.nodeByName = make(map[string]*corev1.Node, len(s.nodes))
-	for _, node := range s.nodes {
+	s.nodeByName = make(map[string]*corev1.Node, len(s.snap.Nodes))
+	for _, node := range s.snap.Nodes {
 		s.nodeByName[node.Name] = node
+	}
+	s.sources = make(map[workloadID]*snapshot.Workload, len(snap.Workloads))
+	for _, w := range snap.Workloads {
+		s.sources[workloadID{w.Namespace, w.Kind, w.Name}] = w
 	}
 	if err := s.expand(); err != nil {
 		return nil, err
 	}
-	if len(s.nodes)+len(s.pods)+len(s.daemonSets) == 0 {
+	if err := s.checkRollouts(); err != nil {
+		return nil, err
+	}
+	if len(s.snap.Nodes)+len(s.pods)+len(s.daemonSets) == 0 {
 		s.notes.Add("the input holds no nodes, pods or workloads")
-	} else if len(s.nodes) == 0 {
+	} else if len(s.snap.Nodes) == 0 {
 		s.notes.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
 	}
 	s.noteIdleRoles()
@@ -110,7 +117,7 @@ func (s *scenario) checkSize(manifests []*snapshot.Workload) error {
 	for _, w := range manifests {
 		pods := int(w.Replicas)
 		if w.Kind == policy.KindDaemonSet {
-			pods = len(s.factory.Revision(w, 0).DaemonNodes(s.nodes))
+			pods = len(s.factory.Revision(w, 0).DaemonNodes(s.snap.Nodes))
 			s.daemonPods += pods
 		}
 		if total += pods; total > limits.Pods {
@@ -138,7 +145,7 @@ func (s *scenario) newReplica(revision *workload.Revision, ordinal int) *entry {
 // roleOfTemplate returns the role that a workload's pods will have, or nil.
 func (s *scenario) roleOfTemplate(w *snapshot.Workload) *policy.Role {
 	// The error is that of a role label that names nothing, which the pods report themselves.
-	role, _ := s.policies.RoleFor(w.Namespace, w.Template.Labels, policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta))
+	role, _ := s.policies.RoleOfTemplate(w.Kind, &w.ObjectMeta, &w.Template.ObjectMeta)
 	return role
 }
 
@@ -160,7 +167,7 @@ func (e *entry) movable() bool {
 
 func (s *scenario) input() Input {
 	return Input{
-		Nodes: len(s.nodes), Pods: len(s.pods) + s.daemonPods, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles,
+		Nodes: len(s.snap.Nodes), Pods: len(s.pods) + s.daemonPods, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles,
 		Warnings: append(append([]string{}, s.snap.Warnings...), s.notes.Lines()...),
 	}
 }

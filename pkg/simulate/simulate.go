@@ -24,6 +24,8 @@ type Options struct {
 	All bool
 	// KeepBound leaves bound pods where they are.
 	KeepBound bool
+	// Rollouts names workloads, by NAME or NAMESPACE/NAME globs, to update after placement.
+	Rollouts []string
 }
 
 // Run simulates the snapshot, which it leaves unchanged.

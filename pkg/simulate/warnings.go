@@ -31,7 +31,7 @@ func (s *scenario) noteIdleRoles() {
 		if !used.Has(role) {
 			s.notes.Add(noPodText, role.String())
 		}
-		if !slices.ContainsFunc(s.nodes, role.HasNode) {
+		if !slices.ContainsFunc(s.snap.Nodes, role.HasNode) {
 			s.notes.Add("these roles match no node", role.String())
 		}
 	}
@@ -57,7 +57,7 @@ func (r *run) noteCrowding(sample *placement, w Workload) {
 		len(w.PerNode) == 0 || slices.Max(slices.Collect(maps.Values(w.PerNode))) < 2 {
 		return
 	}
-	if slices.ContainsFunc(r.nodes, func(node *corev1.Node) bool { return w.PerNode[node.Name] == 0 && (role == nil || role.HasNode(node)) }) {
+	if slices.ContainsFunc(r.snap.Nodes, func(node *corev1.Node) bool { return w.PerNode[node.Name] == 0 && (role == nil || role.HasNode(node)) }) {
 		r.notes.Add("replicas share their preferred nodes while other nodes have none, since a preference outranks spread; "+
 			"preferred pod anti-affinity, without preferFirst, keeps them apart", sample.workloadID().String())
 	}

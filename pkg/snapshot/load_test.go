@@ -139,7 +139,7 @@ func TestBadInputNamesFileLineAndCause(t *testing.T) {
 		podWith("a", "tolerations: [{name: a}]"):                                                                                           "spec.tolerations[0].key: Required value",
 	} {
 		_, err := loadTexts(t, text)
-		assert.ErrorContains(t, err, want, text)
+		require.ErrorContains(t, err, want, text)
 	}
 	_, err := Load(t.Context(), []string{"absent"}, Options{})
 	assert.EqualError(t, err, "absent: no such file or directory")

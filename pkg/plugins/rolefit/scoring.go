@@ -25,8 +25,8 @@ type scoreWeights struct{ own, others int64 }
 // score returns what a best node gets: enough to beat a node that has full marks from every other
 // plugin, plus as near to points as a whole score comes once it is weighted.
 func (w scoreWeights) score(points int64) int64 {
-	unbeatable := w.others*fwk.MaxNodeScore/w.own + 1
-	return min(unbeatable+(points+w.own/2)/w.own, fwk.MaxNodeScore)
+	unbeatable := w.others*fwk.MaxScore/w.own + 1
+	return min(unbeatable+(points+w.own/2)/w.own, fwk.MaxScore)
 }
 
 // PreScore finds the best nodes by lines 1 to 5, and gives them the points of line 6 that the
@@ -76,7 +76,7 @@ func addAttraction(c *cycle, nodes []fwk.NodeInfo, points []int64) {
 	}
 	if low, high := slices.Min(sums), slices.Max(sums); low < high {
 		for i, sum := range sums {
-			points[i] += stockWeight * fwk.MaxNodeScore * (sum - low) / (high - low)
+			points[i] += stockWeight * fwk.MaxScore * (sum - low) / (high - low)
 		}
 	}
 }

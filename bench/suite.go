@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+)
+
+// The scenarios that differ only in their number of pods.
+const (
+	fleetName      = "fleet-5000"
+	thinnerName    = "fleet-5000-tenth"
+	placedAtScale  = 300
+	shortReduction = 10
+)
+
+// suite returns the scenarios. The short form has a tenth of the clusters, and gives the stock
+// scheduler fewer pods at scale. root is the checkout's.
+func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
+	var paths []string
+	for _, name := range []string{"nodes.yaml", "policy.yaml", "pods.txt"} {
+		paths = append(paths, filepath.Join(root, "examples", "gitpod", name))
+	}
+	gitpod, err := loadCluster(ctx, "gitpod", paths)
+	if err != nil {
+		return nil, err
+	}
+	scaled, setupsAtScale, placed := func(n int) int { return n }, allSetups, placedAtScale
+	if short {
+		scaled, setupsAtScale, placed = func(n int) int { return n / shortReduction }, []setup{ours, stock}, 120
+	}
+	installations := func(int) *snapshot.Snapshot { return multiplied(gitpod, scaled(200)) }
+	pair := []setup{ours, stock}
+	return []scenario{
+		{name: "random-with-room", clusters: scaled(1000), cluster: randomCluster(true), setups: allSetups, rollout: true, optimum: true},
+		{name: "random-tight", clusters: scaled(1000), cluster: randomCluster(false), setups: allSetups, rollout: true, optimum: true},
+		{name: "openstack-3", clusters: scaled(20), cluster: openStack(3), setups: allSetups, rollout: true, optimum: true},
+		{name: "openstack-30", clusters: scaled(20), cluster: openStack(30), setups: allSetups, rollout: true, optimum: true},
+		{name: "gitpod", clusters: scaled(200), cluster: fixed(gitpod), setups: allSetups},
+		{name: "gitpod-multiplied", clusters: 1, cluster: installations, setups: allSetups},
+		{name: "fleet-500", clusters: max(scaled(3), 1), cluster: fleet(500, 5000, placedAtScale), setups: allSetups},
+		{name: fleetName, clusters: 1, cluster: fleet(5000, 150_000, placed), setups: setupsAtScale, peakMemory: !short},
+		{name: thinnerName, clusters: 1, cluster: fleet(5000, 15_000, placed), setups: pair},
+		{name: "batch-50", clusters: scaled(20), cluster: batch(50, 500, 500), setups: pair},
+		{name: "batch-500", clusters: 1, cluster: batch(500, 5000, scaled(10_000)), setups: pair},
+		{name: "batch-5000", clusters: 1, cluster: batch(5000, 50_000, scaled(5000)), setups: pair},
+	}, nil
+}
+
+func fixed(snap *snapshot.Snapshot) func(int) *snapshot.Snapshot {
+	return func(int) *snapshot.Snapshot { return snap }
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/role-scheduler/role-scheduler/internal/notes"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/workload"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
+)
+
+const (
+	throughputNodes  = 1000
+	throughputLoad   = 30_000
+	throughputPlaced = 1000
+	newPodsSelector  = workloadLabel
+)
+
+// BenchmarkThroughput binds pods through a real API server, with each scheduler in a process of
+// its own. Run it with -benchtime 1x.
+func BenchmarkThroughput(b *testing.B) {
+	snap := fleet(throughputNodes, throughputLoad, throughputPlaced)(0)
+	cluster := controlplane.Start(b)
+	populate(b, cluster, snap)
+	for _, variant := range []struct {
+		name, binary, schedulerName string
+		// written gives the pods their form: stock's are effective pods, which need no patch.
+		written setup
+	}{
+		{"stock", "kube-scheduler", corev1.DefaultSchedulerName, stock},
+		{"role-scheduler", "role-scheduler", v1alpha1.SchedulerName, ours},
+		{"role-scheduler-rendered", "role-scheduler", v1alpha1.SchedulerName, stock},
+	} {
+		b.Run("setup="+variant.name, func(b *testing.B) {
+			for b.Loop() {
+				createPods(b, cluster, waitingPods(snap, variant.written, variant.schedulerName))
+				b.ReportMetric(bindAll(b, cluster, variant.binary), "pods/s")
+				removeNewPods(b, cluster, snap)
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func namespacesOf(snap *snapshot.Snapshot) []string {
+	names := sets.New[string]()
+	for _, pod := range snap.Pods {
+		names.Insert(pod.Namespace)
+	}
+	return sets.List(names)
+}
+
+func populate(b *testing.B, cluster *controlplane.Cluster, snap *snapshot.Snapshot) {
+	for _, name := range namespacesOf(snap) {
+		cluster.Create(b, fmt.Appendf(nil, "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name))
+	}
+	for _, node := range snap.Nodes {
+		_, err := cluster.Client.CoreV1().Nodes().Create(b.Context(), node, metav1.CreateOptions{})
+		require.NoError(b, err)
+	}
+	rolePolicy := snap.Policies[0]
+	rolePolicy.APIVersion, rolePolicy.Kind = v1alpha1.SchemeGroupVersion.String(), "RolePolicy"
+	manifest, err := json.Marshal(rolePolicy)
+	require.NoError(b, err)
+	cluster.Create(b, manifest)
+	createPods(b, cluster, snap.Pods)
+}
+
+func createPods(b *testing.B, cluster *controlplane.Cluster, pods []*corev1.Pod) {
+	workqueue.ParallelizeUntil(b.Context(), 16, len(pods), func(i int) {
+		pods[i].UID = ""
+		_, err := cluster.Client.CoreV1().Pods(pods[i].Namespace).Create(b.Context(), pods[i], metav1.CreateOptions{})
+		assert.NoError(b, err)
+	})
+}
+
+// waitingPods have no ReplicaSets behind them, which spares the stock scheduler its default spread.
+func waitingPods(snap *snapshot.Snapshot, written setup, schedulerName string) []*corev1.Pod {
+	policies, factory := policy.NewSet(snap.Policies...), workload.NewFactory(&snapshot.Snapshot{}, &notes.Notes{})
+	var pods []*corev1.Pod
+	for _, w := range snap.Workloads {
+		prepared := written.prepare(w, roleOf(policies, w))
+		prepared.Template.Spec.SchedulerName = schedulerName
+		revision := factory.Revision(prepared, 0)
+		for range w.Replicas {
+			pods = append(pods, revision.Pod(0))
+		}
+	}
+	return pods
+}
+
+// bindAll starts a scheduler, and returns its rate from the first binding to the last.
+func bindAll(b *testing.B, cluster *controlplane.Cluster, binary string) float64 {
+	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
+	defer cancel()
+	bound, err := cluster.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{LabelSelector: newPodsSelector, FieldSelector: "spec.nodeName!="})
+	require.NoError(b, err)
+	scheduler := cluster.RunScheduler(b, binary, "--leader-elect=false", "--kube-api-qps=5000", "--kube-api-burst=5000")
+	defer scheduler.Kill()
+	var first time.Time
+	for count := 0; count < throughputPlaced; {
+		event, open := <-bound.ResultChan()
+		require.True(b, open, "the watch ended after %d pods", count)
+		if event.Type == watch.Added {
+			if count++; count == 1 {
+				first = time.Now()
+			}
+		}
+	}
+	return (throughputPlaced - 1) / time.Since(first).Seconds()
+}
+
+func removeNewPods(b *testing.B, cluster *controlplane.Cluster, snap *snapshot.Snapshot) {
+	for _, namespace := range namespacesOf(snap) {
+		require.NoError(b, cluster.Client.CoreV1().Pods(namespace).DeleteCollection(b.Context(),
+			metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{LabelSelector: newPodsSelector}))
+	}
+}

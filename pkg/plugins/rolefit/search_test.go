@@ -1,0 +1,122 @@
+package rolefit_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/test/random"
+)
+
+// plainBest filters and scores every node. It returns those that lines 1 to 5 rank best, and
+// those with the top total score.
+func plainBest(t *testing.T, e *engine.Engine, pod *corev1.Pod) (tier, top []string) {
+	t.Helper()
+	probe, err := e.Probe(engine.Ours, pod)
+	require.NoError(t, err)
+	nodes := probe.Feasible()
+	if len(nodes) == 0 {
+		return nil, nil
+	}
+	order, err := probe.Ranking()
+	require.NoError(t, err)
+	scores, err := probe.Scores(nodes)
+	require.NoError(t, err)
+	highest := slices.MaxFunc(scores, func(a, b fwk.NodePluginScores) int { return int(a.TotalScore - b.TotalScore) })
+	for _, score := range scores {
+		if score.TotalScore == highest.TotalScore {
+			top = append(top, score.Name)
+		}
+	}
+	return names(order.Best(nodes)), top
+}
+
+func TestSearchPicksWhatThePlainPathRanksBest(t *testing.T) {
+	var placed, pending, sampled int
+	for seed := range 200 {
+		s := random.New(seed)
+		size := 2 + s.IntN(12)
+		if seed%10 == 0 {
+			size = 400
+		}
+		cfg := engine.Config{Policies: []*v1alpha1.RolePolicy{s.Policy("a")}, Parallelism: 4}
+		nodes := s.Nodes(size)
+		load := randomLoad(s, nodes, 30)
+		fast := start(t, cfg, nodes, load...)
+		cfg.Plain = true
+		plain := start(t, cfg, nodes, load...)
+		for range 15 {
+			pod := s.Pod()
+			tier, top := plainBest(t, plain, pod)
+			result, err := fast.Place(engine.Ours, pod)
+			require.NoError(t, err)
+			if result.Pod == nil {
+				pending++
+				want, err := plain.Place(engine.Ours, pod)
+				require.NoError(t, err)
+				require.Equal(t, want.Reason, result.Reason, "seed %d", seed)
+				continue
+			}
+			placed++
+			require.Subset(t, tier, top, "seed %d: the stock scores overruled the ranking", seed)
+			if len(tier) > 100 {
+				// As in the stock scheduler, line 6 then sees a sample.
+				sampled, top = sampled+1, tier
+			}
+			require.Contains(t, top, result.Pod.Spec.NodeName, "seed %d", seed)
+			require.NoError(t, plain.AddPod(result.Pod))
+		}
+		fast.Close()
+		plain.Close()
+	}
+	assert.Greater(t, min(placed, pending), 500)
+	assert.Greater(t, sampled, 10)
+}
+
+func placeReplicas(t *testing.T, cfg engine.Config, nodes []*corev1.Node, replicas int) map[string]int {
+	t.Helper()
+	e := start(t, cfg, nodes)
+	defer e.Close()
+	perNode := map[string]int{}
+	for i := range replicas {
+		result, err := e.Place(engine.Ours, replica(fmt.Sprint("web-", i), "web", "v1").Obj())
+		require.NoError(t, err)
+		require.NotNil(t, result.Pod, result.Reason)
+		perNode[result.Pod.Spec.NodeName]++
+	}
+	return perNode
+}
+
+func TestSamplingHidesNoPreferredNode(t *testing.T) {
+	var nodes []*corev1.Node
+	want := map[string]int{}
+	for i := range 5000 {
+		name := fmt.Sprint("n", i)
+		n := node(name, "64")
+		if i%833 == 832 {
+			n, want[name] = node(name, "2").Label("spot", "true"), 2
+		}
+		nodes = append(nodes, n.Obj())
+	}
+	require.Len(t, want, 6)
+	for _, plain := range []bool{false, true} {
+		cfg := withRoles(t, `{name: web, workloads: [web], prefer: [{matchLabels: {spot: "true"}}]}`)
+		cfg.Plain = plain
+		assert.Equal(t, want, placeReplicas(t, cfg, nodes, 12))
+	}
+}
+
+func TestEachOf600UnequalNodesGetsOneReplica(t *testing.T) {
+	var nodes []*corev1.Node
+	for i := range 600 {
+		nodes = append(nodes, node(fmt.Sprint("n", i), fmt.Sprint(1<<(i%7))).Obj())
+	}
+	assert.Len(t, placeReplicas(t, engine.Config{}, nodes, 600), 600)
+}

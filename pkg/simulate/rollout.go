@@ -1,0 +1,99 @@
+package simulate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/workload"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+)
+
+// matches reports whether the workload answers to NAME or NAMESPACE/NAME, either of which may be a glob.
+func (id workloadID) matches(pattern string) bool {
+	if namespace, name, qualified := strings.Cut(pattern, "/"); qualified {
+		return policy.MatchGlob(namespace, id.namespace) && policy.MatchGlob(name, id.name)
+	}
+	return policy.MatchGlob(pattern, id.name)
+}
+
+func (id workloadID) rolls() bool {
+	return id.kind == policy.KindDeployment || id.kind == policy.KindStatefulSet
+}
+
+// checkRollouts refuses a pattern that names nothing, before any run takes its time.
+func (s *scenario) checkRollouts() error {
+	for _, pattern := range s.opts.Rollouts {
+		if slices.ContainsFunc(s.pods, func(e *entry) bool { return e.workloadID().rolls() && e.workloadID().matches(pattern) }) {
+			continue
+		}
+		var names []string
+		for _, e := range s.pods {
+			if e.workloadID().rolls() {
+				names = append(names, e.workload.Name)
+			}
+		}
+		return fmt.Errorf("--rollout %s: no Deployment or StatefulSet with pods has that name%s", pattern, nearmiss.Hint(pattern, slices.Compact(names)))
+	}
+	return nil
+}
+
+// sourceOf returns the workload behind a pod, inferred from the pod if the input lacks it.
+func (s *scenario) sourceOf(sample *entry, replicas int) *snapshot.Workload {
+	if w := s.sources[sample.workloadID()]; w != nil {
+		return w
+	}
+	s.notes.Add("the input lacks these workloads, so new pods copy one of their pods, and the strategy is the default", sample.workloadID().String())
+	return workload.FromPod(sample.written, replicas)
+}
+
+func (r *run) rollOutAll() error {
+	if len(r.opts.Rollouts) == 0 {
+		return nil
+	}
+	for _, replicas := range r.byWorkload() {
+		id := replicas[0].workloadID()
+		replicas = slices.DeleteFunc(replicas, func(p *placement) bool { return p.pod.DeletionTimestamp != nil })
+		if len(replicas) > 0 && id.rolls() && slices.ContainsFunc(r.opts.Rollouts, id.matches) {
+			if err := r.rollOut(replicas); err != nil {
+				return err
+			}
+		}
+	}
+	r.live = slices.DeleteFunc(r.live, func(p *placement) bool { return p.deleted })
+	return r.settle(r.live)
+}
+
+func (r *run) rollOut(old []*placement) error {
+	sample := old[len(old)-1].entry
+	source := r.sourceOf(sample, len(old))
+	if strategy := source.StatefulSetStrategy; strategy != nil && strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		r.notes.Add("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", sample.workloadID().String())
+		return nil
+	}
+	revision := r.factory.Revision(source, 1)
+	complete, err := workload.Rollout[*placement]{
+		Workload: source, Delete: r.delete, Schedule: r.settle,
+		Create: func(ordinal int) (*placement, error) {
+			e := r.newReplica(revision, ordinal)
+			e.fromTable = sample.fromTable && r.sources[sample.workloadID()] == nil
+			return r.create(e)
+		},
+	}.Run(old)
+	if !complete {
+		r.notes.Add("in the "+r.name+" run, these rollouts stall on pending pods", sample.workloadID().String())
+	}
+	return err
+}
+
+// delete takes a pod out of the cluster. The caller drops it from live.
+func (r *run) delete(p *placement) error {
+	if p.deleted = true; p.node() == "" {
+		return nil
+	}
+	return r.engine.RemovePod(p.pod)
+}

@@ -6,12 +6,14 @@ MODULE := github.com/role-scheduler/role-scheduler
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -X $(MODULE)/internal/version.Version=$(VERSION)
 
+FUZZTIME ?= 30s
+
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/simulate demo test vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/simulate demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
 
 build: bin/role-scheduler bin/simulate ## Build the programs into bin/
 
@@ -26,6 +28,20 @@ demo: bin/simulate ## Replay the Gitpod example
 
 test: ## Run every test, those against a real API server included
 	go test -vet=off -timeout 30m ./...
+
+test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
+	CGO_ENABLED=1 go test -vet=off -race ./internal/ranking ./pkg/plugins/...
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	@grep -rE --include '*_test.go' -o '^func Fuzz\w+' internal pkg | while IFS=': ' read -r file _ target; do \
+		go test -vet=off -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; done
+
+bench: ## Print the tables of docs/performance.md; BENCH_FLAGS='-f cluster.json' replays your own snapshot
+	go run ./bench $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,go test -vet=off -timeout 30m -run '^$$' -bench Throughput -benchtime 1x ./bench)
+
+bench-check: ## Run the short benchmarks, and fail on worse spread or more allocations than the baseline
+	go run ./bench --check
 
 vet: ## Run go vet
 	go vet ./...

@@ -86,8 +86,8 @@ func policyOf(roles ...v1alpha1.Role) []*v1alpha1.RolePolicy {
 }
 
 // randomCluster has 3 to 8 nodes of unequal size and load, and one Deployment of 2 to 16 replicas.
-// In every other cluster some nodes have the image. With room, each node can hold its share of two
-// revisions at once; in a tight one, a node may hold no replica at all.
+// In every other cluster some nodes have the image. With room, each node can hold its share and one
+// replica more, and half can hold no more than that; in a tight one, a node may hold no replica at all.
 func randomCluster(room bool) func(seed int) *snapshot.Snapshot {
 	const replicaCPU = 250
 	return func(seed int) *snapshot.Snapshot {
@@ -99,8 +99,8 @@ func randomCluster(room bool) func(seed int) *snapshot.Snapshot {
 		for i := range nodes {
 			size := 2000 << r.IntN(5)
 			free := r.IntN(2*share+2) * replicaCPU
-			if least := (2*share + 1) * replicaCPU; room {
-				free = least + r.IntN(size-least)
+			if least := (share + 1) * replicaCPU; room {
+				free = least + r.IntN(2)*r.IntN(size-least)
 			}
 			node := newNode(i, r.IntN(3), size)
 			if seed%2 == 1 && r.IntN(2) == 0 {

@@ -44,7 +44,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 		{name: thinnerName, clusters: 1, cluster: fleet(5000, 15_000, placed), setups: pair},
 		{name: "batch-50", clusters: scaled(20), cluster: batch(50, 500, 500), setups: pair},
 		{name: "batch-500", clusters: 1, cluster: batch(500, 5000, scaled(10_000)), setups: pair},
-		{name: "batch-5000", clusters: 1, cluster: batch(5000, 50_000, scaled(5000)), setups: pair},
+		{name: "batch-5000", clusters: 1, cluster: batch(5000, 30_000, scaled(15_000)), setups: pair},
 	}, nil
 }
 

@@ -1,13 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,11 +81,11 @@ func populate(b *testing.B, cluster *controlplane.Cluster, snap *snapshot.Snapsh
 }
 
 func createPods(b *testing.B, cluster *controlplane.Cluster, pods []*corev1.Pod) {
+	errs := make([]error, len(pods))
 	workqueue.ParallelizeUntil(b.Context(), 16, len(pods), func(i int) {
-		pods[i].UID = ""
-		_, err := cluster.Client.CoreV1().Pods(pods[i].Namespace).Create(b.Context(), pods[i], metav1.CreateOptions{})
-		assert.NoError(b, err)
+		_, errs[i] = cluster.Client.CoreV1().Pods(pods[i].Namespace).Create(b.Context(), workload.Creatable(pods[i]), metav1.CreateOptions{})
 	})
+	require.NoError(b, cmp.Or(errs...))
 }
 
 // waitingPods have no ReplicaSets behind them, which spares the stock scheduler its default spread.

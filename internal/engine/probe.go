@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -18,6 +19,7 @@ type Probe struct {
 	profile framework.Framework
 	pod     *corev1.Pod
 	state   fwk.CycleState
+	filters func() []string
 	// Refusal is set where PreFilter refused the pod for all nodes.
 	Refusal *fwk.Status
 	// Nodes holds every node.
@@ -34,6 +36,12 @@ func (e *Engine) Probe(side Side, pod *corev1.Pod) (*Probe, error) {
 		return nil, fmt.Errorf("listing nodes: %w", err)
 	}
 	p := &Probe{engine: e, profile: e.sched.Profiles[string(side)], pod: pod, state: framework.NewCycleState(), Nodes: nodes}
+	p.filters = sync.OnceValue(func() (names []string) {
+		for _, plugin := range p.profile.ListPlugins().Filter.Enabled {
+			names = append(names, plugin.Name)
+		}
+		return names
+	})
 	// The node names that PreFilter may return only save work: Filter refuses the others too.
 	switch _, status, _ := p.profile.RunPreFilterPlugins(e.ctx, p.state, pod); {
 	case status.IsRejected():
@@ -50,6 +58,23 @@ func (p *Probe) Filter(node fwk.NodeInfo) *fwk.Status {
 		return p.Refusal
 	}
 	return p.profile.RunFilterPlugins(p.engine.ctx, p.state, p.pod, node)
+}
+
+// Passed returns the filters that ran and passed before Filter gave this status.
+func (p *Probe) Passed(status *fwk.Status) []string {
+	if p.Refusal != nil {
+		return nil
+	}
+	var passed []string
+	for _, name := range p.filters() {
+		if !status.IsSuccess() && name == status.Plugin() {
+			break
+		}
+		if !p.state.GetSkipFilterPlugins().Has(name) {
+			passed = append(passed, name)
+		}
+	}
+	return passed
 }
 
 // Feasible returns the nodes that the pod fits.
@@ -100,7 +125,7 @@ func (e *Engine) WouldSpread(pod *corev1.Pod) (moves bool, err error) {
 		return false, err
 	}
 	order, err := probe.Ranking()
-	if err != nil || !order.Uses(ranking.LinePodAffinity) && !order.Uses(ranking.LineSpread) {
+	if err != nil || !order.Spreads() {
 		return false, err
 	}
 	home, err := e.snapshot.Get(pod.Spec.NodeName)
@@ -108,5 +133,5 @@ func (e *Engine) WouldSpread(pod *corev1.Pod) (moves bool, err error) {
 		return false, err
 	}
 	line, better := order.Improves(home, func(node fwk.NodeInfo) bool { return probe.Filter(node).IsSuccess() })
-	return better && (line == ranking.LinePodAffinity || line == ranking.LineSpread), nil
+	return better && line.Spreads(), nil
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
 	"github.com/role-scheduler/role-scheduler/internal/terminal"
 )
 
@@ -24,6 +27,16 @@ const (
 type FindingsError string
 
 func (e FindingsError) Error() string { return string(e) }
+
+// OneOf returns a usage error, with a hint, unless every value of a flag is an allowed one.
+func OneOf(flag string, allowed []string, values ...string) error {
+	for _, value := range values {
+		if !slices.Contains(allowed, value) {
+			return fmt.Errorf("%s takes %s, not %q%s", flag, strings.Join(allowed, ", "), value, nearmiss.Hint(value, allowed))
+		}
+	}
+	return nil
+}
 
 // Run runs the command until it ends or is interrupted, and returns the exit status.
 func Run(cmd *cobra.Command) int {

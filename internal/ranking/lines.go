@@ -25,6 +25,9 @@ const (
 	LineStock
 )
 
+// Spreads reports whether the line goes by where other pods are to keep this one apart or near.
+func (l Line) Spreads() bool { return l == LinePodAffinity || l == LineSpread }
+
 // Criterion is one step of the ranking. The node with the lower cost wins.
 type Criterion struct {
 	Line Line

@@ -1,6 +1,7 @@
 package ranking
 
 import (
+	"fmt"
 	"slices"
 
 	fwk "k8s.io/kube-scheduler/framework"
@@ -16,6 +17,14 @@ type Ranking struct {
 type Difference struct {
 	*Criterion
 	A, B int64
+}
+
+func (d Difference) String() string {
+	what := d.What
+	if d.Along != "" {
+		what += " by " + d.Along
+	}
+	return fmt.Sprintf("%s: %d against %d", what, d.A, d.B)
 }
 
 func (x *Index) slotOf(node fwk.NodeInfo) int32 { return x.byName[node.Node().Name].slot }
@@ -35,10 +44,13 @@ func (r *Ranking) compare(a, b int32) (Difference, bool) {
 	return Difference{}, false
 }
 
-// Uses reports whether the line can tell any nodes apart for this pod.
-func (r *Ranking) Uses(line Line) bool {
-	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Line == line })
+// Spreads reports whether lines 2 and 4 can tell any nodes apart for this pod.
+func (r *Ranking) Spreads() bool {
+	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Line.Spreads() })
 }
+
+// Candidates returns the number of nodes that have the pod's role.
+func (r *Ranking) Candidates() int { return len(r.subject.index.slotsOf(r.subject.Role)) }
 
 // Best returns those of the nodes that no other of them beats.
 func (r *Ranking) Best(nodes []fwk.NodeInfo) []fwk.NodeInfo {

@@ -37,13 +37,13 @@ func Faults() []Count {
 // Table writes the runs side by side, then what is wrong, then what would move.
 func Table(w io.Writer, report *simulate.Report) error {
 	var page terminal.Page
-	page.Line("%s, %s%s", plural(report.Input.Nodes, "node"), plural(report.Input.Pods, "pod"), skipped(report.Input))
-	page.Blank()
+	heading(&page, report.Input)
 	page.Table("", summaryRows(report.Runs))
 	last := &report.Runs[len(report.Runs)-1]
 	for i := range report.Runs {
 		writeFaults(&page, &report.Runs[i], &report.Runs[i] == last)
 	}
+	writeBudgets(&page, last)
 	writeMoves(&page, report.Run(simulate.RunRecorded), last)
 	writeNewPods(&page, report.Run(simulate.RunRecorded), last)
 	_, err := page.WriteTo(w)
@@ -55,6 +55,12 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// heading starts every table.
+func heading(page *terminal.Page, input simulate.Input) {
+	page.Line("%s, %s%s", plural(input.Nodes, "node"), plural(input.Pods, "pod"), skipped(input))
+	page.Blank()
 }
 
 func skipped(input simulate.Input) string {
@@ -187,6 +193,18 @@ func writePending(page *terminal.Page, title string, pods []simulate.Pod) {
 	if len(reasons) > maxRows {
 		page.Line("  and %d more reasons; -o json lists all", len(reasons)-maxRows)
 	}
+}
+
+func writeBudgets(page *terminal.Page, run *simulate.RunReport) {
+	var rows [][]string
+	for _, budget := range run.BlockingBudgets {
+		blocks := "until replacements are ready"
+		if budget.ForGood {
+			blocks = "for good"
+		}
+		rows = append(rows, []string{budget.Namespace + "/" + budget.Name, strconv.Itoa(budget.Allowed), strconv.Itoa(budget.Evicted), blocks})
+	}
+	section(page, run.Name+": "+plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)
 }
 
 // writeMoves puts the moves that mend something first.

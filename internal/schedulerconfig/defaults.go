@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	"k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -35,7 +33,7 @@ func Default(cfg *configv1.KubeSchedulerConfiguration) {
 // unless its plugins mention RoleFit and so say themselves what is wanted.
 func DefaultProfile(profile *configv1.KubeSchedulerProfile) {
 	hasArgs := slices.ContainsFunc(profile.PluginConfig, func(c configv1.PluginConfig) bool { return c.Name == rolefit.Name })
-	if !hasArgs && ptr.Deref(profile.SchedulerName, "") != v1alpha1.SchedulerName || mentionsRoleFit(profile.Plugins) {
+	if !hasArgs && ptr.Deref(profile.SchedulerName, "") != v1alpha1.SchedulerName || MentionsRoleFit(profile.Plugins) {
 		return
 	}
 	ours := rolefit.Profile()
@@ -52,7 +50,8 @@ func DefaultProfile(profile *configv1.KubeSchedulerProfile) {
 	}
 }
 
-func mentionsRoleFit(plugins *configv1.Plugins) bool {
+// MentionsRoleFit reports whether the plugins enable or disable RoleFit anywhere.
+func MentionsRoleFit(plugins *configv1.Plugins) bool {
 	return plugins != nil && slices.ContainsFunc(pluginSets(plugins), func(set *configv1.PluginSet) bool {
 		return slices.ContainsFunc(slices.Concat(set.Enabled, set.Disabled), func(p configv1.Plugin) bool { return p.Name == rolefit.Name })
 	})
@@ -61,15 +60,4 @@ func mentionsRoleFit(plugins *configv1.Plugins) bool {
 // pluginSets returns the extension points that RoleFit has.
 func pluginSets(p *configv1.Plugins) []*configv1.PluginSet {
 	return []*configv1.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter, &p.PostFilter, &p.PreScore, &p.Score, &p.PreBind}
-}
-
-// Complete gives one profile upstream's defaults, and converts it to the form that the scheduler takes.
-func Complete(profile configv1.KubeSchedulerProfile) (config.KubeSchedulerProfile, error) {
-	versioned := configv1.KubeSchedulerConfiguration{Profiles: []configv1.KubeSchedulerProfile{*profile.DeepCopy()}}
-	scheme.Scheme.Default(&versioned)
-	var cfg config.KubeSchedulerConfiguration
-	if err := scheme.Scheme.Convert(&versioned, &cfg, nil); err != nil {
-		return config.KubeSchedulerProfile{}, err
-	}
-	return cfg.Profiles[0], nil
 }

@@ -2,48 +2,73 @@
 package simulatecmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/role-scheduler/role-scheduler/internal/exit"
-	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
+	"github.com/role-scheduler/role-scheduler/internal/htmlreport"
 	"github.com/role-scheduler/role-scheduler/internal/report"
-	"github.com/role-scheduler/role-scheduler/internal/terminal"
 	"github.com/role-scheduler/role-scheduler/internal/version"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
-type flags struct {
-	paths     []string
-	namespace string
-	output    string
-	failOn    []string
-	options   simulate.Options
-}
-
 // New returns the command.
 func New() *cobra.Command {
 	var f flags
-	cmd := &cobra.Command{
-		Use:     "simulate -f PATH...",
-		Short:   "Replay a cluster through role-scheduler and the stock scheduler",
-		Version: version.String(),
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.compare(cmd) },
+	cmd := compareCommand(&f)
+	f.addTo(cmd)
+	cmd.AddCommand(explainCommand(&f), capacityCommand(&f), surviveCommand(&f), exportCommand(&f))
+	return cmd
+}
+
+func compareCommand(f *flags) *cobra.Command {
+	var failOn []string
+	q := &question[simulate.Report]{
+		flags: f, inputOf: func(r *simulate.Report) simulate.Input { return r.Input },
+		formats: formats[simulate.Report]{"table": report.Table, "json": report.JSON[simulate.Report], "html": htmlreport.Write},
 	}
-	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "file, folder, archive or -")
-	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "default", "namespace of the objects that have none")
-	cmd.Flags().StringVarP(&f.output, "output", "o", "table", "table or json")
-	cmd.Flags().StringSliceVar(&f.options.Runs, "runs", nil, "runs to make")
-	cmd.Flags().BoolVar(&f.options.All, "all", false, "cover every pod")
-	cmd.Flags().BoolVar(&f.options.KeepBound, "keep-bound", false, "leave bound pods where they are")
-	cmd.Flags().StringArrayVar(&f.options.Rollouts, "rollout", nil, "after placement, update these workloads")
-	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 if the role-scheduler run has any of: "+strings.Join(faultKeys(), ", "))
+	cmd := &cobra.Command{
+		Use:   "simulate -f PATH...",
+		Short: "Replay a cluster through role-scheduler and the stock scheduler",
+		Long: `simulate replays a cluster through the upstream scheduler, with the stock profile and with
+role-scheduler's, and shows what would be wrong and what would move. It changes nothing.
+
+NODES is a name glob or a key=value selector. WORKLOAD and POD are NAME or NAMESPACE/NAME.
+Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
+		Example: `  simulate -f cluster.json -f policy.yaml
+  simulate --live -f policy.yaml --drain pool=old -o html > report.html
+  helm template shop ./chart | simulate -n shop -f - -f nodes.yaml -f policy.yaml --fail-on pending`,
+		Version: version.String(),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unknown command %q; each input needs a -f of its own, and the commands are explain, capacity, survive and export", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := exit.OneOf("--fail-on", faultKeys(), failOn...); err != nil {
+				return err
+			}
+			if runs := f.options.Runs; len(failOn) > 0 && len(runs) > 0 && !slices.Contains(runs, simulate.RunRoleScheduler) {
+				return errors.New("--fail-on judges the role-scheduler run, which --runs leaves out")
+			}
+			result, err := q.answer(cmd, simulate.Run)
+			if err != nil {
+				return err
+			}
+			return verdict(result, failOn)
+		},
+	}
+	q.addOutputFlag(cmd, "table")
+	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if the role-scheduler run has any of: "+strings.Join(faultKeys(), ", "))
+	complete(cmd, "fail-on", faultKeys())
 	return cmd
 }
 
@@ -55,51 +80,10 @@ func faultKeys() []string {
 	return keys
 }
 
-func oneOf(flag string, allowed []string, values ...string) error {
-	for _, value := range values {
-		if !slices.Contains(allowed, value) {
-			return fmt.Errorf("%s takes %s, not %q%s", flag, strings.Join(allowed, ", "), value, nearmiss.Hint(value, allowed))
-		}
-	}
-	return nil
-}
-
-func (f *flags) compare(cmd *cobra.Command) error {
-	err := errors.Join(oneOf("-o", []string{"table", "json"}, f.output), oneOf("--fail-on", faultKeys(), f.failOn...),
-		oneOf("--runs", simulate.RunNames(), f.options.Runs...))
-	if err != nil {
-		return err
-	}
-	if len(f.failOn) > 0 && len(f.options.Runs) > 0 && !slices.Contains(f.options.Runs, simulate.RunRoleScheduler) {
-		return errors.New("--fail-on judges the role-scheduler run, which --runs leaves out")
-	}
-	if len(f.paths) == 0 {
-		return errors.New("no input: give -f PATH; see simulate --help")
-	}
-	snap, err := snapshot.Load(cmd.Context(), f.paths, snapshot.Options{Namespace: f.namespace, Stdin: cmd.InOrStdin()})
-	if err != nil {
-		return err
-	}
-	result, err := simulate.Run(cmd.Context(), snap, f.options)
-	if err != nil {
-		return err
-	}
-	terminal.Warn(cmd.ErrOrStderr(), result.Input.Warnings...)
-	if f.output == "json" {
-		err = report.JSON(cmd.OutOrStdout(), result)
-	} else {
-		err = report.Table(cmd.OutOrStdout(), result)
-	}
-	if err != nil {
-		return err
-	}
-	return f.verdict(result)
-}
-
-func (f *flags) verdict(result *simulate.Report) error {
+func verdict(result *simulate.Report, failOn []string) error {
 	var found []string
 	for _, fault := range report.Faults() {
-		if slices.Contains(f.failOn, fault.Key) {
+		if slices.Contains(failOn, fault.Key) {
 			if n := fault.Of(result.Run(simulate.RunRoleScheduler).Summary); n > 0 {
 				found = append(found, fmt.Sprintf("%d %s", n, fault.Key))
 			}
@@ -109,4 +93,71 @@ func (f *flags) verdict(result *simulate.Report) error {
 		return exit.FindingsError("the role-scheduler run has " + strings.Join(found, ", "))
 	}
 	return nil
+}
+
+// aboutOne runs a question that takes one name, from wherever name finds it.
+func aboutOne[T any](q *question[T], ask func(context.Context, *snapshot.Snapshot, simulate.Options, string) (*T, error), name func(args []string) string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		_, err := q.answer(cmd, func(ctx context.Context, snap *snapshot.Snapshot, opts simulate.Options) (*T, error) {
+			return ask(ctx, snap, opts, name(args))
+		})
+		return err
+	}
+}
+
+func firstArg(args []string) string { return args[0] }
+
+func oneArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one %s; see %s --help", cmd.Name(), what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+func tableOrJSON[T any](f *flags, table func(io.Writer, *T) error, inputOf func(*T) simulate.Input) *question[T] {
+	return &question[T]{flags: f, inputOf: inputOf, formats: formats[T]{"table": table, "json": report.JSON[T]}}
+}
+
+func explainCommand(f *flags) *cobra.Command {
+	q := tableOrJSON(f, report.Explanation, func(e *simulate.Explanation) simulate.Input { return e.Input })
+	return q.addOutputFlag(&cobra.Command{
+		Use: "explain POD", Short: "Tell why a pod has its role and its node, or what would place it",
+		Args: oneArg("pod or workload"), RunE: aboutOne(q, simulate.Explain, firstArg),
+	}, "table")
+}
+
+func capacityCommand(f *flags) *cobra.Command {
+	q := tableOrJSON(f, report.Capacity, func(c *simulate.CapacityReport) simulate.Input { return c.Input })
+	return q.addOutputFlag(&cobra.Command{
+		Use: "capacity WORKLOAD", Short: "Count how many more replicas fit, and tell what runs out first",
+		Args: oneArg("workload"), RunE: aboutOne(q, simulate.Capacity, firstArg),
+	}, "table")
+}
+
+func surviveCommand(f *flags) *cobra.Command {
+	var by string
+	q := tableOrJSON(f, report.Survival, func(s *simulate.SurvivalReport) simulate.Input { return s.Input })
+	cmd := &cobra.Command{
+		Use: "survive --by LABEL", Short: "Take away each node, zone or pool in turn, and show the harm",
+		Args: cobra.NoArgs, RunE: aboutOne(q, simulate.Survive, func([]string) string { return by }),
+	}
+	cmd.Flags().StringVar(&by, "by", "node", "a node label, or node, zone or pool")
+	complete(cmd, "by", []string{"node", "zone", "pool"})
+	return q.addOutputFlag(cmd, "table")
+}
+
+func exportCommand(f *flags) *cobra.Command {
+	q := &question[simulate.Exported]{
+		flags: f, inputOf: func(e *simulate.Exported) simulate.Input { return e.Input },
+		formats: formats[simulate.Exported]{"json": report.JSON[simulate.Exported], "yaml": report.YAML[simulate.Exported]},
+	}
+	return q.addOutputFlag(&cobra.Command{
+		Use: "export", Short: "Write the outcome as a snapshot for kube-scheduler-simulator", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := q.answer(cmd, simulate.Export)
+			return err
+		},
+	}, "json")
 }

@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Adopt returns a pod of the input as the scheduler should see it.
@@ -117,13 +119,35 @@ func mergeLabelKeys(pod *corev1.Pod) {
 	}
 }
 
-// affinityTerms returns copies that share their selectors with the pod.
-func affinityTerms(affinity *corev1.Affinity) []corev1.PodAffinityTerm {
-	var terms []corev1.PodAffinityTerm
+// Creatable returns a copy of an admitted pod that an API server would take again. It refuses
+// label keys that are in the selector already, so they are left there only.
+func Creatable(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	mergeLabelKeys(pod)
+	for _, term := range affinityTerms(pod.Spec.Affinity) {
+		term.MatchLabelKeys, term.MismatchLabelKeys = nil, nil
+	}
+	for i := range pod.Spec.TopologySpreadConstraints {
+		pod.Spec.TopologySpreadConstraints[i].MatchLabelKeys = nil
+	}
+	for i := range pod.Spec.Containers {
+		// A table does not tell the image.
+		pod.Spec.Containers[i].Image = cmp.Or(pod.Spec.Containers[i].Image, "unknown")
+	}
+	for i, owner := range pod.OwnerReferences {
+		pod.OwnerReferences[i].UID = cmp.Or(owner.UID, types.UID(owner.Kind+"/"+owner.Name))
+	}
+	return pod
+}
+
+func affinityTerms(affinity *corev1.Affinity) []*corev1.PodAffinityTerm {
+	var terms []*corev1.PodAffinityTerm
 	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		terms = append(terms, required...)
-		for _, weighted := range preferred {
-			terms = append(terms, weighted.PodAffinityTerm)
+		for i := range required {
+			terms = append(terms, &required[i])
+		}
+		for i := range preferred {
+			terms = append(terms, &preferred[i].PodAffinityTerm)
 		}
 	}
 	if affinity != nil && affinity.PodAffinity != nil {

@@ -40,9 +40,8 @@ type Revision struct {
 
 // Revision returns a version of the workload. Different generations make different revisions.
 func (f *Factory) Revision(w *snapshot.Workload, generation int) *Revision {
-	digest := fnv.New32a()
-	digest.Write([]byte(w.Kind + "/" + w.Namespace + "/" + w.Name + "/" + strconv.Itoa(generation)))
-	hash := rand.SafeEncodeString(strconv.FormatUint(uint64(digest.Sum32()), 10))
+	digest := digestOf(w.Kind + "/" + w.Namespace + "/" + w.Name + "/" + strconv.Itoa(generation))
+	hash := rand.SafeEncodeString(strconv.FormatUint(digest, 10))
 
 	template := w.Template.DeepCopy()
 	pod := &corev1.Pod{
@@ -70,7 +69,27 @@ func (f *Factory) Revision(w *snapshot.Workload, generation int) *Revision {
 	pod.OwnerReferences, pod.GenerateName = []metav1.OwnerReference{owner}, owner.Name+"-"
 	poddefaults.Set(pod)
 	f.admit(pod)
-	return &Revision{factory: f, workload: w, prototype: pod, suffix: uint64(digest.Sum32())}
+	return &Revision{factory: f, workload: w, prototype: pod, suffix: digest}
+}
+
+// Like returns the revision that a pod belongs to. source is its workload, or nil if the input lacks it.
+func (f *Factory) Like(pod *corev1.Pod, source *snapshot.Workload) *Revision {
+	w := FromPod(pod, 0)
+	if source != nil {
+		w.VolumeClaimTemplates = source.VolumeClaimTemplates
+	}
+	prototype := &corev1.Pod{ObjectMeta: w.Template.ObjectMeta, Spec: w.Template.Spec}
+	prototype.Namespace, prototype.OwnerReferences, prototype.GenerateName = pod.Namespace, pod.OwnerReferences, w.Name+"-"
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		prototype.GenerateName = owner.Name + "-"
+	}
+	return &Revision{factory: f, workload: w, prototype: prototype, suffix: digestOf(prototype.GenerateName)}
+}
+
+func digestOf(text string) uint64 {
+	digest := fnv.New32a()
+	digest.Write([]byte(text))
+	return uint64(digest.Sum32())
 }
 
 // Pod returns a new pod. Only a StatefulSet's takes notice of the ordinal.
@@ -81,7 +100,7 @@ func (r *Revision) Pod(ordinal int) *corev1.Pod {
 	} else {
 		pod.Name = r.nextName()
 	}
-	pod.UID = pod.OwnerReferences[0].UID + types.UID("/"+pod.Name)
+	pod.UID = types.UID("new/" + r.workload.Kind + "/" + pod.Namespace + "/" + pod.Name)
 	r.factory.resolveVolumes(&pod)
 	return &pod
 }

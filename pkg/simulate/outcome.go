@@ -9,15 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// workloadID identifies a workload over all its revisions.
-type workloadID struct{ namespace, kind, name string }
-
-func (e *entry) workloadID() workloadID {
-	return workloadID{e.written.Namespace, e.workload.Kind, e.workload.Name}
-}
-
-func (id workloadID) String() string { return id.namespace + "/" + id.name }
-
 // byWorkload groups the live pods by workload, in input order.
 func (r *run) byWorkload() [][]*placement {
 	var groups [][]*placement
@@ -39,7 +30,9 @@ func (r *run) report() (RunReport, error) {
 		out.Pods = append(out.Pods, pod)
 		out.Summary.add(pod)
 	}
-	for _, replicas := range r.byWorkload() {
+	workloads := r.byWorkload()
+	for i, replicas := range workloads {
+		r.opts.progress(r.name+": checking spread", i, len(workloads))
 		w, err := r.describeWorkload(replicas)
 		if err != nil {
 			return out, err
@@ -49,7 +42,9 @@ func (r *run) report() (RunReport, error) {
 		r.noteCrowding(replicas[0], w)
 	}
 	r.notePreemption()
-	return out, nil
+	var err error
+	out.BlockingBudgets, err = r.blockingBudgets()
+	return out, err
 }
 
 func (s *Summary) add(pod Pod) {

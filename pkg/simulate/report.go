@@ -53,6 +53,18 @@ type RunReport struct {
 	Latency   Latency    `json:"latency"`
 	Pods      []Pod      `json:"pods"`
 	Workloads []Workload `json:"workloads"`
+	// BlockingBudgets holds the disruption budgets that stand in the way of a drain.
+	BlockingBudgets []Budget `json:"blockingBudgets,omitempty"`
+}
+
+// Budget is a PodDisruptionBudget that allows fewer evictions at once than a drain needs.
+type Budget struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Allowed   int    `json:"allowed"`
+	Evicted   int    `json:"evicted"`
+	// ForGood is set where waiting for replacement pods would not help.
+	ForGood bool `json:"forGood"`
 }
 
 // Summary counts pods, except for Uneven, which counts workloads.

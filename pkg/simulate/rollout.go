@@ -1,25 +1,14 @@
 package simulate
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/workload"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
-
-// matches reports whether the workload answers to NAME or NAMESPACE/NAME, either of which may be a glob.
-func (id workloadID) matches(pattern string) bool {
-	if namespace, name, qualified := strings.Cut(pattern, "/"); qualified {
-		return policy.MatchGlob(namespace, id.namespace) && policy.MatchGlob(name, id.name)
-	}
-	return policy.MatchGlob(pattern, id.name)
-}
 
 func (id workloadID) rolls() bool {
 	return id.kind == policy.KindDeployment || id.kind == policy.KindStatefulSet
@@ -28,16 +17,10 @@ func (id workloadID) rolls() bool {
 // checkRollouts refuses a pattern that names nothing, before any run takes its time.
 func (s *scenario) checkRollouts() error {
 	for _, pattern := range s.opts.Rollouts {
-		if slices.ContainsFunc(s.pods, func(e *entry) bool { return e.workloadID().rolls() && e.workloadID().matches(pattern) }) {
-			continue
+		rolling := slices.DeleteFunc(s.workloadIDs(), func(id workloadID) bool { return !id.rolls() })
+		if _, err := matching(rolling, pattern, "Deployment or StatefulSet"); err != nil {
+			return err
 		}
-		var names []string
-		for _, e := range s.pods {
-			if e.workloadID().rolls() {
-				names = append(names, e.workload.Name)
-			}
-		}
-		return fmt.Errorf("--rollout %s: no Deployment or StatefulSet with pods has that name%s", pattern, nearmiss.Hint(pattern, slices.Compact(names)))
 	}
 	return nil
 }
@@ -55,7 +38,9 @@ func (r *run) rollOutAll() error {
 	if len(r.opts.Rollouts) == 0 {
 		return nil
 	}
-	for _, replicas := range r.byWorkload() {
+	workloads := r.byWorkload()
+	for i, replicas := range workloads {
+		r.opts.progress(r.name+": rolling out", i, len(workloads))
 		id := replicas[0].workloadID()
 		replicas = slices.DeleteFunc(replicas, func(p *placement) bool { return p.pod.DeletionTimestamp != nil })
 		if len(replicas) > 0 && id.rolls() && slices.ContainsFunc(r.opts.Rollouts, id.matches) {

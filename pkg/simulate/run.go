@@ -23,6 +23,8 @@ type run struct {
 	// live holds the pods that are alive, in input order.
 	live   []*placement
 	cycles []time.Duration
+	// waiting is how many pods the run's first placement has to place, while it lasts.
+	waiting int
 }
 
 // placement is a pod in a run.
@@ -34,7 +36,9 @@ type placement struct {
 	reason string
 	// preemptable is set where removing other pods might make room for it.
 	preemptable bool
-	deleted     bool
+	// leftOut is set for a pod that was waiting before a drain, which is about the evicted pods.
+	leftOut bool
+	deleted bool
 }
 
 // Current implements workload.Replica.
@@ -44,7 +48,9 @@ func (p *placement) node() string { return p.pod.Spec.NodeName }
 
 // play makes a run and hands it to inspect, while its scheduler is still alive.
 func (s *scenario) play(ctx context.Context, name string, inspect func(*run) error) error {
-	e, err := engine.New(ctx, engine.Config{Policies: s.snap.Policies})
+	e, err := engine.New(ctx, engine.Config{
+		Policies: s.snap.Policies, Profiles: engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile},
+	})
 	if err != nil {
 		return err
 	}
@@ -54,7 +60,7 @@ func (s *scenario) play(ctx context.Context, name string, inspect func(*run) err
 		return err
 	}
 	if name != RunRecorded {
-		if err := r.settle(r.live); err != nil {
+		if err := r.placeAll(); err != nil {
 			return err
 		}
 		if err := r.rollOutAll(); err != nil {
@@ -76,22 +82,6 @@ func (r *run) setUp() error {
 	return nil
 }
 
-func (r *run) daemonEntries() []*entry {
-	var entries []*entry
-	for _, daemonSet := range r.daemonSets {
-		if r.name == RunStockRendered {
-			rendered := *daemonSet
-			rendered.Template = policy.Render(daemonSet.Template, r.roleOfTemplate(daemonSet), true)
-			daemonSet = &rendered
-		}
-		revision := r.factory.Revision(daemonSet, 0)
-		for _, node := range revision.DaemonNodes(r.snap.Nodes) {
-			entries = append(entries, r.newEntry(revision.DaemonPod(node.Name)))
-		}
-	}
-	return entries
-}
-
 // create brings a pod into the run: on its node if it stays there, and else unbound.
 func (r *run) create(e *entry) (*placement, error) {
 	p := &placement{entry: e, pod: e.written}
@@ -106,9 +96,10 @@ func (r *run) create(e *entry) (*placement, error) {
 	switch node := p.node(); {
 	case node == "":
 		p.reason = recordedReason(p.pod)
+		p.leftOut = e.adopted && r.hasBoundPods && len(r.opts.Drains) > 0
 	case r.nodeByName[node] == nil:
 		p.pod, p.reason = engine.Unbound(p.pod), fmt.Sprintf("the pod names node %s, which is not in the input", node)
-	case r.name != RunRecorded && !r.opts.KeepBound && r.covers(e) && e.movable():
+	case r.name != RunRecorded && r.lifts(e):
 		p.pod = engine.Unbound(p.pod)
 	default:
 		return p, r.engine.AddPod(p.pod)
@@ -133,10 +124,15 @@ func recordedReason(pod *corev1.Pod) string {
 
 // queued reports whether the pod waits for a scheduler.
 func (p *placement) queued() bool {
-	if p.node() != "" || p.pod.DeletionTimestamp != nil || len(p.pod.Spec.SchedulingGates) > 0 {
-		return false
+	return p.node() == "" && p.pod.DeletionTimestamp == nil && len(p.pod.Spec.SchedulingGates) == 0 && !p.pinned() && !p.leftOut
+}
+
+func (r *run) placeAll() error {
+	for _, p := range r.live {
+		r.waiting += oneIf(p.queued())
 	}
-	return p.written.Spec.NodeName == "" || p.movable()
+	defer func() { r.waiting = 0 }()
+	return r.settle(r.live)
 }
 
 // settle schedules those of the pods that wait, by priority and then in order, until a whole
@@ -170,7 +166,8 @@ func (r *run) settle(pods []*placement) error {
 }
 
 func (r *run) side(e *entry) engine.Side {
-	if r.name == RunRoleScheduler && r.covers(e) {
+	// After the recorded run, pods are left to the scheduler that they name.
+	if r.name == RunRoleScheduler && r.covers(e) || r.name == RunRecorded && e.written.Spec.SchedulerName == string(engine.Ours) {
 		return engine.Ours
 	}
 	return engine.Stock
@@ -181,10 +178,15 @@ func (r *run) place(p *placement) error {
 	if err != nil {
 		return err
 	}
-	r.cycles = append(r.cycles, result.Took)
+	if r.cycles = append(r.cycles, result.Took); r.waiting > 0 {
+		r.opts.progress(r.name+": placing pods", min(len(r.cycles), r.waiting), r.waiting)
+	}
 	p.reason, p.preemptable = result.Reason, result.Preemptable
-	if result.Pod != nil {
-		p.pod = result.Pod
+	if result.Pod == nil {
+		return nil
+	}
+	if p.pod = result.Pod; r.onPlaced != nil {
+		return r.onPlaced(r, p)
 	}
 	return nil
 }

@@ -2,10 +2,8 @@ package simulate
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/limits"
 	"github.com/role-scheduler/role-scheduler/internal/notes"
@@ -15,21 +13,28 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
-// scenario is what all runs start from.
+// scenario is what the runs start from.
 type scenario struct {
-	snap     *snapshot.Snapshot
-	opts     Options
-	policies *policy.Set
-	factory  *workload.Factory
-	notes    *notes.Notes
+	// snap is original with the what-ifs for nodes applied.
+	original, snap *snapshot.Snapshot
+	opts           Options
+	changes        nodeChanges
+	policies       *policy.Set
+	factory        *workload.Factory
+	notes          *notes.Notes
 
 	nodeByName map[string]*corev1.Node
 	// pods holds the input's pods and those of its manifests, in input order.
-	pods []*entry
+	pods         []*entry
+	hasBoundPods bool
 	// daemonSets are expanded by each run, since rendering changes which nodes they run on.
-	daemonSets []*snapshot.Workload
+	daemonSets []daemonSet
 	daemonPods int
 	sources    map[workloadID]*snapshot.Workload
+	revisions  map[workloadID]*workload.Revision
+
+	// onPlaced, if set, is called after each cycle that binds a pod.
+	onPlaced func(*run, *placement) error
 }
 
 // entry is a pod as it is written, with what the policies make of it.
@@ -42,47 +47,65 @@ type entry struct {
 	// recordedNode is the node that the input has the pod on.
 	recordedNode string
 	fromTable    bool
+	// adopted is set for a pod of the input, as against one made from a template.
+	adopted bool
 	// twins is shared by pods that the scheduler cannot tell apart, and is otherwise nil.
 	twins *workload.Revision
 }
 
-func newScenario(snap *snapshot.Snapshot, opts Options) (*scenario, error) {
-	s := &scenario{snap: snap, opts: opts, policies: policy.NewSet(snap.Policies...), notes: &notes.Notes{}}
+func newScenario(original *snapshot.Snapshot, opts Options) (*scenario, error) {
+	snap, changes, err := changeNodes(original, &opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &scenario{
+		original: original, snap: snap, opts: opts, changes: changes, policies: policy.NewSet(snap.Policies...),
+		notes: &notes.Notes{}, nodeByName: byName(snap.Nodes),
+		sources: map[workloadID]*snapshot.Workload{}, revisions: map[workloadID]*workload.Revision{},
+	}
 	s.factory = workload.NewFactory(snap, s.notes)
 	for _, p := range s.policies.Policies() {
 		if p.Err != nil {
 			return nil, &policy.InvalidPolicyError{Policy: p}
 		}
 	}
-	s.nodeByName = make(map[string]*corev1.Node, len(s.snap.Nodes))
-	for _, node := range s.snap.Nodes {
-		s.nodeByName[node.Name] = node
-	}
-	s.sources = make(map[workloadID]*snapshot.Workload, len(snap.Workloads))
-	for _, w := range snap.Workloads {
-		s.sources[workloadID{w.Namespace, w.Kind, w.Name}] = w
-	}
 	if err := s.expand(); err != nil {
 		return nil, err
 	}
+	if err := s.copyDaemonPods(); err != nil {
+		return nil, fmt.Errorf("--add-nodes: %w", err)
+	}
+	for _, change := range opts.Scales {
+		if err := s.scale(change); err != nil {
+			return nil, fmt.Errorf("--scale: %w", err)
+		}
+	}
 	if err := s.checkRollouts(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--rollout: %w", err)
 	}
-	if len(s.snap.Nodes)+len(s.pods)+len(s.daemonSets) == 0 {
-		s.notes.Add("the input holds no nodes, pods or workloads")
-	} else if len(s.snap.Nodes) == 0 {
-		s.notes.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
-	}
-	s.noteIdleRoles()
+	s.noteInput()
 	return s, nil
+}
+
+// asRecorded returns the scenario without its what-ifs.
+func (s *scenario) asRecorded() (*scenario, error) {
+	if !s.opts.changesNodes() && len(s.opts.Scales) == 0 {
+		return s, nil
+	}
+	opts := s.opts
+	opts.AddNodes, opts.Labels, opts.Taints, opts.Drains, opts.Scales, opts.Rollouts = nil, nil, nil, nil, nil, nil
+	return newScenario(s.original, opts)
 }
 
 // expand lists the input's pods, with those of each manifest at the manifest's place among them.
 func (s *scenario) expand() error {
-	manifests := slices.DeleteFunc(slices.Clone(s.snap.Workloads), func(w *snapshot.Workload) bool {
-		return w.HasPods || metav1.GetControllerOfNoCopy(w) != nil
-	})
-	if err := s.checkSize(manifests); err != nil {
+	s.findDaemonSets()
+	replicas := 0
+	for _, w := range s.snap.Workloads {
+		s.sources[workloadID{w.Namespace, w.Kind, w.Name}] = w
+		replicas += int(w.Replicas) * oneIf(w.Expands())
+	}
+	if err := s.checkRoom(len(s.snap.Pods) + replicas); err != nil {
 		return err
 	}
 	adopted := 0
@@ -90,17 +113,17 @@ func (s *scenario) expand() error {
 		for ; adopted < min(end, len(s.snap.Pods)); adopted++ {
 			pod := s.snap.Pods[adopted]
 			e := s.newEntry(s.factory.Adopt(pod))
-			e.recordedNode, e.fromTable = pod.Spec.NodeName, s.snap.TablePods.Has(pod.UID)
-			s.pods = append(s.pods, e)
+			e.recordedNode, e.fromTable, e.adopted = pod.Spec.NodeName, s.snap.TablePods.Has(pod.UID), true
+			s.pods, s.hasBoundPods = append(s.pods, e), s.hasBoundPods || e.recordedNode != ""
 		}
 	}
-	for _, w := range manifests {
-		if w.Kind == policy.KindDaemonSet {
-			s.daemonSets = append(s.daemonSets, w)
+	for _, w := range s.snap.Workloads {
+		if !w.Expands() || w.Kind == policy.KindDaemonSet {
 			continue
 		}
 		adoptUpTo(w.PodsBefore)
 		revision := s.factory.Revision(w, 0)
+		s.revisions[workloadID{w.Namespace, w.Kind, w.Name}] = revision
 		for i := range int(w.Replicas) {
 			s.pods = append(s.pods, s.newReplica(revision, int(w.FirstOrdinal)+i))
 		}
@@ -109,20 +132,10 @@ func (s *scenario) expand() error {
 	return nil
 }
 
-var errTooManyPods = fmt.Errorf("the input would have more than the limit of %d pods", limits.Pods)
-
-// checkSize counts before anything is made, so that a refusal is quick and takes no memory.
-func (s *scenario) checkSize(manifests []*snapshot.Workload) error {
-	total := len(s.snap.Pods)
-	for _, w := range manifests {
-		pods := int(w.Replicas)
-		if w.Kind == policy.KindDaemonSet {
-			pods = len(s.factory.Revision(w, 0).DaemonNodes(s.snap.Nodes))
-			s.daemonPods += pods
-		}
-		if total += pods; total > limits.Pods {
-			return fmt.Errorf("%s %s/%s: with its %d pods, %w", w.Kind, w.Namespace, w.Name, pods, errTooManyPods)
-		}
+// checkRoom is called before pods are made, so that a refusal is quick and takes no memory.
+func (s *scenario) checkRoom(more int) error {
+	if present := len(s.pods) + s.daemonPods; more > limits.Pods-present {
+		return fmt.Errorf("%d pods, DaemonSets' among them, and %d more are over the limit of %d pods", present, more, limits.Pods)
 	}
 	return nil
 }
@@ -155,10 +168,18 @@ func (s *scenario) covers(e *entry) bool {
 		e.written.Spec.SchedulerName == v1alpha1.SchedulerName
 }
 
+// lifts reports whether a run takes a bound pod off its node.
+func (s *scenario) lifts(e *entry) bool {
+	keepBound := s.opts.KeepBound || len(s.opts.Drains) > 0
+	return s.changes.evicts(e) || !keepBound && s.covers(e) && e.movable()
+}
+
+// pinned reports whether the pod's template names its node, so that no scheduler sees it.
+func (e *entry) pinned() bool { return e.recordedNode == "" && e.written.Spec.NodeName != "" }
+
 // movable reports whether the pod could come back on another node.
 func (e *entry) movable() bool {
-	pinnedByTemplate := e.recordedNode == "" && e.written.Spec.NodeName != ""
-	if e.workload.NodeBound() || e.written.DeletionTimestamp != nil || pinnedByTemplate {
+	if e.workload.NodeBound() || e.written.DeletionTimestamp != nil || e.pinned() {
 		return false
 	}
 	// An unknown controller may well tie its pods to their nodes.

@@ -13,6 +13,20 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
+func (s *scenario) noteInput() {
+	if len(s.snap.Nodes)+len(s.pods)+len(s.daemonSets) == 0 {
+		s.notes.Add("the input holds no nodes, pods or workloads")
+	} else if len(s.snap.Nodes) == 0 {
+		s.notes.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
+	}
+	for _, e := range s.pods {
+		if e.workload.Kind == policy.KindPod && s.changes.evicts(e) {
+			s.notes.Add("these evicted pods are placed again here, but have no controller to recreate them", e.written.Namespace+"/"+e.written.Name)
+		}
+	}
+	s.noteIdleRoles()
+}
+
 // noteIdleRoles warns of roles that match no pod or no node, and of DaemonSets that miss their role.
 func (s *scenario) noteIdleRoles() {
 	used := sets.New[*policy.Role]()
@@ -20,7 +34,7 @@ func (s *scenario) noteIdleRoles() {
 		used.Insert(e.role)
 	}
 	for _, daemonSet := range s.daemonSets {
-		role := s.roleOfTemplate(daemonSet)
+		role := s.roleOfTemplate(daemonSet.Workload)
 		if used.Insert(role); role != nil && !role.CarriedBy(&daemonSet.Template.Spec) {
 			s.notes.Add("a DaemonSet's nodes follow from its own template, so these need rolectl render to get their role's",
 				daemonSet.Namespace+"/"+daemonSet.Name)

@@ -110,8 +110,8 @@ func (s *Snapshot) add(o object) {
 	}
 }
 
-// expands reports whether the workload stands for pods that are not in the input.
-func (w *Workload) expands() bool {
+// Expands reports whether the workload stands for pods that are not in the input.
+func (w *Workload) Expands() bool {
 	return !w.HasPods && metav1.GetControllerOfNoCopy(w) == nil
 }
 
@@ -119,7 +119,7 @@ func (w *Workload) expands() bool {
 func (c *collector) checkExpansion(s *Snapshot) error {
 	pods := len(s.Pods)
 	for _, w := range s.Workloads {
-		if !w.expands() {
+		if !w.Expands() {
 			continue
 		}
 		if pods += int(w.Replicas); pods > limits.Pods {

@@ -149,7 +149,7 @@ func isForeignGroup(t metav1.TypeMeta) bool {
 
 // isOwnOutput reports whether t is a report, which is often saved beside its input.
 func isOwnOutput(t metav1.TypeMeta) bool {
-	return t.APIVersion == v1alpha1.SchemeGroupVersion.String() && t.Kind == "SimulationReport"
+	return t.APIVersion == v1alpha1.SchemeGroupVersion.String() && (strings.HasSuffix(t.Kind, "Report") || t.Kind == "Explanation")
 }
 
 // bearsOnScheduling takes the type of an object or of a list.

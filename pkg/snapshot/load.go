@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/kubetable"
@@ -32,6 +33,8 @@ type Options struct {
 	Namespace string
 	// Stdin is read for the path "-".
 	Stdin io.Reader
+	// Cluster, if set, is listed before the paths are read, so that a file can replace its objects.
+	Cluster *rest.Config
 }
 
 // Load reads files, folders, archives and standard input ("-") into one Snapshot, telling their
@@ -69,6 +72,9 @@ func load(ctx context.Context, paths []string, opts Options) (*Snapshot, error) 
 	l := &loader{objects: newCollector(cmp.Or(opts.Namespace, metav1.NamespaceDefault))}
 	walker := &input.Walker{Stdin: opts.Stdin, Visit: l.readFile}
 	var err error
+	if opts.Cluster != nil {
+		err = l.readCluster(ctx, opts.Cluster)
+	}
 	for i := 0; i < len(paths) && err == nil; i++ {
 		before := l.recognised
 		if err = walker.Walk(ctx, paths[i]); err == nil && l.recognised == before {

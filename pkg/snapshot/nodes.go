@@ -75,7 +75,7 @@ func boundNodeNames(s *Snapshot) []string {
 		names = append(names, pod.Spec.NodeName)
 	}
 	for _, w := range s.Workloads {
-		if w.expands() && w.Replicas > 0 {
+		if w.Expands() && w.Replicas > 0 {
 			names = append(names, w.Template.Spec.NodeName)
 		}
 	}

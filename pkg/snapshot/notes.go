@@ -49,6 +49,8 @@ var (
 	namedOnlyNodes = topic{"node", "known only by name, so taken as ready and unlimited, with only a hostname label"}
 	capacityNodes  = topic{"node", "with no allocatable, so taken to offer full capacity"}
 	sizelessNodes  = topic{"node", "with no allocatable and no capacity, so taken as unlimited"}
+	forbiddenKinds = topic{"kind", "that you are forbidden to list, so missing from the cluster"}
+	oneNamespace   = topic{"kind", "that you may list in one namespace only, so missing from the others"}
 	podlessNodes   = topic{"node", "with no pod count, so taken to hold any number of pods"}
 )
 
@@ -75,7 +77,8 @@ func (n *notes) skippedText(at place, why string) {
 
 func (n *notes) add(about topic, example string) {
 	t := n.tallyOf(about)
-	if t.count++; len(t.examples) < maxExamples {
+	// Each kind that is missing changes what the results mean, and there are few kinds.
+	if t.count++; len(t.examples) < maxExamples || about.noun == forbiddenKinds.noun {
 		t.examples = append(t.examples, input.Printable(example))
 	}
 }

@@ -1,4 +1,4 @@
-// Package snapshot reads what bears on scheduling from files.
+// Package snapshot reads what bears on scheduling from files or a live cluster.
 package snapshot
 
 import (

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
+	"github.com/role-scheduler/role-scheduler/internal/workload"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
@@ -95,9 +96,7 @@ func newPod(namespace, name, cpu string) *st.PodWrapper {
 
 func (c cluster) createPod(t *testing.T, pod *corev1.Pod) *corev1.Pod {
 	t.Helper()
-	pod = pod.DeepCopy()
-	pod.UID = ""
-	created, err := c.Client.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
+	created, err := c.Client.CoreV1().Pods(pod.Namespace).Create(t.Context(), workload.Creatable(pod), metav1.CreateOptions{})
 	require.NoError(t, err)
 	return created
 }

@@ -72,10 +72,10 @@ func (c cluster) testGitpod(t *testing.T) {
 	// The pods that stay in simulate's run have to be there first.
 	const moving = 16
 	for _, pod := range snap.Pods[moving:] {
-		c.createPod(t, creatable(pod))
+		c.createPod(t, pod)
 	}
 	for i, recorded := range snap.Pods[:moving] {
-		pod := creatable(engine.Unbound(recorded))
+		pod := engine.Unbound(recorded)
 		pod.Spec.SchedulerName = v1alpha1.SchedulerName
 		pod = c.bound(t, c.createPod(t, pod))
 
@@ -99,16 +99,6 @@ func (c cluster) testGitpod(t *testing.T) {
 	assert.Equal(t, foreign.Spec.Tolerations, placed.Spec.Tolerations)
 }
 
-// creatable fills in what the API server wants and a table does not tell.
-func creatable(pod *corev1.Pod) *corev1.Pod {
-	pod = pod.DeepCopy()
-	pod.Spec.Containers[0].Image = "app:1"
-	for i := range pod.OwnerReferences {
-		pod.OwnerReferences[i].UID = "owner"
-	}
-	return pod
-}
-
 func (c cluster) testSameAsSimulate(t *testing.T) {
 	for file, role := range map[string]string{"unequal-nodes.yaml": "web", "domain-outside-role.yaml": "app"} {
 		c.reset(t)
@@ -120,7 +110,7 @@ func (c cluster) testSameAsSimulate(t *testing.T) {
 		revision := workload.NewFactory(snap, &notes.Notes{}).Revision(web, 0)
 		var pods []*corev1.Pod
 		for range web.Replicas {
-			pods = append(pods, c.createPod(t, creatable(revision.Pod(0))))
+			pods = append(pods, c.createPod(t, revision.Pod(0)))
 		}
 		perNode := map[string]int{}
 		for _, pod := range pods {

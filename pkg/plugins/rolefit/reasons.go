@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/shortage"
 )
 
 const (
@@ -51,15 +51,14 @@ func (p *roleFit) PostFilter(_ context.Context, state fwk.CycleState, _ *corev1.
 	if len(nodes) == 0 && c.Role.NodesKey != "" {
 		return nil, fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey))
 	}
-	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, p.tally(c.Pod, nodes, statuses)...)
+	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, tally(c.Pod, nodes, statuses)...)
 	return nil, fwk.NewStatus(fwk.Unschedulable, strings.Join(summary, ", "))
 }
 
 // tally counts the nodes by reason, and says how much is missing on the one that comes closest.
-func (p *roleFit) tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.NodeToStatusReader) []string {
+func tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.NodeToStatusReader) []string {
 	counts := map[string]int{}
-	closest := map[string]noderesources.InsufficientResource{}
-	options := noderesources.ResourceRequestsOptions{EnablePodLevelResources: p.stock.features.EnablePodLevelResources}
+	closest := map[string]shortage.Shortage{}
 	for _, node := range nodes {
 		status := statuses.Get(node.Node().Name)
 		for _, reason := range status.Reasons() {
@@ -68,8 +67,8 @@ func (p *roleFit) tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.Node
 		if status.Plugin() != noderesources.Name {
 			continue
 		}
-		for _, short := range noderesources.Fits(pod, node, nil, options) {
-			if best, seen := closest[short.Reason]; !seen || shortfall(short) < shortfall(best) {
+		for _, short := range shortage.Of(pod, node) {
+			if best, seen := closest[short.Reason]; !seen || short.Share < best.Share {
 				closest[short.Reason] = short
 			}
 		}
@@ -77,21 +76,10 @@ func (p *roleFit) tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.Node
 	var lines []string
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		text := strings.TrimPrefix(reason, "node(s) ")
-		if short, ok := closest[reason]; ok && short.ResourceName != corev1.ResourcePods {
-			text = fmt.Sprintf("lacked at least %s %s", quantity(short.ResourceName, shortfall(short)), short.ResourceName)
+		if short, ok := closest[reason]; ok && short.Resource != corev1.ResourcePods {
+			text = fmt.Sprintf("lacked at least %s %s", short.Amount, short.Resource)
 		}
 		lines = append(lines, fmt.Sprintf("%d %s", counts[reason], text))
 	}
 	return lines
-}
-
-func shortfall(short noderesources.InsufficientResource) int64 {
-	return short.Requested - (short.Capacity - short.Used)
-}
-
-func quantity(name corev1.ResourceName, amount int64) *resource.Quantity {
-	if name == corev1.ResourceCPU {
-		return resource.NewMilliQuantity(amount, resource.DecimalSI)
-	}
-	return resource.NewQuantity(amount, resource.BinarySI)
 }

@@ -15,9 +15,18 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/ranking"
 )
 
-// sampleSize is how many of the best nodes the stock scores choose among. It is the least sample
-// that upstream takes.
-const sampleSize = 100
+// leastSample is the smallest number of nodes that upstream lets the score plugins choose among.
+const leastSample = 100
+
+// sampleSize returns how many of the best nodes to score. Where nothing spreads the pod, only the
+// scores keep nodes in balance, so they get the share of nodes that upstream gives them by default.
+func sampleSize(order *ranking.Ranking) int {
+	if order.Spreads() {
+		return leastSample
+	}
+	nodes := order.Candidates()
+	return max(leastSample, nodes*max(50-nodes/125, 5)/100)
+}
 
 // EnableSearch makes the scheduler's RoleFit profiles look at the best nodes first and stop
 // early, instead of filtering and scoring every node. Call it before the scheduler runs.
@@ -64,7 +73,7 @@ func searchNodes(ctx context.Context, profile framework.Framework, state fwk.Cyc
 		return nil, 0
 	}
 	failed := false
-	nodes = order.Search(sampleSize, func(node fwk.NodeInfo) bool {
+	nodes = order.Search(sampleSize(order), func(node fwk.NodeInfo) bool {
 		if failed {
 			return false
 		}

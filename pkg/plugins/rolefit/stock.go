@@ -34,7 +34,6 @@ type stockPlugin interface {
 type stockPlugins struct {
 	taints, nodeAffinity, spread, podAffinity stockPlugin
 
-	features feature.Features
 	// snapshot is what the plugins get for the cluster when they ask their handle.
 	snapshot *narrowSnapshot
 	// defaultSelector gives the pods that the stock default spread counts for a pod.
@@ -46,12 +45,12 @@ func newStockPlugins(ctx context.Context, handle fwk.Handle) (*stockPlugins, err
 	services, controllers := core.Services().Lister(), core.ReplicationControllers().Lister()
 	replicaSets, statefulSets := apps.ReplicaSets().Lister(), apps.StatefulSets().Lister()
 	s := &stockPlugins{
-		features: feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate),
 		snapshot: &narrowSnapshot{SharedLister: handle.SnapshotSharedLister()},
 		defaultSelector: func(pod *corev1.Pod) labels.Selector {
 			return helper.DefaultSelector(pod, services, controllers, replicaSets, statefulSets)
 		},
 	}
+	features := feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate)
 	for _, entry := range []struct {
 		plugin *stockPlugin
 		build  frameworkruntime.PluginFactoryWithFts[fwk.Plugin]
@@ -62,7 +61,7 @@ func newStockPlugins(ctx context.Context, handle fwk.Handle) (*stockPlugins, err
 		{&s.spread, podtopologyspread.New, &config.PodTopologySpreadArgs{DefaultingType: config.SystemDefaulting}},
 		{&s.podAffinity, interpodaffinity.New, &config.InterPodAffinityArgs{}},
 	} {
-		built, err := entry.build(ctx, entry.args, narrowHandle{Handle: handle, snapshot: s.snapshot}, s.features)
+		built, err := entry.build(ctx, entry.args, narrowHandle{Handle: handle, snapshot: s.snapshot}, features)
 		if err != nil {
 			return nil, fmt.Errorf("building a stock plugin: %w", err)
 		}

@@ -1,0 +1,92 @@
+package simulate_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/role-scheduler/role-scheduler/pkg/simulate"
+)
+
+func TestWhatIfCases(t *testing.T) {
+	scaled := ours(t, simulate.Options{Scales: []simulate.Scale{{Workload: "descheduler", Replicas: 6}}}, "prefer-spot.yaml")
+	assert.Equal(t, map[string]int{"spot-1": 2, "spot-2": 2, "on-demand-1": 2}, workload(t, scaled, "descheduler").PerNode)
+	assert.Zero(t, scaled.Summary.Pending)
+
+	labelled := ours(t, simulate.Options{Labels: []simulate.LabelChange{{Nodes: "plain", Key: "pool", Value: "infra"}}}, "tainted-selector.yaml")
+	assert.Equal(t, "plain", labelled.Pods[0].Node)
+}
+
+// running has two replicas on a, one on b, and a DaemonSet pod on each.
+func running(more ...string) []string {
+	db := ownedBy("StatefulSet", "db")
+	return append([]string{
+		node("a", "topology.kubernetes.io/zone: east", ""), node("b", "topology.kubernetes.io/zone: west", ""),
+		pod("db-0", "500m", db, "nodeName: a"), pod("db-1", "500m", db, "nodeName: a"), pod("db-2", "500m", db, "nodeName: b"),
+		pod("logs-a", "1m", ownedBy("DaemonSet", "logs"), "nodeName: a"), pod("logs-b", "1m", ownedBy("DaemonSet", "logs"), "nodeName: b"),
+	}, more...)
+}
+
+func TestScaleRunningPods(t *testing.T) {
+	scale := func(n int) simulate.Options {
+		return simulate.Options{KeepBound: true, Scales: []simulate.Scale{{Workload: "default/db", Replicas: n}}}
+	}
+	nodes, report := place(t, scale(4), running()...)
+	assert.Equal(t, "b", nodes["db-3"])
+	assert.Len(t, report.Run(simulate.RunRecorded).Pods, 5, "the recorded run knows of no what-if")
+	nodes, _ = place(t, scale(1), running()...)
+	assert.Equal(t, map[string]string{"db-0": "a", "logs-a": "a", "logs-b": "b"}, nodes)
+}
+
+func TestAddedNodesGetTheirDaemonPods(t *testing.T) {
+	opts := simulate.Options{AddNodes: []simulate.NodeAddition{{Like: "a", Count: 1}}}
+	for _, input := range [][]string{running(), running(controller("DaemonSet", "logs", "1m", "", ""))} {
+		_, report := place(t, opts, input...)
+		for _, name := range []string{"db", "logs"} {
+			assert.Equal(t, map[string]int{"a": 1, "b": 1, "a-new-1": 1}, workload(t, report.Run(simulate.RunRoleScheduler), name).PerNode)
+		}
+		assert.Equal(t, 3, report.Input.Nodes)
+	}
+}
+
+func TestNoExecuteTaintEvicts(t *testing.T) {
+	for effect, want := range map[corev1.TaintEffect]string{corev1.TaintEffectNoSchedule: "b", corev1.TaintEffectNoExecute: "a"} {
+		change := simulate.TaintChange{Nodes: "topology.kubernetes.io/zone=west", Taint: corev1.Taint{Key: "x", Effect: effect}}
+		nodes, _ := place(t, simulate.Options{KeepBound: true, Taints: []simulate.TaintChange{change}}, running()...)
+		assert.Equal(t, want, nodes["db-2"])
+	}
+}
+
+func TestDrain(t *testing.T) {
+	budget := func(name, spec string) string {
+		return `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ` + name + `}, spec: {selector: {matchLabels: {app: db}}, ` + spec + `}}`
+	}
+	input := running(budget("loose", "minAvailable: 1"), budget("slow", "maxUnavailable: 1"), budget("stuck", "minAvailable: 100%"), pod("waiting", "1m", "", ""))
+	nodes, report := place(t, simulate.Options{Drains: []string{"a"}}, input...)
+	assert.Equal(t, map[string]string{"db-0": "b", "db-1": "b", "db-2": "b", "logs-a": "a", "logs-b": "b", "waiting": ""}, nodes)
+	assert.Equal(t, []simulate.Budget{
+		{Namespace: "default", Name: "slow", Allowed: 1, Evicted: 2}, {Namespace: "default", Name: "stuck", Evicted: 2, ForGood: true},
+	}, report.Run(simulate.RunRoleScheduler).BlockingBudgets)
+	assert.Contains(t, warnings(report), "for good: default/stuck")
+
+	_, report = place(t, simulate.Options{Drains: []string{"*"}}, input...)
+	assert.True(t, report.Run(simulate.RunRoleScheduler).BlockingBudgets[0].ForGood, "no replacement can start")
+}
+
+func TestWhatIfsThatNameNothing(t *testing.T) {
+	snap := cluster(t, running(pod("db-0", "1m", "namespace: other, "+ownedBy("StatefulSet", "db"), ""))...)
+	for want, opts := range map[string]simulate.Options{
+		`--drain: "c*" matches no node`:                   {Drains: []string{"c*"}},
+		`did you mean "topology.kubernetes.io/zone=east"`: {Labels: []simulate.LabelChange{{Nodes: "topology.kubernetes.io/zone=eest"}}},
+		`no node or file "c"`:                             {AddNodes: []simulate.NodeAddition{{Like: "c", Count: 1}}},
+		"limit of 50000 nodes":                            {AddNodes: []simulate.NodeAddition{{Like: "a", Count: 49_999}}},
+		"no number of replicas":                           {Scales: []simulate.Scale{{Workload: "logs"}}},
+		"StatefulSet default/db, StatefulSet other/db":    {Scales: []simulate.Scale{{Workload: "db"}}},
+		"limit of 1000000 pods":                           {Namespace: "other", Scales: []simulate.Scale{{Workload: "db", Replicas: 2_000_000_000}}},
+	} {
+		_, err := simulate.Run(t.Context(), snap, opts)
+		require.ErrorContains(t, err, want)
+	}
+}

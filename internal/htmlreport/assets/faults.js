@@ -1,0 +1,38 @@
+// What is wrong in each of the compared runs, and why.
+
+const counts = perDomain => firstOf(perDomain, 12, " / ") || "–";
+const largestFirst = groups => [...groups].sort((a, b) => b[1].length - a[1].length);
+const runColumn = (run, ...body) => make("div", {}, make("h3", {}, run.name), body);
+
+const breaches = (run, some) => pagedTable(["Pod", "Its role", "Node", "The node's roles"], some,
+  pod => [podLink(pod), pods.role[pod], nodeLink(run.node[pod]), rolesOf(run.node[pod])]);
+
+const FAULT_LISTS = {
+  pending: run => pagedTable(["Reason", "Pods"], largestFirst(groupBy(run.pending, run.reason)), ([reason, held]) =>
+    [reason, paged(held, 5, page => page.map(pod => make("div", {}, podLink(pod))))], 5),
+  misplaced: run => breaches(run, run.misplaced),
+  intruders: run => breaches(run, run.intruders),
+  uneven: run => pagedTable(["Workload", "Replicas per node", "Replicas per zone"], run.uneven,
+    w => [workloadLink(w.key), counts(w.perNode), counts(w.perZone)]),
+  unenforced: run => pagedTable(["Workload", "Role", "Pods"], largestFirst(groupBy(run.unenforced, workloadOf)),
+    ([key, replicas]) => [workloadLink(key), pods.role[replicas[0]], number(replicas.length)]),
+};
+
+const faultList = (title, meaning, list) => [make("h4", {class: "bad"}, title), note(meaning), list];
+
+function budgetList(run) {
+  return faultList(plural(run.budgets.length, "blocking budget"), "Disruption budgets that allow fewer evictions at once than the drain needs.",
+    pagedTable(["Budget", "Evictions", "Effect"], run.budgets, budget => [
+      `${budget.namespace}/${budget.name}`, `${budget.allowed} allowed, ${budget.evicted} needed`,
+      budget.forGood ? "blocks the drain for good" : "the drain waits for replacements",
+    ]));
+}
+
+function drawFaults() {
+  fill(byID("faults-body"), view.compared.map(run => {
+    const lists = [...FAULTS].filter(([fault]) => run[fault].length > 0)
+      .map(([fault, meaning]) => faultList(`${number(run[fault].length)} ${fault}`, meaning, FAULT_LISTS[fault](run)));
+    if (run.budgets.length > 0) lists.push(budgetList(run));
+    return runColumn(run, lists.length > 0 ? lists : note("Nothing is wrong."));
+  }));
+}

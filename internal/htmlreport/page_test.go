@@ -46,7 +46,7 @@ func TestGitpod(t *testing.T) {
 	assert.Equal(t, 6, p.count("#latency rect"), "p50 and p99 of three runs")
 
 	p.click(".chip:has(.misplaced)")
-	assert.Contains(t, p.text("dialog[open]"), "misplaced: the node's roles are")
+	assert.Contains(t, p.text("dialog[open]"), "misplaced: the node has roles meta, ide")
 }
 
 func TestKeyboard(t *testing.T) {
@@ -141,7 +141,7 @@ func TestSparseReports(t *testing.T) {
 	}{
 		"nothing":      {simulate.Report{Runs: stock()}, "#nodes-body", "No nodes to show."},
 		"no pods":      {simulate.Report{Nodes: []simulate.Node{{Name: "n1"}}, Runs: stock()}, "tr.group", "no pool or zone 1 node"},
-		"no nodes":     {simulate.Report{Runs: stock(simulate.Pod{Name: "web", Reason: "no nodes"})}, "#faults tbody th", "no nodes"},
+		"no nodes":     {simulate.Report{Runs: stock(simulate.Pod{Name: "web", Reason: "no nodes."})}, "#faults tbody th", "no nodes.1 pod"},
 		"unknown node": {simulate.Report{Runs: stock(simulate.Pod{Name: "web", Node: "gone"})}, "tr.node:has(.no-role) th", "gone"},
 		"only recorded": {
 			simulate.Report{Runs: []simulate.RunReport{{Name: simulate.RunRecorded}}}, "#moves-body", "The recorded run moves nothing.",

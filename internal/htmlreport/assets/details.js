@@ -2,13 +2,17 @@
 
 const podLink = pod => link(() => showPod(pod), podName(pod));
 const nodeLink = name => nodeByName.has(name) ? link(() => showNode(nodeByName.get(name)), name) : name;
-const rolesOf = nodeName => firstOf(nodeByName.get(nodeName).roles, 5, ", ") || "none";
+
+function rolesOf(nodeName) {
+  const {roles} = nodeByName.get(nodeName);
+  return roles.length === 0 ? "no role" : `${roles.length === 1 ? "role" : "roles"} ${firstOf(roles, 5, ", ")}`;
+}
 
 function remarks(run, pod) {
   return [
     !run.node[pod] && run.reason(pod),
-    run.has(pod, MISPLACED) && `misplaced: the node's roles are ${rolesOf(run.node[pod])}`,
-    run.has(pod, INTRUDER) && `intruder: the node is dedicated, and its roles are ${rolesOf(run.node[pod])}`,
+    run.has(pod, MISPLACED) && `misplaced: the node has ${rolesOf(run.node[pod])}`,
+    run.has(pod, INTRUDER) && `intruder: the node is dedicated, and has ${rolesOf(run.node[pod])}`,
     run.has(pod, MOVED) && `moved from ${pods.from[pod]}`,
     run.has(pod, UNENFORCED) && "unenforced: a live cluster ignores its role",
   ].filter(Boolean);

@@ -35,6 +35,7 @@ const make = (tag, attributes, ...children) => setUp(document.createElement(tag)
 const makeSVG = (tag, attributes, ...children) =>
   setUp(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const note = (...children) => make("p", {class: "note"}, children);
+const aside = (...children) => make("span", {class: "note"}, children);
 const link = (click, ...children) => make("button", {type: "button", class: "link", click}, children);
 
 function row([first, ...rest], attributes = {}) {
@@ -68,7 +69,7 @@ function paged(items, size, draw) {
   return make("div", {}, make("div", {class: "pager"}, position, previous, next), body);
 }
 
-const pagedTable = (headings, items, cellsOf, size = 10) =>
+const pagedTable = (headings, items, cellsOf, size = 15) =>
   paged(items, size, page => table(headings, page.map(item => row(cellsOf(item)))));
 
 // bar draws parts of {count, style, title} end to end, on a scale where full fills the width.

@@ -3,13 +3,16 @@
 const counts = perDomain => firstOf(perDomain, 12, " / ") || "–";
 const largestFirst = groups => [...groups].sort((a, b) => b[1].length - a[1].length);
 const runColumn = (run, ...body) => make("div", {}, make("h3", {}, run.name), body);
+const allClear = words => make("p", {class: "all-clear"}, words);
 
-const breaches = (run, some) => pagedTable(["Pod", "Its role", "Node", "The node's roles"], some,
-  pod => [podLink(pod), pods.role[pod], nodeLink(run.node[pod]), rolesOf(run.node[pod])]);
+const breaches = (run, some) => pagedTable(["Pod", "Node"], some, pod => [
+  [podLink(pod), " ", aside(pods.role[pod] === NO_ROLE ? "no role" : `role ${pods.role[pod]}`)],
+  [nodeLink(run.node[pod]), " ", aside(rolesOf(run.node[pod]))],
+]);
 
 const FAULT_LISTS = {
   pending: run => pagedTable(["Reason", "Pods"], largestFirst(groupBy(run.pending, run.reason)), ([reason, held]) =>
-    [reason, paged(held, 5, page => page.map(pod => make("div", {}, podLink(pod))))], 5),
+    [[reason, note(plural(held.length, "pod"))], paged(held, 5, page => page.map(pod => make("div", {}, podLink(pod))))], 5),
   misplaced: run => breaches(run, run.misplaced),
   intruders: run => breaches(run, run.intruders),
   uneven: run => pagedTable(["Workload", "Replicas per node", "Replicas per zone"], run.uneven,
@@ -33,6 +36,6 @@ function drawFaults() {
     const lists = [...FAULTS].filter(([fault]) => run[fault].length > 0)
       .map(([fault, meaning]) => faultList(`${number(run[fault].length)} ${fault}`, meaning, FAULT_LISTS[fault](run)));
     if (run.budgets.length > 0) lists.push(budgetList(run));
-    return runColumn(run, lists.length > 0 ? lists : note("Nothing is wrong."));
+    return runColumn(run, lists.length > 0 ? lists : allClear("Nothing is wrong."));
   }));
 }

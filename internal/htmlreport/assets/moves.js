@@ -8,12 +8,12 @@ function whyMoved(pod) {
 function moveLists(run) {
   const mendsFirst = [...run.moved.filter(whyMoved), ...run.moved.filter(pod => !whyMoved(pod))];
   const landed = run.placed.filter(pod => !run.has(pod, MOVED) && !recorded?.node[pod]);
-  if (mendsFirst.length + landed.length === 0) return note("Nothing moves.");
+  if (mendsFirst.length + landed.length === 0) return allClear("Nothing moves.");
   return [
     mendsFirst.length > 0 && [
       make("h4", {}, `${plural(mendsFirst.length, "pod")} would move`),
       pagedTable(["Pod", "From", "To"], mendsFirst, pod => [
-        [podLink(pod), " ", make("span", {class: "note"}, whyMoved(pod))], nodeLink(pods.from[pod]), nodeLink(run.node[pod] || "(pending)"),
+        [podLink(pod), " ", aside(whyMoved(pod))], nodeLink(pods.from[pod]), nodeLink(run.node[pod] || "(pending)"),
       ]),
     ],
     landed.length > 0 && [

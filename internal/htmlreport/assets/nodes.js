@@ -10,7 +10,7 @@ const legendEntry = (style, label) => make("span", {}, swatch(style), label);
 
 function drawLegend() {
   const present = new Set(view.pods.map(pod => pods.role[pod]));
-  const roles = [...roleStyles.keys()].filter(role => present.has(role));
+  const roles = [...roleStyles.keys()].filter(role => present.has(role)).sort(byText);
   const choose = role => () => {
     setInputs({role});
     goTo("nodes");
@@ -38,14 +38,14 @@ function drawNodes() {
   if (fitsOnePage) ordered = [...groupBy(ordered, node => node.group).values()].flat();
   fill(byID("pools"), !fitsOnePage && groups.size > 1 && poolOverview(groups));
   fill(byID("nodes-body"), chosen.length === 0 ? note("No nodes to show.") : paged(ordered, NODES_PER_PAGE, page => table(
-    [["Node ", faulty.size > 0 && make("span", {class: "note"}, `${number(faulty.size)} with faults come first`)], ...view.compared.map(run => run.name)],
+    [["Node ", faulty.size > 0 && aside(`${number(faulty.size)} with faults, listed first`)], ...view.compared.map(run => run.name)],
     [...groupBy(page, node => node.group)].map(([group, members]) => [
       groupRow(group, groups.get(group)),
       members.map(node => nodeRow(node, faulty.has(node))),
     ]))));
 }
 
-const groupSize = members => make("span", {class: "note"}, ` ${plural(members.length, "node")}`);
+const groupSize = members => [" ", aside(plural(members.length, "node"))];
 
 function groupRow(group, members) {
   return make("tr", {class: "group"}, make("th", {colspan: view.compared.length + 1}, group, groupSize(members)));
@@ -98,7 +98,7 @@ function poolOverview(groups) {
 function poolLoad(held, faults, most) {
   const parts = [...groupBy(held, pod => roleStyles.has(pods.role[pod]) ? pods.role[pod] : "other roles")]
     .map(([role, some]) => ({count: some.length, style: roleStyle(role), title: `${role}: ${plural(some.length, "pod")}`}))
-    .sort((a, b) => b.count - a.count);
+    .sort((a, b) => byText(a.title, b.title));
   return make("div", {class: "load"}, make("div", {}, bar(parts, most)),
-    make("span", {class: "note"}, plural(held.length, "pod"), faults > 0 && make("span", {class: "bad"}, `, ${number(faults)} at fault`)));
+    aside(plural(held.length, "pod"), faults > 0 && make("span", {class: "bad"}, `, ${number(faults)} at fault`)));
 }

@@ -62,7 +62,7 @@ function latencyPlot() {
   const percentile = (name, ms, top, style) => ({from: 0, to: ms, top, height: 13, style, title: `${name} ${milliseconds(ms)} ms`, label: milliseconds(ms)});
   const bars = run => [percentile("p50", run.latency.p50Ms, 5, "crowd-1"), percentile("p99", run.latency.p99Ms, 20, "crowd-2")];
   return figure("latency", title,
-    make("div", {class: "legend"}, legendEntry("crowd-1", "p50"), legendEntry("crowd-2", "p99"), make("span", {class: "note"}, "of all cycles, whatever the filters")),
+    make("div", {class: "legend"}, legendEntry("crowd-1", "p50"), legendEntry("crowd-2", "p99"), aside("of all cycles, whatever the filters")),
     barPlot({plotted, bars, axisLabel: "milliseconds", smallestStep: 0.001}));
 }
 
@@ -86,7 +86,8 @@ function spreadTable() {
     pagedTable(["Workload", ...view.runs.map(run => run.name)], rows, ([id, versions]) => {
       const most = Math.max(...versions.map(w => sum(w.perNode)));
       return [[workloadLink(versions[0].key), note(versions[0].kind)], ...perRun.map(workloads => workloads.get(id)).map(w => w ? [
-        spreadBar(w, w.perNode, "node", most), spreadBar(w, w.perZone, "zone", most), w.uneven ? make("div", {class: "note bad"}, "uneven") : null,
+        spreadBar(w, w.perNode, "node", most), spreadBar(w, w.perZone, "zone", most),
+        w.perNode.length === 0 && aside("none placed"), w.uneven === true && make("div", {class: "note bad"}, "uneven"),
       ] : "–")];
     }, 8),
   ];

@@ -11,7 +11,7 @@ const RUN_MEANINGS = new Map([
   ["recorded", "the input as it is"],
   ["stock", "default profile, pods as written"],
   ["stock-rendered", "default profile, roles written into the pods"],
-  ["role-scheduler", "role-scheduler's profile, pods as written"],
+  ["role-scheduler", "role-aware profile, pods as written"],
 ]);
 
 const hasLatency = run => run.latency.p99Ms > 0 || run.latency.podsPerSecond > 0;
@@ -27,7 +27,7 @@ function drawInput() {
 function drawSummary() {
   const headings = ["run", "placed", [...FAULTS].map(([fault, title]) => make("abbr", {title}, fault)), "moved"].flat();
   fill(byID("summary-body"), table(headings, view.runs.map(run => row([
-    [make("b", {}, run.name), " ", make("span", {class: "note"}, RUN_MEANINGS.get(run.name) ?? "")],
+    [make("b", {}, run.name), " ", aside(RUN_MEANINGS.get(run.name) ?? "")],
     number(run.placed.length),
     ...[...FAULTS.keys()].map(fault => faultCount(run, fault)),
     number(run.moved.length),

@@ -13,15 +13,15 @@ GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/simulate demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/simulate bin/rolectl demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
 
-build: bin/role-scheduler bin/simulate ## Build the programs into bin/
+build: bin/role-scheduler bin/simulate bin/rolectl ## Build the programs into bin/
 
 bin/role-scheduler:
 	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/scheduler
 
-bin/simulate:
-	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/simulate
+bin/simulate bin/rolectl: bin/%:
+	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$*
 
 demo: bin/simulate ## Replay the Gitpod example
 	bin/simulate -n gitpod -f examples/gitpod/nodes.yaml -f examples/gitpod/policy.yaml -f examples/gitpod/pods.txt
@@ -49,7 +49,9 @@ vet: ## Run go vet
 lint: $(GOLANGCI_LINT) ## Run golangci-lint
 	$(GOLANGCI_LINT) run
 
-tools: $(GOLANGCI_LINT) ## Install golangci-lint into .tools/
+tools: $(GOLANGCI_LINT) ## Install Chromium, and into .tools/ the other programs that checks use
+	hack/install-chromium.sh
+	hack/install-tools.sh
 
 $(GOLANGCI_LINT):
 	hack/install-golangci-lint.sh $(GOLANGCI_LINT_VERSION) "$(CURDIR)/$(GOLANGCI_LINT_PREFIX)"

@@ -16,7 +16,10 @@ func BenchmarkCycle(b *testing.B) {
 	for _, s := range scenarios {
 		for _, setup := range s.setups {
 			b.Run("scenario="+s.name+"/setup="+setup.name, func(b *testing.B) {
-				r, err := newReplay(b.Context(), s.cluster(0), setup)
+				if setup.cluster == nil {
+					setup.cluster = s.cluster
+				}
+				r, err := newReplay(b.Context(), setup.cluster(0), setup)
 				require.NoError(b, err)
 				defer r.engine.Close()
 				benchmarkCycles(b, r)

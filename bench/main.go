@@ -69,7 +69,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	for _, s := range scenarios {
 		cmd.PrintErrln("measuring", s.name)
 		results, err := measure(cmd.Context(), s)
-		for i := 0; s.peakMemory && err == nil && i < len(results); i++ {
+		for i := 0; s.peakMemory && err == nil && i < 2; i++ {
 			results[i].peakBytes, err = peakOf(cmd.Context(), s, results[i].setup)
 		}
 		if err != nil {

@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
 // largeCluster is the number of pods from which the garbage of setting up is collected before
@@ -31,38 +29,60 @@ func (r *result) objectsPerCycle() float64 {
 	return float64(r.allocations.objects) / float64(max(r.allocations.cycles, 1))
 }
 
-// measure takes the set-ups in turn on each cluster, so that a slow moment of the machine hits all alike.
 func measure(ctx context.Context, s scenario) ([]*result, error) {
 	results := make([]*result, len(s.setups))
 	for i, setup := range s.setups {
 		results[i] = &result{setup: setup}
 	}
 	for seed := range s.clusters {
-		snap := s.cluster(seed)
-		for _, total := range results {
-			if err := total.add(ctx, s, snap); err != nil {
-				return nil, fmt.Errorf("%s, %s, seed %d: %w", s.name, total.setup.name, seed, err)
-			}
+		if err := measureCluster(ctx, s, seed, results); err != nil {
+			return nil, fmt.Errorf("%s, seed %d: %w", s.name, seed, err)
 		}
 	}
 	for _, total := range results {
+		if len(total.cycles) == 0 {
+			return nil, fmt.Errorf("%s: there is no Deployment or StatefulSet to place", s.name)
+		}
 		slices.Sort(total.cycles)
 	}
 	return results, nil
 }
 
-func (r *result) add(ctx context.Context, s scenario, snap *snapshot.Snapshot) error {
-	replay, err := newReplay(ctx, snap, r.setup)
-	if err != nil {
-		return err
+// measureCluster lets the set-ups take turns, a workload at a time, so that a slow spell of the
+// machine hits all alike.
+func measureCluster(ctx context.Context, s scenario, seed int, results []*result) error {
+	shared := s.cluster(seed)
+	replays := make([]*replay, len(results))
+	for i, total := range results {
+		snap := shared
+		if total.setup.cluster != nil {
+			snap = total.setup.cluster(seed)
+		}
+		var err error
+		if replays[i], err = newReplay(ctx, snap, total.setup); err != nil {
+			return err
+		}
+		defer replays[i].engine.Close()
 	}
-	defer replay.engine.Close()
-	if len(snap.Pods) >= largeCluster {
+	if len(shared.Pods) >= largeCluster {
 		runtime.GC()
 	}
-	if err := replay.placeAll(&r.allocations); err != nil {
-		return err
+	for turn := range shared.Workloads {
+		for i, r := range replays {
+			if err := r.place(r.groups[turn], &results[i].allocations); err != nil {
+				return err
+			}
+		}
 	}
+	for i, r := range replays {
+		if err := results[i].finish(s, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *result) finish(s scenario, replay *replay) error {
 	r.placed.add(replay, s.optimum)
 	r.imbalance += replay.imbalance() / float64(s.clusters)
 	if s.rollout {

@@ -90,22 +90,19 @@ func (r *replay) schedule(replicas []*replica) error {
 // snapshot and the index, once in a scheduler's life.
 type allocations struct{ cycles, objects, bytes uint64 }
 
-func (r *replay) placeAll(total *allocations) error {
-	var replicas []*replica
-	for _, g := range r.groups {
-		replicas = append(replicas, g.replicas...)
-	}
-	if len(replicas) == 0 {
-		return errors.New("the cluster has no Deployment or StatefulSet to place")
-	}
-	if err := r.schedule(replicas[:1]); err != nil {
-		return err
+func (r *replay) place(g *replicaGroup, total *allocations) error {
+	replicas := g.replicas
+	if len(r.cycles) == 0 && len(replicas) > 0 {
+		if err := r.schedule(replicas[:1]); err != nil {
+			return err
+		}
+		replicas = replicas[1:]
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	err := r.schedule(replicas[1:])
+	err := r.schedule(replicas)
 	runtime.ReadMemStats(&after)
-	total.cycles += uint64(len(replicas[1:]))
+	total.cycles += uint64(len(replicas))
 	total.objects += after.Mallocs - before.Mallocs
 	total.bytes += after.TotalAlloc - before.TotalAlloc
 	return err

@@ -24,7 +24,7 @@ type scenario struct {
 	rollout bool
 	// optimum compares placements with the best of all, which only small clusters allow.
 	optimum bool
-	// peakMemory runs each set-up again in a process of its own.
+	// peakMemory runs the first two set-ups again, each in a process of its own.
 	peakMemory bool
 }
 
@@ -33,6 +33,8 @@ type setup struct {
 	name string
 	side engine.Side
 	add  func(*corev1.PodSpec, *metav1.LabelSelector)
+	// cluster, if set, replaces the scenario's, and must have as many workloads.
+	cluster func(seed int) *snapshot.Snapshot
 }
 
 var (

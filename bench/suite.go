@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
-// The scenarios that differ only in their number of pods.
 const (
-	fleetName      = "fleet-5000"
-	thinnerName    = "fleet-5000-tenth"
 	placedAtScale  = 300
 	shortReduction = 10
 )
@@ -31,6 +29,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 		scaled, setupsAtScale, placed = func(n int) int { return n / shortReduction }, []setup{ours, stock}, 120
 	}
 	installations := func(int) *snapshot.Snapshot { return multiplied(gitpod, scaled(200)) }
+	thinner := setup{name: "role-scheduler-15000-pods", side: ours.side, cluster: fleet(5000, 15_000, placed)}
 	pair := []setup{ours, stock}
 	return []scenario{
 		{name: "random-with-room", clusters: scaled(1000), cluster: randomCluster(true), setups: allSetups, rollout: true, optimum: true},
@@ -40,8 +39,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 		{name: "gitpod", clusters: scaled(200), cluster: fixed(gitpod), setups: allSetups},
 		{name: "gitpod-multiplied", clusters: 1, cluster: installations, setups: allSetups},
 		{name: "fleet-500", clusters: max(scaled(3), 1), cluster: fleet(500, 5000, placedAtScale), setups: allSetups},
-		{name: fleetName, clusters: 1, cluster: fleet(5000, 150_000, placed), setups: setupsAtScale, peakMemory: !short},
-		{name: thinnerName, clusters: 1, cluster: fleet(5000, 15_000, placed), setups: pair},
+		{name: "fleet-5000", clusters: 1, cluster: fleet(5000, 150_000, placed), setups: append(slices.Clone(setupsAtScale), thinner), peakMemory: !short},
 		{name: "batch-50", clusters: scaled(20), cluster: batch(50, 500, 500), setups: pair},
 		{name: "batch-500", clusters: 1, cluster: batch(500, 5000, scaled(10_000)), setups: pair},
 		{name: "batch-5000", clusters: 1, cluster: batch(5000, 30_000, scaled(15_000)), setups: pair},

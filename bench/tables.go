@@ -28,7 +28,7 @@ func tables(outcomes []outcome) *terminal.Page {
 	header(&page, "Scenario", "Set-up", "Even", "Even after rollout", "Lost with a node", "Lost with a zone", "Moves to optimum", "Pending")
 	for _, o := range outcomes {
 		for i, r := range o.results {
-			if r.placed.workloads > 0 {
+			if r.placed.workloads > 0 && r.setup.cluster == nil {
 				row(&page, append([]string{o.label(i), r.setup.name}, o.spreadCells(r)...)...)
 			}
 		}
@@ -40,7 +40,7 @@ func tables(outcomes []outcome) *terminal.Page {
 			row(&page, append([]string{o.label(i), r.setup.name}, costCells(r, o.results[0])...)...)
 		}
 	}
-	writeScaling(&page, outcomes)
+	writePeaks(&page, outcomes)
 	return &page
 }
 
@@ -78,7 +78,7 @@ func ratio(r, base *result, percentile int) float64 {
 func costCells(r, base *result) []string {
 	p50, p99 := "", ""
 	if r != base {
-		p50, p99 = fmt.Sprintf("%.1f", ratio(r, base, 50)), fmt.Sprintf("%.1f", ratio(r, base, 99))
+		p50, p99 = fmt.Sprintf("%.2f", ratio(r, base, 50)), fmt.Sprintf("%.2f", ratio(r, base, 99))
 	}
 	return []string{
 		milliseconds(r.percentile(50)), milliseconds(r.percentile(99)), fmt.Sprintf("%.0f", r.percentile(100).Seconds()*1000), p50, p99,
@@ -87,21 +87,11 @@ func costCells(r, base *result) []string {
 	}
 }
 
-func writeScaling(page *terminal.Page, outcomes []outcome) {
-	find := func(name string) int {
-		return slices.IndexFunc(outcomes, func(o outcome) bool { return o.name == name })
-	}
-	full, tenth := find(fleetName), find(thinnerName)
-	if full < 0 || tenth < 0 {
-		return
-	}
-	page.Blank()
-	header(page, "Set-up in "+fleetName, "p50 over that with a tenth of the pods", "Peak memory")
-	for i, thinner := range outcomes[tenth].results {
-		r, peak := outcomes[full].results[i], ""
-		if r.peakBytes > 0 {
-			peak = fmt.Sprintf("%d MiB", r.peakBytes>>20)
+func writePeaks(page *terminal.Page, outcomes []outcome) {
+	for _, o := range outcomes {
+		if own, stock := o.results[0].peakBytes, o.results[1].peakBytes; stock > 0 {
+			page.Blank()
+			page.Line("Peak memory in %s: %d MiB for role-scheduler and %d MiB for stock, a ratio of %.2f.", o.name, own>>20, stock>>20, float64(own)/float64(stock))
 		}
-		row(page, r.setup.name, fmt.Sprintf("%.2f", ratio(r, thinner, 50)), peak)
 	}
 }

@@ -132,6 +132,6 @@ func (e *Engine) WouldSpread(pod *corev1.Pod) (moves bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	line, better := order.Improves(home, func(node fwk.NodeInfo) bool { return probe.Filter(node).IsSuccess() })
+	line, better := order.Improves(home, ranking.OneByOne(func(node fwk.NodeInfo) bool { return probe.Filter(node).IsSuccess() }))
 	return better && line.Spreads(), nil
 }

@@ -66,7 +66,7 @@ func (r *Role) Enforced(annotations map[string]string, spec *corev1.PodSpec) boo
 	}
 	if len(r.NodeTerms)+len(r.Tolerations)+len(r.Preferences) == 0 {
 		// All that such a role does is spread, which takes the scheduler, unless a render opted out.
-		return recordOf(annotations).role == r.Name
+		return RenderedRole(annotations) == r.Name
 	}
 	return r.CarriedBy(spec)
 }

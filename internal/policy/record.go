@@ -55,6 +55,9 @@ func recordOf(annotations map[string]string) record {
 	return r
 }
 
+// RenderedRole returns the name of the role that was applied to a pod or template, if any.
+func RenderedRole(annotations map[string]string) string { return recordOf(annotations).role }
+
 func (r *record) String() string {
 	var out strings.Builder
 	out.WriteString(EntryRole + r.role)

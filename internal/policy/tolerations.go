@@ -2,9 +2,12 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
+
+	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
 )
 
 // Tolerates reports whether any of the tolerations tolerates the taint.
@@ -21,6 +24,11 @@ func Tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 // Repels reports whether a taint keeps pods off its node, rather than only asking them to stay away.
 func Repels(taint corev1.Taint) bool {
 	return taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectNoExecute
+}
+
+// IsConditionTaint reports whether a taint tells of a node's state, not of its purpose.
+func IsConditionTaint(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, limits.ReservedTaintPrefix)
 }
 
 // BlockingTaints returns the node's taints that keep out a pod with these tolerations.

@@ -15,7 +15,11 @@ import (
 // pods and nodes, whatever has been asked of it.
 type Index struct {
 	// nodes is in the snapshot's order. A node's position is its slot.
-	nodes  []*nodeEntry
+	nodes []*nodeEntry
+	// infos and generations are by slot too. They lie flat, as every cycle reads them all.
+	infos       []fwk.NodeInfo
+	generations []int64
+
 	byName map[string]*nodeEntry
 	groups groupIndex
 	// facts is derived from node labels and taints, and is dropped when any of them changes.
@@ -27,11 +31,10 @@ type Index struct {
 }
 
 type nodeEntry struct {
-	info       fwk.NodeInfo
-	generation int64
-	node       *corev1.Node
-	slot       int32
-	pods       []indexedPod
+	info fwk.NodeInfo
+	node *corev1.Node
+	slot int32
+	pods []indexedPod
 }
 
 type indexedPod struct {
@@ -48,14 +51,14 @@ func NewIndex() *Index {
 // generation changed. Set inPlace for a cycle that edits the snapshot without changing
 // generations, as a pod group's does.
 func (x *Index) Sync(nodes []fwk.NodeInfo, inPlace bool) {
-	if !slices.EqualFunc(x.nodes, nodes, func(entry *nodeEntry, info fwk.NodeInfo) bool { return entry.info == info }) {
+	if !slices.Equal(x.infos, nodes) {
 		x.reslot(nodes)
 	}
-	for _, entry := range x.nodes {
-		if generation := entry.info.GetGeneration(); generation != entry.generation || inPlace || x.distrust {
-			entry.generation = generation
-			x.syncNode(entry)
-			x.syncPods(entry, entry.info.GetPods())
+	for slot, info := range nodes {
+		if generation := info.GetGeneration(); generation != x.generations[slot] || inPlace || x.distrust {
+			x.generations[slot] = generation
+			x.syncNode(x.nodes[slot])
+			x.syncPods(x.nodes[slot], info.GetPods())
 		}
 	}
 	x.distrust = inPlace
@@ -63,7 +66,8 @@ func (x *Index) Sync(nodes []fwk.NodeInfo, inPlace bool) {
 
 // reslot follows nodes that were added, removed or reordered.
 func (x *Index) reslot(nodes []fwk.NodeInfo) {
-	gone := x.byName
+	gone, seen := x.byName, x.generations
+	x.infos, x.generations = slices.Clone(nodes), make([]int64, len(nodes))
 	x.nodes, x.byName = make([]*nodeEntry, len(nodes)), make(map[string]*nodeEntry, len(nodes))
 	x.facts, x.cursor = nil, 0
 	for slot, info := range nodes {
@@ -73,10 +77,10 @@ func (x *Index) reslot(nodes []fwk.NodeInfo) {
 			entry = &nodeEntry{node: info.Node()}
 		}
 		delete(gone, name)
-		if entry.info != info {
-			entry.info, entry.generation = info, -1
+		if x.generations[slot] = -1; entry.info == info {
+			x.generations[slot] = seen[entry.slot]
 		}
-		entry.slot = int32(slot)
+		entry.info, entry.slot = info, int32(slot)
 		x.nodes[slot], x.byName[name] = entry, entry
 	}
 	for _, entry := range gone {

@@ -150,7 +150,11 @@ func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Line) {
 		}
 	}
 	feasible := slices.DeleteFunc(subject.RoleNodes(), func(fwk.NodeInfo) bool { return w.OneIn(2) })
-	assert.ElementsMatch(w.t, order.Best(feasible), order.Search(len(nodes), func(node fwk.NodeInfo) bool { return slices.Contains(feasible, node) }))
+	fits := OneByOne(func(node fwk.NodeInfo) bool { return slices.Contains(feasible, node) })
+	assert.ElementsMatch(w.t, order.Best(feasible), order.Search(len(nodes), fits))
+	sample := order.Search(2, fits)
+	assert.Len(w.t, sample, min(2, len(order.Best(feasible))))
+	assert.Subset(w.t, order.Best(feasible), sample)
 	return decidedBy
 }
 

@@ -8,10 +8,24 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
+// Filter reports, for each node of a batch, whether the pod fits there.
+type Filter func(batch []fwk.NodeInfo) []bool
+
+// OneByOne makes a Filter of a test for one node.
+func OneByOne(fits func(fwk.NodeInfo) bool) Filter {
+	return func(batch []fwk.NodeInfo) []bool {
+		results := make([]bool, len(batch))
+		for i, node := range batch {
+			results[i] = fits(node)
+		}
+		return results
+	}
+}
+
 // Search returns up to limit feasible nodes that no feasible node beats, or none if no node of
 // the pod's role is feasible. It asks about the best nodes first, and about worse ones only when
 // all better ones were refused.
-func (r *Ranking) Search(limit int, feasible func(fwk.NodeInfo) bool) []fwk.NodeInfo {
+func (r *Ranking) Search(limit int, feasible Filter) []fwk.NodeInfo {
 	x := r.subject.index
 	slots := x.slotsOf(r.subject.Role)
 	start, _ := slices.BinarySearch(slots, x.cursor)
@@ -22,7 +36,7 @@ func (r *Ranking) Search(limit int, feasible func(fwk.NodeInfo) bool) []fwk.Node
 }
 
 // Improves returns the line on which the best feasible node beats home, or false if none does.
-func (r *Ranking) Improves(home fwk.NodeInfo, feasible func(fwk.NodeInfo) bool) (Line, bool) {
+func (r *Ranking) Improves(home fwk.NodeInfo, feasible Filter) (Line, bool) {
 	x := r.subject.index
 	homeSlot := x.slotOf(home)
 	var better []int32
@@ -42,9 +56,9 @@ func (r *Ranking) Improves(home fwk.NodeInfo, feasible func(fwk.NodeInfo) bool) 
 type search struct {
 	index    *Index
 	limit    int
-	feasible func(fwk.NodeInfo) bool
+	feasible Filter
 	found    []fwk.NodeInfo
-	// stoppedAt is the first slot left out of a full sample.
+	// stoppedAt is the slot after the last of a full sample.
 	stoppedAt int32
 }
 
@@ -95,14 +109,22 @@ func tiersAbove(floor int64, slots []int32, cost func(int32) int64) [][]int32 {
 	return tiers
 }
 
+// probe asks about as many nodes at a time as are still wanted, or more when the last batch fell short.
 func (s *search) probe(slots []int32) {
-	for _, slot := range slots {
-		if len(s.found) == s.limit {
-			s.stoppedAt = slot
-			return
+	for asked := 0; len(slots) > 0; {
+		batch := make([]fwk.NodeInfo, min(max(s.limit-len(s.found), asked/4), len(slots)))
+		for i := range batch {
+			batch[i] = s.index.infos[slots[i]]
 		}
-		if info := s.index.nodes[slot].info; s.feasible(info) {
-			s.found = append(s.found, info)
+		for i, fits := range s.feasible(batch) {
+			if fits {
+				s.found = append(s.found, batch[i])
+			}
+			if len(s.found) == s.limit {
+				s.stoppedAt = slots[i] + 1
+				return
+			}
 		}
+		slots, asked = slots[len(batch):], asked+len(batch)
 	}
 }

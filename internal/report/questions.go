@@ -2,9 +2,7 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -99,23 +97,36 @@ func Survival(w io.Writer, s *simulate.SurvivalReport) error {
 	heading(&page, s.Input)
 	page.Line("Each %s is taken away in turn.", s.By)
 	for _, run := range s.Runs {
-		var harmful, harmless [][]string
-		for _, outage := range run.Outages {
-			var stranded []string
-			for _, pod := range outage.Stranded {
-				stranded = append(stranded, podName(pod))
-			}
-			row := []string{cmp.Or(outage.Domain, "(none)"), strconv.Itoa(outage.Nodes), strconv.Itoa(outage.Displaced),
-				orDash(notes.List(outage.Down)), orDash(notes.List(stranded))}
-			if len(outage.Down)+len(stranded) > 0 {
-				harmful = append(harmful, row)
-			} else {
-				harmless = append(harmless, row)
-			}
-		}
-		section(&page, fmt.Sprintf("%s: %d of %d do harm", run.Name, len(harmful), len(run.Outages)),
-			[]string{"WITHOUT", "NODES", "DISPLACED", "LOSE EVERY REPLICA", "FIND NO NEW PLACE"}, slices.Concat(harmful, harmless))
+		writeOutages(&page, run)
 	}
 	_, err := page.WriteTo(w)
 	return err
+}
+
+func writeOutages(page *terminal.Page, run simulate.SurvivalRun) {
+	var harmful []simulate.Outage
+	var harmless []string
+	for _, outage := range run.Outages {
+		if outage.Domain = cmp.Or(outage.Domain, "(none)"); len(outage.Down)+len(outage.Stranded) > 0 {
+			harmful = append(harmful, outage)
+		} else {
+			harmless = append(harmless, outage.Domain)
+		}
+	}
+	page.Blank()
+	page.Line("%s: %d of %d do harm", run.Name, len(harmful), len(run.Outages))
+	for _, outage := range harmful[:min(len(harmful), maxRows)] {
+		page.Line("  without %s (%s, %s displaced)", outage.Domain, plural(outage.Nodes, "node"), plural(outage.Displaced, "pod"))
+		var stranded []string
+		for _, pod := range outage.Stranded {
+			stranded = append(stranded, podName(pod))
+		}
+		page.Table("    ", [][]string{{"lose every replica", orDash(notes.List(outage.Down))}, {"find no new place", orDash(notes.List(stranded))}})
+	}
+	if len(harmful) > maxRows {
+		page.Line("  and %d more; -o json lists all", len(harmful)-maxRows)
+	}
+	if len(harmless) > 0 {
+		page.Line("  no harm without %s", notes.List(harmless))
+	}
 }

@@ -4,6 +4,7 @@ package terminal
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -80,4 +81,17 @@ func Warn(w io.Writer, warnings ...string) {
 		// There is nowhere left to report that standard error is broken.
 		_, _ = fmt.Fprintln(w, "warning:", Escape(warning))
 	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=,@-]+$`)
+
+// Command returns a command line on which a POSIX shell sees exactly these words.
+func Command(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
 }

@@ -101,7 +101,7 @@ func (r *run) draft(p *placement, info fwk.NodeInfo) *trial {
 		allocatable.Add(*short.Amount)
 		node.Status.Allocatable[short.Resource] = allocatable
 		t.size += short.Share
-		t.change("free "+string(short.Resource), "free %s %s on node %s", short.Amount, short.Resource, node.Name)
+		t.change("free "+string(short.Resource), "make room for %s more %s on node %s", short.Amount, short.Resource, node.Name)
 	}
 	if len(t.Changes) == 0 {
 		t.before, t.node = nil, freshCopy(before, before.Name+"-another")
@@ -112,7 +112,7 @@ func (r *run) draft(p *placement, info fwk.NodeInfo) *trial {
 }
 
 func (t *trial) tolerate(taint corev1.Taint, holder string) {
-	if isConditionTaint(taint) {
+	if policy.IsConditionTaint(taint) {
 		t.node.Spec.Taints = slices.DeleteFunc(slices.Clone(t.node.Spec.Taints), func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
 		t.change("mend "+taint.Key, "mend node %s, which has the taint %s", t.node.Name, taint.ToString())
 		return

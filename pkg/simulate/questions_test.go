@@ -47,9 +47,9 @@ func TestExplainFindsTheSmallestFixes(t *testing.T) {
 		roles(`{name: x, workloads: [big], nodeSelectors: [{matchLabels: {pool: x}}]}`),
 		pod("on-a", "1", "", "nodeName: a"), pod("on-b", "700m", "", "nodeName: b"), pod("on-db", "2", "", "nodeName: db"), pod("big", "1500m", "", ""))
 	assert.Equal(t, []simulate.Fix{
-		{Node: "b", Changes: []string{"free 200m cpu on node b"}},
+		{Node: "b", Changes: []string{"make room for 200m more cpu on node b"}},
 		{Node: "c", Changes: []string{"label node c pool=x", "uncordon node c"}},
-		{Node: "db", Changes: []string{"label node db pool=x", "free 1500m cpu on node db"}},
+		{Node: "db", Changes: []string{"label node db pool=x", "make room for 1500m more cpu on node db"}},
 	}, explain(t, snap, "big").Fixes)
 }
 

@@ -164,12 +164,7 @@ func freshCopy(model *corev1.Node, name string) *corev1.Node {
 	node := &corev1.Node{ObjectMeta: *model.ObjectMeta.DeepCopy(), Status: model.Status}
 	node.Name, node.UID, node.DeletionTimestamp = name, types.UID("node/"+name), nil
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, name)
-	node.Spec.Taints = slices.DeleteFunc(slices.Clone(model.Spec.Taints), isConditionTaint)
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(model.Spec.Taints), policy.IsConditionTaint)
 	node.Status.Images, node.Status.Conditions = nil, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	return node
-}
-
-// isConditionTaint reports whether a taint tells of a node's state, not of its purpose.
-func isConditionTaint(taint corev1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/")
 }

@@ -76,7 +76,7 @@ func TestPublicDataLoadsWithItsKnownCounts(t *testing.T) {
 		got.others = len(s.Namespaces) + len(s.Services) + len(s.PriorityClasses) + len(s.DisruptionBudgets) +
 			len(s.PersistentVolumes) + len(s.PersistentVolumeClaims)
 		for _, w := range s.Workloads {
-			if got.replicas += int(w.Replicas); w.expands() {
+			if got.replicas += int(w.Replicas); w.Expands() {
 				got.podless++
 			}
 		}

@@ -18,9 +18,10 @@ var builds = map[string]func() (string, error){
 	"simulate":       buildOnce("simulate", "./cmd/simulate"),
 	"rolectl":        buildOnce("rolectl", "./cmd/rolectl"),
 	"kube-scheduler": buildOnce("kube-scheduler", "k8s.io/kubernetes/cmd/kube-scheduler"),
+	"kube-controller-manager": buildOnce("kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager"),
 }
 
-// Binary builds one of our programs, or the stock kube-scheduler, into bin/, once for each test process, and
+// Binary builds one of our programs, or a stock one, into bin/, once for each test process, and
 // returns its absolute path.
 func Binary(t testing.TB, name string) string {
 	t.Helper()

@@ -1,6 +1,5 @@
 // Package controlplane runs a real etcd and kube-apiserver inside a test or benchmark, and the
-// project's programs beside them. There is no kubelet and no controller manager: nodes and pods are
-// only objects, and a Deployment makes no pods.
+// project's programs beside them. There is no kubelet, so nodes and pods are only objects.
 package controlplane
 
 import (

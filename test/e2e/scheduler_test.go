@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -202,14 +200,13 @@ func (c cluster) testLeases(t *testing.T) {
 }
 
 func (c cluster) testUndoingProfile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "config.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(`
+	path := writeFile(t, "config.yaml", []byte(`
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 clientConnection: {kubeconfig: "`+c.Kubeconfig+`"}
 profiles:
 - plugins: {multiPoint: {enabled: [{name: RoleFit}]}}
-`), 0o600))
+`))
 	scheduler := c.RunScheduler(t, "role-scheduler", "--config", path)
 	require.Error(t, scheduler.Wait())
 	assert.Contains(t, scheduler.Output(), "TaintToleration would refuse the nodes that a role tolerates")

@@ -8,7 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	featuregatetesting "k8s.io/component-base/featuregate/testing"
 	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/kubernetes/pkg/features"
 
 	"github.com/role-scheduler/role-scheduler/internal/engine"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -18,6 +21,14 @@ import (
 )
 
 func TestAdmitsWhatStockAdmitsForTheEffectivePod(t *testing.T) {
+	t.Run("default gates", checkAdmitsWhatStockAdmits)
+	t.Run("hostname fast path", func(t *testing.T) {
+		featuregatetesting.SetFeatureGateDuringTest(t, utilfeature.DefaultFeatureGate, features.InterPodAffinityHostnameFastPath, true)
+		checkAdmitsWhatStockAdmits(t)
+	})
+}
+
+func checkAdmitsWhatStockAdmits(t *testing.T) {
 	var admitted, refused, dedicated int
 	for seed := range 1000 {
 		s := random.New(seed)

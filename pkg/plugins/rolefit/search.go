@@ -4,28 +4,35 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/ranking"
 )
 
-// leastSample is the smallest number of nodes that upstream lets the score plugins choose among.
-const leastSample = 100
+const (
+	// leastSample is the smallest number of nodes that upstream lets the score plugins choose among.
+	leastSample = 100
+	// leastParallelBatch is the number of nodes from which filtering is worth starting goroutines for.
+	leastParallelBatch = 64
+)
 
 // sampleSize returns how many of the best nodes to score. Where nothing spreads the pod, only the
-// scores keep nodes in balance, so they get the share of nodes that upstream gives them by default.
+// scores keep nodes in balance, so they get most of the share of nodes that upstream gives them by
+// default. The fifth that is left out pays for updating the index.
 func sampleSize(order *ranking.Ranking) int {
 	if order.Spreads() {
 		return leastSample
 	}
 	nodes := order.Candidates()
-	return max(leastSample, nodes*max(50-nodes/125, 5)/100)
+	return max(leastSample, nodes*max(50-nodes/125, 5)/100*4/5)
 }
 
 // EnableSearch makes the scheduler's RoleFit profiles look at the best nodes first and stop
@@ -72,17 +79,23 @@ func searchNodes(ctx context.Context, profile framework.Framework, state fwk.Cyc
 	if err != nil {
 		return nil, 0
 	}
-	failed := false
-	nodes = order.Search(sampleSize(order), func(node fwk.NodeInfo) bool {
-		if failed {
-			return false
-		}
-		probed++
+	var failed atomic.Bool
+	fits := func(node fwk.NodeInfo) bool {
 		status := profile.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
-		failed = !status.IsSuccess() && !status.IsRejected()
+		if !status.IsSuccess() && !status.IsRejected() {
+			failed.Store(true)
+		}
 		return status.IsSuccess()
+	}
+	nodes = order.Search(sampleSize(order), func(batch []fwk.NodeInfo) []bool {
+		if probed += len(batch); len(batch) < leastParallelBatch {
+			return ranking.OneByOne(fits)(batch)
+		}
+		results := make([]bool, len(batch))
+		profile.Parallelizer().Until(ctx, len(batch), func(i int) { results[i] = fits(batch[i]) }, metrics.Filter)
+		return results
 	})
-	if failed {
+	if failed.Load() {
 		return nil, probed
 	}
 	return nodes, probed

@@ -108,3 +108,8 @@ func (n narrowNodes) List() ([]fwk.NodeInfo, error) { return n.nodes, nil }
 func (n narrowNodes) HavePodsWithRequiredAntiAffinityList() ([]fwk.NodeInfo, error) {
 	return n.nodes, nil
 }
+
+// With its hostname fast path on, InterPodAffinity compares this list's length with the one above.
+func (n narrowNodes) HavePodsWithRequiredNonHostScopedAntiAffinityList() ([]fwk.NodeInfo, error) {
+	return n.nodes, nil
+}

@@ -1,0 +1,11 @@
+// Command rolectl drafts, checks, audits and applies RolePolicies.
+package main
+
+import (
+	"os"
+
+	"github.com/role-scheduler/role-scheduler/internal/exit"
+	"github.com/role-scheduler/role-scheduler/internal/rolectlcmd"
+)
+
+func main() { os.Exit(exit.Run(rolectlcmd.New())) }

@@ -1,0 +1,199 @@
+// Package admission writes policies as admission policies, so that the API server does to new
+// pods what rolectl render does to manifests. The CEL here mirrors internal/policy, and a test
+// against a real API server holds the two together.
+package admission
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// Options chooses among the behaviours.
+type Options struct {
+	// KeepScheduler leaves schedulerName as it is.
+	KeepScheduler bool
+	// Enforce refuses the pods that would get onto dedicated nodes, instead of warning of them.
+	Enforce bool
+}
+
+// Objects returns the admission policies and their bindings.
+func Objects(set *policy.Set, opts Options) ([]runtime.Object, error) {
+	mutating, err := mutatingObjects(set, opts)
+	if err != nil {
+		return nil, err
+	}
+	validating, err := validatingObjects(set, opts)
+	return append(mutating, validating...), err
+}
+
+func typeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
+}
+
+// objectMeta has a label by which kubectl can find, and prune, all that rolectl printed.
+func objectMeta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{"app.kubernetes.io/managed-by": "rolectl"}}
+}
+
+func rule(group, resource string, operations ...admissionv1.OperationType) admissionv1.NamedRuleWithOperations {
+	return admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{
+		Operations: operations, Rule: admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: []string{resource}},
+	}}
+}
+
+func mutatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
+	v := roleVariables(set)
+	v.addPlacement()
+	v.addRemoval()
+	v.addAddition(set, opts)
+	var namespaces []string
+	for _, p := range set.Policies() {
+		namespaces = append(namespaces, p.Namespaces...)
+	}
+	jsonPatch := func(expression string) admissionv1.Mutation {
+		return admissionv1.Mutation{PatchType: admissionv1.PatchTypeJSONPatch, JSONPatch: &admissionv1.JSONPatch{Expression: expand(expression)}}
+	}
+	const name = v1alpha1.SchedulerName
+	return []runtime.Object{
+		&admissionv1.MutatingAdmissionPolicy{
+			TypeMeta: typeMeta("MutatingAdmissionPolicy"), ObjectMeta: objectMeta(name),
+			Spec: admissionv1.MutatingAdmissionPolicySpec{
+				// A DaemonSet's pods are made for nodes that its template picked, so it is the template that has to change.
+				MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{
+					rule("", "pods", admissionv1.Create), rule("apps", "daemonsets", admissionv1.Create, admissionv1.Update),
+				}},
+				MatchConditions: []admissionv1.MatchCondition{
+					{Name: "in-a-policy", Expression: holdsNamespace(namespaces)},
+					{Name: "yet-to-be-placed", Expression: `request.kind.kind == "DaemonSet" ? !has(object.spec.template.spec.nodeName) : ` +
+						"!" + anyOf("has(object.spec.nodeName)", isDaemonPod, isStaticPod)},
+				},
+				Variables: v, FailurePolicy: new(admissionv1.Fail), ReinvocationPolicy: admissionv1.IfNeededReinvocationPolicy,
+				// Variables are worked out anew for each mutation, so the second sees the pod as the first left it.
+				Mutations: []admissionv1.Mutation{jsonPatch(removalPatch), jsonPatch(additionPatch)},
+			},
+		},
+		&admissionv1.MutatingAdmissionPolicyBinding{
+			TypeMeta: typeMeta("MutatingAdmissionPolicyBinding"), ObjectMeta: objectMeta(name),
+			Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: name},
+		},
+	}, v.checkSize()
+}
+
+func (v *variables) addExpanded(name, expression string) { v.add(name, expand(expression)) }
+
+// addPlacement reads the fields that a role adds to. It copies the terms, since the API server
+// cannot put parts of the object itself into a patch.
+func (v *variables) addPlacement() {
+	v.add("path", `request.kind.kind == "DaemonSet" ? "/spec/template" : ""`)
+	v.add("annotationPath", "variables.path + "+quote("/metadata/annotations/"+strings.ReplaceAll(v1alpha1.AppliedAnnotation, "/", "~1")))
+	v.add("nodeAffinity", `variables.pod.spec.?affinity.?nodeAffinity.orValue({})`)
+	v.addExpanded("terms", `variables.nodeAffinity.?$required.?nodeSelectorTerms.orValue([]).map(t, $copyOf(t))`)
+	v.addExpanded("termTexts", `variables.terms.map(t, t.?matchExpressions.orValue([]).map(e, $requirementText(e)))`)
+	v.addExpanded("preferences", `variables.nodeAffinity.?$preferred.orValue([]).map(p,
+  dyn({"weight": dyn(p.weight), "preference": [p.?preference.orValue({})].map(t, $copyOf(t))[0]}))`)
+	v.addExpanded("tolerationTexts", `variables.pod.spec.?tolerations.orValue([]).map(t, $tolerationText(t))`)
+}
+
+// isLastOf tests whether texts[i] is among the last items that a list of recorded texts accounts for.
+func isLastOf(texts, recorded string) string {
+	return fmt.Sprintf("(size(%[1]s.slice(i + 1, size(%[1]s)).filter(x, x == %[1]s[i])) < size(%[2]s.filter(x, x == %[1]s[i])))", texts, recorded)
+}
+
+// addRemoval mirrors policy's strip. It expects each run of crossed terms where a render left it.
+func (v *variables) addRemoval() {
+	v.addExpanded("record", `variables.pod.?metadata.?annotations[?$annotation].orValue("").split($entrySeparator)`)
+	for _, entry := range [][2]string{
+		{"recordedTerms", "$nodeEntry"}, {"recordedPreferences", "$preferEntry"},
+		{"recordedTolerations", "$tolerateEntry"}, {"recordedScheduler", "$schedulerEntry"},
+	} {
+		v.addExpanded(entry[0], fmt.Sprintf("variables.record.filter(x, x.startsWith(%s)).map(x, x.substring(size(%[1]s)))", entry[1]))
+	}
+	v.addExpanded("recordedRules", `variables.recordedTerms.map(x, x.split($requirementSeparator))`)
+	v.addExpanded("placeInRun", `
+lists.range(size(variables.terms)).map(i, size(variables.terms.slice(0, i).filter(t, !$isEmpty(t))) % size(variables.recordedRules))`)
+	v.addExpanded("uncrossed", `
+variables.terms.transformList(n, t, {
+  "matchExpressions": dyn(t.?matchExpressions.orValue([]).transformList(i, e, !`+
+		isLastOf("variables.termTexts[n]", "variables.recordedRules[variables.placeInRun[n]]")+`, e)),
+  "matchFields": dyn(t.?matchFields.orValue([]))
+})`)
+	v.addExpanded("ownTerms", `
+size(variables.recordedRules) == 0 ? variables.terms : variables.terms.transformList(n, t, [n - variables.placeInRun[n]].map(start,
+  $isEmpty(t) || start < 0 || start + size(variables.recordedRules) > size(variables.terms) ||
+  !variables.recordedRules.all(j, rule, sets.contains(variables.termTexts[start + j], rule) && variables.uncrossed[start + j] == variables.uncrossed[start]) ? [dyn(t)] :
+  n == start ? [dyn(variables.uncrossed[n])].filter(t, !$isEmpty(t)) : []
+)[0]).flatten()`)
+	v.addExpanded("preferenceTexts", `
+variables.preferences.map(p, string(p.weight) + " " + p.?preference.?matchExpressions.orValue([]).map(e, $requirementText(e)).join($requirementSeparator))`)
+	v.add("ownPreferences", "variables.preferences.transformList(i, p, !"+isLastOf("variables.preferenceTexts", "variables.recordedPreferences")+", p)")
+	v.add("addedTolerations", "lists.range(size(variables.tolerationTexts)).filter(i, "+isLastOf("variables.tolerationTexts", "variables.recordedTolerations")+")")
+}
+
+const removalPatch = `variables.isOwn || !variables.pod.?metadata.?annotations[?$annotation].hasValue() ? [] :
+[JSONPatch{op: "remove", path: variables.annotationPath}] +
+variables.addedTolerations.reverse().map(i, JSONPatch{op: "remove", path: variables.path + "/spec/tolerations/" + string(i)}) +
+(size(variables.recordedScheduler) == 0 || variables.pod.spec.?schedulerName.orValue("") != $ourName ? [] : [JSONPatch{
+  op: "add", path: variables.path + "/spec/schedulerName", value: variables.recordedScheduler[0] == "" ? "default-scheduler" : variables.recordedScheduler[0]
+}]) +
+(size(variables.terms) + size(variables.preferences) == 0 ? [] :
+ size(variables.ownTerms) + size(variables.ownPreferences) == 0 ? [JSONPatch{
+  op: "remove", path: variables.path + "/spec/affinity" + (has(variables.pod.spec.affinity.podAffinity) || has(variables.pod.spec.affinity.podAntiAffinity) ? "/nodeAffinity" : "")
+}] : [JSONPatch{op: "add", path: variables.path + "/spec/affinity/nodeAffinity", value: {
+  ?"$required": size(variables.ownTerms) > 0 ? optional.of(dyn({"nodeSelectorTerms": variables.ownTerms})) : optional.none(),
+  "$preferred": dyn(variables.ownPreferences)
+}}])`
+
+// addAddition mirrors policy's placement.add.
+func (v *variables) addAddition(set *policy.Set, opts Options) {
+	var rules []string
+	for i, role := range set.Roles() {
+		rules = append(rules, "dyn("+v.add("rules"+strconv.Itoa(i), rulesOf(role))+")")
+	}
+	v.add("rules", list(append(rules, "dyn({})"), verbatim)+"[variables.role]")
+	v.addExpanded("addsTerms", `
+size(variables.rules.terms) > 0 && (size(variables.terms) == 0 || !variables.terms.all(n, t,
+  $isEmpty(t) || variables.rules.termTexts.exists(x, sets.contains(variables.termTexts[n], x.split($requirementSeparator)))))`)
+	v.addExpanded("crossedTerms", `
+size(variables.terms) == 0 ? variables.rules.terms : variables.terms.map(t, $isEmpty(t) ? [dyn(t)] : variables.rules.terms.map(r, dyn({
+  "matchExpressions": dyn(t.?matchExpressions.orValue([]) + r.matchExpressions), "matchFields": dyn(t.?matchFields.orValue([]))
+}))).flatten()`)
+	v.add("newTolerations", `variables.rules.tolerations.filter(t, !(t.text in variables.tolerationTexts))`)
+	setsScheduler := `variables.pod.spec.?schedulerName.orValue("") != $ourName`
+	if opts.KeepScheduler {
+		setsScheduler = "false"
+	}
+	v.addExpanded("setsScheduler", setsScheduler)
+	v.addExpanded("newRecord", `
+([$roleEntry + variables.rules.name] +
+ (variables.addsTerms ? variables.rules.termTexts.map(x, $nodeEntry + x) : []) +
+ variables.rules.preferences.map(p, $preferEntry + p.text) +
+ variables.newTolerations.map(t, $tolerateEntry + t.text) +
+ (variables.setsScheduler ? [$schedulerEntry + variables.pod.spec.?schedulerName.orValue("")] : [])
+).join($entrySeparator)`)
+}
+
+// A pod whose label names no role goes to role-scheduler too, which keeps it Pending and says why.
+const additionPatch = `variables.isOwn || variables.role < 0 && !variables.labelled ? [] :
+(variables.setsScheduler ? [JSONPatch{op: "add", path: variables.path + "/spec/schedulerName", value: $ourName}] : []) +
+(variables.role < 0 ? [] :
+  (has(variables.pod.metadata.annotations) ? [JSONPatch{op: "add", path: variables.annotationPath, value: variables.newRecord}] :
+   [JSONPatch{op: "add", path: variables.path + "/metadata/annotations", value: {$annotation: variables.newRecord}}]) +
+  (size(variables.tolerationTexts) == 0 ? [JSONPatch{op: "add", path: variables.path + "/spec/tolerations", value: []}] : []) +
+  variables.newTolerations.map(t, JSONPatch{op: "add", path: variables.path + "/spec/tolerations/-", value: t.value}) +
+  (!variables.addsTerms && size(variables.rules.preferences) == 0 ? [] :
+    (has(variables.pod.spec.affinity) ? [] : [JSONPatch{op: "add", path: variables.path + "/spec/affinity", value: {}}]) +
+    [JSONPatch{op: "add", path: variables.path + "/spec/affinity/nodeAffinity", value: {
+      ?"$required": !variables.addsTerms && size(variables.terms) == 0 ? optional.none() :
+        optional.of(dyn({"nodeSelectorTerms": variables.addsTerms ? variables.crossedTerms : variables.terms})),
+      "$preferred": dyn(variables.preferences + variables.rules.preferences.map(p, p.value))
+    }}]
+  )
+)`

@@ -38,9 +38,15 @@ func New(plugins ...app.Option) *cobra.Command {
 
 It takes kube-scheduler's flags and configuration file. Unless those say otherwise, it runs
 the role-scheduler profile and holds a lease of that name.`,
-		Version:           version.String(),
-		Args:              cobra.NoArgs,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return opts.ComponentGlobalsRegistry.Set() },
+		Version: version.String(),
+		Args:    cobra.NoArgs,
+		// The emulated version settles the feature gates, which have to be set before logging starts.
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := matchServerVersion(cmd.Context(), opts, cmd.Flags()); err != nil {
+				return err
+			}
+			return opts.ComponentGlobalsRegistry.Set()
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return run(server.SetupSignalContext(), cmd, opts, plugins)
 		},

@@ -59,5 +59,5 @@ func MentionsRoleFit(plugins *configv1.Plugins) bool {
 
 // pluginSets returns the extension points that RoleFit has.
 func pluginSets(p *configv1.Plugins) []*configv1.PluginSet {
-	return []*configv1.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter, &p.PostFilter, &p.PreScore, &p.Score, &p.PreBind}
+	return []*configv1.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter, &p.PostFilter, &p.PreScore, &p.Score, &p.PreBind, &p.PostBind}
 }

@@ -4,9 +4,11 @@ package controlplane
 
 import (
 	"context"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,6 +43,12 @@ type Cluster struct {
 	Kubeconfig string
 
 	mapper *restmapper.DeferredDiscoveryRESTMapper
+	flags  []string
+	etcd   []string
+	stop   func()
+	// serving is nil while the API server is down.
+	serving atomic.Pointer[rest.Config]
+	fronts  []*httptest.Server
 }
 
 type settings struct {
@@ -74,40 +82,62 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	for _, option := range options {
 		option(&s)
 	}
-	config := startAPIServer(t, s.flags)
-	config.QPS, config.Burst = clientQPS, clientQPS
-	client, err := kubernetes.NewForConfig(config)
-	require.NoError(t, err)
-	dynamicClient, err := dynamic.NewForConfig(config)
-	require.NoError(t, err)
-	cluster := &Cluster{
-		Config: config, Client: client, Dynamic: dynamicClient, Kubeconfig: writeKubeconfig(t, config),
-		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
-	}
+	cluster := &Cluster{flags: s.flags, etcd: startEtcd(t)}
+	cluster.connect(t, cluster.startAPIServer(t))
 	if !s.skipCRD {
 		cluster.InstallCRD(t)
 	}
 	return cluster
 }
 
-func startAPIServer(t testing.TB, flags []string) *rest.Config {
+func (c *Cluster) connect(t testing.TB, config *rest.Config) {
+	t.Helper()
+	config.QPS, config.Burst = clientQPS, clientQPS
+	client, err := kubernetes.NewForConfig(config)
+	require.NoError(t, err)
+	c.Dynamic, err = dynamic.NewForConfig(config)
+	require.NoError(t, err)
+	c.Config, c.Client, c.Kubeconfig = config, client, writeKubeconfig(t, config)
+	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery()))
+	c.serving.Store(config)
+}
+
+// Restart stops the API server and starts another on the same etcd. The cluster gets new clients;
+// a process keeps its connection only through a Front.
+func (c *Cluster) Restart(t testing.TB) {
+	t.Helper()
+	c.serving.Store(nil)
+	for _, front := range c.fronts {
+		front.CloseClientConnections()
+	}
+	c.stop()
+	c.connect(t, c.startAPIServer(t))
+}
+
+func startEtcd(t testing.TB) []string {
+	t.Helper()
+	etcd := testserver.NewTestConfig(t)
+	etcd.ZapLoggerBuilder, etcd.LogLevel = nil, "fatal" // It logs errors on a clean shutdown.
+	return testserver.RunEtcd(t, etcd).Endpoints()
+}
+
+func (c *Cluster) startAPIServer(t testing.TB) *rest.Config {
 	t.Helper()
 	silenceLogs()
 	starting.Lock()
 	defer starting.Unlock()
-	etcd := testserver.NewTestConfig(t)
-	etcd.ZapLoggerBuilder, etcd.LogLevel = nil, "fatal" // It logs errors on a clean shutdown.
 	storage := storagebackend.NewDefaultConfig("/registry", nil)
-	storage.Transport.ServerList = testserver.RunEtcd(t, etcd).Endpoints()
+	storage.Transport.ServerList = c.etcd
 	server, err := apiserver.StartTestServer(
 		// Not t.Context(), which ends before the cleanups that still need the server.
 		ktesting.InitCtx(context.Background(), t),
 		&apiserver.TestServerInstanceOptions{EnableCertAuth: true, DisableInvariantChecks: true},
 		// These two wait for a kubelet and a controller manager.
-		slices.Concat([]string{"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount"}, flags),
+		slices.Concat([]string{"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount"}, c.flags),
 		storage)
 	require.NoError(t, err, "starting kube-apiserver")
-	t.Cleanup(server.TearDownFn)
+	c.stop = sync.OnceFunc(server.TearDownFn)
+	t.Cleanup(c.stop)
 	return server.ClientConfig
 }
 
@@ -126,10 +156,16 @@ func writeKubeconfig(t testing.TB, config *rest.Config) string {
 	return path
 }
 
-// InstallCRD creates the RolePolicy CRD and waits until it is served and discoverable.
+// InstallCRD creates the RolePolicy CRD and waits for it.
 func (c *Cluster) InstallCRD(t testing.TB) {
 	t.Helper()
 	c.Create(t, manifests.CRD())
+	c.AwaitCRD(t)
+}
+
+// AwaitCRD waits until RolePolicies are served and discoverable.
+func (c *Cluster) AwaitCRD(t testing.TB) {
+	t.Helper()
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
 		c.mapper.Reset()
 		_, err := c.mapper.KindFor(v1alpha1.RolePolicies)

@@ -10,9 +10,11 @@ func (c *Cluster) RunScheduler(t testing.TB, name string, flags ...string) *Proc
 
 // RunControllers starts kube-controller-manager with the controllers that make and remove pods.
 // The node controller stays off, as it would take nodes with no kubelet for dead.
-func (c *Cluster) RunControllers(t testing.TB) *Process {
+func (c *Cluster) RunControllers(t testing.TB, flags ...string) *Process {
 	t.Helper()
-	return Run(t, Binary(t, "kube-controller-manager"), "--kubeconfig", c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+	return Run(t, Binary(t, "kube-controller-manager"), append([]string{
+		"--kubeconfig", c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,clusterrole-aggregation",
-		"--flex-volume-plugin-dir", t.TempDir(), "--kube-api-qps=500", "--kube-api-burst=500")
+		"--flex-volume-plugin-dir", t.TempDir(), "--kube-api-qps=500", "--kube-api-burst=500",
+	}, flags...)...)
 }

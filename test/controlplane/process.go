@@ -53,6 +53,16 @@ func (p *Process) Wait() error {
 	return p.err
 }
 
+// Exited reports whether the program has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Kill ends the program as a crash would, and waits until it is gone.
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // It may have exited already.

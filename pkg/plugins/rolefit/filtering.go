@@ -2,6 +2,7 @@ package rolefit
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,15 +26,14 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
-	role, err := policies.RoleOf(pod)
-	if err != nil {
-		return nil, unresolvable(err.Error())
-	}
-	if role == nil && p.args.RequireRole {
-		return nil, unresolvable(reasonRoleRequired)
+	p.counts.follow(policies)
+	role, status := p.roleOf(policies, pod)
+	if status != nil {
+		return nil, status
 	}
 
 	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
+	p.counts.setIndex(p.index.Size())
 	subject, err := p.index.Subject(pod, role, p.namespaces)
 	if err != nil {
 		return nil, unresolvable(err.Error())
@@ -44,6 +44,23 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	}
 	state.Write(ranking.StateKey, c)
 	return p.preFilterStock(ctx, c, nodes)
+}
+
+// roleOf refuses the pods that have to wait for a policy.
+func (p *roleFit) roleOf(policies *policy.Set, pod *corev1.Pod) (*policy.Role, *fwk.Status) {
+	role, err := policies.RoleOf(pod)
+	switch {
+	case errors.As(err, new(*policy.InvalidPolicyError)):
+		p.counts.add(nil, causeInvalidPolicy)
+	case err != nil:
+		p.counts.add(nil, causeUnknownRole)
+	case role == nil && p.args.RequireRole:
+		p.counts.add(nil, causeRoleRequired)
+		return nil, unresolvable(reasonRoleRequired)
+	default:
+		return role, nil
+	}
+	return nil, unresolvable(err.Error())
 }
 
 func (p *roleFit) preFilterStock(ctx context.Context, c *cycle, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {

@@ -29,6 +29,7 @@ type roleFit struct {
 	args     v1alpha1.RoleFitArgs
 	policies policySource
 	stock    *stockPlugins
+	counts   counts
 	// index belongs to the scheduling goroutine.
 	index      *ranking.Index
 	nodes      corelisters.NodeLister
@@ -48,16 +49,22 @@ var (
 	_ fwk.PreScorePlugin      = &roleFit{}
 	_ fwk.ScorePlugin         = &roleFit{}
 	_ fwk.PreBindPlugin       = &roleFit{}
+	_ fwk.PostBindPlugin      = &roleFit{}
 	_ fwk.EnqueueExtensions   = &roleFit{}
 )
 
-// New builds a RoleFit that follows the cluster's RolePolicies.
+// New builds a RoleFit that follows the cluster's RolePolicies, and reports to the scheduler's metrics.
 func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
 	policies, err := watchPolicies(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
-	return newRoleFit(ctx, args, handle, policies)
+	plugin, err := newRoleFit(ctx, args, handle, policies)
+	if err != nil {
+		return nil, err
+	}
+	plugin.report(ctx)
+	return plugin, nil
 }
 
 // WithPolicies returns a factory for a RoleFit with a fixed set of policies, which needs no cluster.
@@ -68,7 +75,7 @@ func WithPolicies(policies ...*v1alpha1.RolePolicy) frameworkruntime.PluginFacto
 	}
 }
 
-func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, policies policySource) (fwk.Plugin, error) {
+func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, policies policySource) (*roleFit, error) {
 	args, err := decodeArgs(rawArgs)
 	if err != nil {
 		return nil, fmt.Errorf("args: %w", err)

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -27,13 +26,16 @@ import (
 
 const accessCheckTimeout = 10 * time.Second
 
-var errPoliciesNotLoaded = errors.New("the RolePolicies are not loaded yet")
+var (
+	errPoliciesNotLoaded = errors.New("the RolePolicies are not loaded yet")
+	errPoliciesCutOff    = errors.New("the RolePolicies cannot be watched at the moment, and may be out of date")
+)
 
 // policyWatcher follows the cluster's RolePolicies.
 type policyWatcher struct {
 	logger   klog.Logger
 	handle   fwk.Handle
-	informer cache.SharedIndexInformer
+	informer *policyInformer
 	pods     corelisters.PodLister
 	// changed holds at most one signal, so that a burst of edits wakes the waiting pods once.
 	changed chan struct{}
@@ -55,13 +57,15 @@ func watchPolicies(ctx context.Context, handle fwk.Handle) (policySource, error)
 		return nil, err
 	}
 	factory := handle.SharedInformerFactory()
+	// The scheduler starts its factory's informers and waits for them, and profiles share them.
+	informer, ok := factory.InformerFor(&v1alpha1.RolePolicy{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+		return newPolicyInformer(client)
+	}).(*policyInformer)
+	if !ok {
+		return nil, errors.New("another plugin has registered an informer for RolePolicies")
+	}
 	w := &policyWatcher{
-		logger: klog.FromContext(ctx), handle: handle, pods: factory.Core().V1().Pods().Lister(), changed: make(chan struct{}, 1),
-		// The scheduler starts its factory's informers and waits for them. This one is
-		// unstructured, so that one malformed policy cannot fail the list of all.
-		informer: factory.InformerFor(&v1alpha1.RolePolicy{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
-			return dynamicinformer.NewFilteredDynamicInformer(client, v1alpha1.RolePolicies, metav1.NamespaceAll, 0, cache.Indexers{}, nil).Informer()
-		}),
+		logger: klog.FromContext(ctx), handle: handle, informer: informer, pods: factory.Core().V1().Pods().Lister(), changed: make(chan struct{}, 1),
 	}
 	if _, err := w.informer.AddEventHandler(w); err != nil {
 		return nil, fmt.Errorf("watching RolePolicies: %w", err)
@@ -103,6 +107,9 @@ func (w *policyWatcher) invalidate() {
 }
 
 func (w *policyWatcher) current() (*policy.Set, error) {
+	if w.informer.cutOff.Load() {
+		return nil, errPoliciesCutOff
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.compiled == nil {

@@ -44,10 +44,13 @@ func (p *roleFit) sharpen(c *cycle, plugin stockPlugin, node *corev1.Node, statu
 // PostFilter frees no node. It adds to the pod's event what became of the nodes of its role.
 func (p *roleFit) PostFilter(_ context.Context, state fwk.CycleState, _ *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
 	c, missing := cycleOf(state)
-	if missing != nil || c.Role == nil {
+	if missing != nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
 	nodes := c.RoleNodes()
+	if p.counts.addRefusal(c.Role, nodes, statuses); c.Role == nil {
+		return nil, fwk.NewStatus(fwk.Unschedulable)
+	}
 	if len(nodes) == 0 && c.Role.NodesKey != "" {
 		return nil, fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey))
 	}

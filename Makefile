@@ -6,6 +6,14 @@ MODULE := github.com/role-scheduler/role-scheduler
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -X $(MODULE)/internal/version.Version=$(VERSION)
 
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE_PLATFORMS ?= linux/amd64 linux/arm64
+DIST ?= dist
+RELEASE_BIN ?= bin/release
+RELEASE_LDFLAGS := -s -w $(LDFLAGS)
+RELEASE = go -C hack/release run . -root "$(CURDIR)" -version '$(VERSION)' -ldflags '$(RELEASE_LDFLAGS)' -bin "$(RELEASE_BIN)" -dist "$(DIST)"
+INSTALL_DIR = $(or $(GOBIN),$(shell go env GOBIN),$(shell go env GOPATH | cut -d: -f1)/bin)
+
 FUZZTIME ?= 30s
 
 GOLANGCI_LINT_VERSION := 2.12.2
@@ -13,7 +21,7 @@ GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/simulate bin/rolectl demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/simulate bin/rolectl install image push dist demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
 
 build: bin/role-scheduler bin/simulate bin/rolectl ## Build the programs into bin/
 
@@ -23,11 +31,26 @@ bin/role-scheduler:
 bin/simulate bin/rolectl: bin/%:
 	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$*
 
+# Not go install, which would name the scheduler after its folder.
+install: ## Install the programs into GOBIN, or else GOPATH/bin
+	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/role-scheduler" ./cmd/scheduler
+	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/" ./cmd/simulate ./cmd/rolectl
+
+image: ## Write the image for IMAGE_PLATFORMS into DIST, as an OCI archive
+	$(RELEASE) -platforms '$(IMAGE_PLATFORMS)' image
+
+push: ## Build the image and push it to IMAGE=registry/name:tag
+	$(RELEASE) -platforms '$(IMAGE_PLATFORMS)' -image '$(IMAGE)' push
+
+dist: ## Write the programs for PLATFORMS, the chart, the Helm plugin and checksums into DIST
+	$(RELEASE) -platforms '$(PLATFORMS)' dist
+
 demo: bin/simulate ## Replay the Gitpod example
 	bin/simulate -n gitpod -f examples/gitpod/nodes.yaml -f examples/gitpod/policy.yaml -f examples/gitpod/pods.txt
 
 test: ## Run every test, those against a real API server included
 	go test -vet=off -timeout 30m ./...
+	go -C hack/release test -vet=off ./...
 
 test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
 	CGO_ENABLED=1 go test -vet=off -race ./internal/ranking ./pkg/plugins/...
@@ -45,9 +68,11 @@ bench-check: ## Run the short benchmarks, and fail on worse spread or more alloc
 
 vet: ## Run go vet
 	go vet ./...
+	go -C hack/release vet ./...
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint
 	$(GOLANGCI_LINT) run
+	cd hack/release && ../../$(GOLANGCI_LINT) run
 
 tools: $(GOLANGCI_LINT) ## Install Chromium, and into .tools/ the other programs that checks use
 	hack/install-chromium.sh
@@ -59,14 +84,16 @@ $(GOLANGCI_LINT):
 generate: ## Regenerate the deep copies and the CRD
 	hack/generate.sh
 
-tidy: ## Tidy both go.mod files
+tidy: ## Tidy every go.mod file
 	go mod tidy
 	go -C hack/tools mod tidy
+	go -C hack/release mod tidy
 
 verify-generated: ## Fail if make generate or make tidy would change anything
 	hack/generate.sh --verify
 	go mod tidy -diff
 	go -C hack/tools mod tidy -diff
+	go -C hack/release mod tidy -diff
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

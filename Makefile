@@ -81,7 +81,7 @@ tools: $(GOLANGCI_LINT) ## Install Chromium, and into .tools/ the other programs
 $(GOLANGCI_LINT):
 	hack/install-golangci-lint.sh $(GOLANGCI_LINT_VERSION) "$(CURDIR)/$(GOLANGCI_LINT_PREFIX)"
 
-generate: ## Regenerate the deep copies and the CRD
+generate: ## Regenerate the deep copies, the CRD and install.yaml
 	hack/generate.sh
 
 tidy: ## Tidy every go.mod file

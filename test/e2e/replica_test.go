@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
 
@@ -23,14 +21,9 @@ type replica struct {
 
 func (c cluster) runReplica(t *testing.T, flags ...string) *replica {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	address := listener.Addr().String()
-	host, port, err := net.SplitHostPort(address)
-	require.NoError(t, err)
-	return &replica{address: address, Process: c.RunScheduler(t, "role-scheduler", append([]string{
-		"--bind-address=" + host, "--secure-port=" + port, "--authorization-always-allow-paths=/metrics,/debug/pprof/*",
+	port := controlplane.FreePort(t)
+	return &replica{address: net.JoinHostPort(controlplane.Loopback, port), Process: c.RunScheduler(t, "role-scheduler", append([]string{
+		"--bind-address=" + controlplane.Loopback, "--secure-port=" + port, "--authorization-always-allow-paths=/metrics,/debug/pprof/*",
 	}, flags...)...)}
 }
 

@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/terminal"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
+	"github.com/role-scheduler/role-scheduler/test/tools"
+)
+
+var shellBlock = regexp.MustCompile("(?s)(<!-- needs a (?:kubelet|registry) -->\n)?```sh\n(.*?)```")
+
+// commandsOf returns a page's shell blocks as one script, less those that no test can run.
+func commandsOf(t *testing.T, page string) string {
+	t.Helper()
+	var script strings.Builder
+	for _, block := range shellBlock.FindAllStringSubmatch(string(read(t, "../../"+page)), -1) {
+		if block[1] == "" {
+			script.WriteString(block[2])
+		}
+	}
+	// This is the command that runs this test.
+	return regexp.MustCompile(`(?m)^make test\b.*$`).ReplaceAllString(script.String(), "")
+}
+
+const shop = `
+{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: shop}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      nodeSelector: {pool: web}
+      tolerations: [{key: web, effect: NoSchedule}]
+      containers: [{name: main, image: app}]`
+
+func TestTheCommandsOfTheManual(t *testing.T) {
+	helm := tools.Path(t, "helm4")
+	// Helm refuses the API server that is linked in, which reports no version.
+	c := cluster{controlplane.StartExternal(t, tools.Path(t, "kube-apiserver-1.34"), controlplane.WithoutCRD())}
+	c.RunControllers(t, "--emulated-version=1.34")
+	c.RunScheduler(t, "kube-scheduler", "--emulated-version=1.34")
+	c.createNode(t, "web-1", "web", "web")
+	c.createNode(t, "web-2", "web", "web")
+	c.Create(t, []byte(shop))
+	awaitBound := func(schedulerName string) {
+		require.EventuallyWithT(t, func(collect *assert.CollectT) {
+			pods, err := c.Client.CoreV1().Pods("shop").List(t.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName!=,spec.schedulerName=" + schedulerName})
+			require.NoError(collect, err)
+			require.NotEmpty(collect, pods.Items)
+		}, patience, poll)
+	}
+	awaitBound("default-scheduler")
+
+	follow := func(page string) string {
+		scratch := terminal.Command(t.TempDir())
+		return c.shell(t, "cd ../..; helm() { "+terminal.Command(helm)+` "$@"; }`+"\n"+
+			"export GOBIN="+scratch+" TMPDIR="+scratch+" HELM_CACHE_HOME="+scratch+" HELM_CONFIG_HOME="+scratch+" HELM_DATA_HOME="+scratch+"\n"+
+			"PATH=$GOBIN:$PATH\n"+commandsOf(t, page))
+	}
+	output := follow("docs/tutorial.md")
+	for _, want := range []string{"RolePolicy shop is valid", "role  web", "STATUS: deployed", "no findings", "deployment shop/web"} {
+		assert.Contains(t, output, want)
+	}
+	// With no kubelet, the chart's pods do not start, so the test stands in for them.
+	c.RunScheduler(t, "role-scheduler")
+	awaitBound(v1alpha1.SchedulerName)
+
+	assert.Regexp(t, `misplaced +6 +0 +0 +0`, follow("README.md"))
+}

@@ -127,7 +127,7 @@ func (a *auditor) checkWorkload(item *inventory.Item) {
 		if err != nil {
 			once(UnknownRole, err.Error(), fix.dropRoleLabel)
 		}
-		if role != nil && !a.snap.TablePods.Has(pod.UID) && !enforced(item, pod, role) {
+		if role != nil && !a.snap.TablePods.Has(pod.UID) && !role.EnforcedOn(pod, item.Kind, item.Source.PodTemplate()) {
 			once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
 		}
 		if stale := policy.StaleRules(pod.Annotations, role); len(stale) > 0 {
@@ -146,18 +146,6 @@ func (a *auditor) checkWorkload(item *inventory.Item) {
 			a.checkPlace(fix)
 		}
 	}
-}
-
-// enforced goes by a DaemonSet's template where there is one, as the controller replaces the
-// node affinity of its pods.
-func enforced(item *inventory.Item, pod *corev1.Pod, role *policy.Role) bool {
-	if item.Kind != policy.KindDaemonSet {
-		return role.Enforced(pod.Annotations, &pod.Spec)
-	}
-	if item.Source != nil {
-		return role.Enforced(item.Source.Template.Annotations, &item.Source.Template.Spec)
-	}
-	return role.Enforced(pod.Annotations, &pod.Spec) || policy.RenderedRole(pod.Annotations) == role.Name
 }
 
 func nameOf(role *policy.Role) string {

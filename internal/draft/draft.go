@@ -15,6 +15,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/inventory"
 	"github.com/role-scheduler/role-scheduler/internal/notes"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
@@ -112,16 +113,17 @@ func newPolicy(members []member, roles ...v1alpha1.Role) *v1alpha1.RolePolicy {
 
 func policyFor(members []member, told *notes.Notes) *v1alpha1.RolePolicy {
 	p, ambiguous := newPolicy(members), conflicts(members)
-	position, names := map[string]int{}, sets.New[string]()
+	position, names, listed := map[string]int{}, sets.New[string](), sets.New[string]()
 	for _, m := range members {
 		if ambiguous.Has(m.Name) {
 			told.Add("these workloads are left out, as they share a name but not a placement", m.String())
 		}
-		if m.key == "" || ambiguous.Has(m.Name) {
+		if m.key == "" || ambiguous.Has(m.Name) || listed.Has(m.Name) {
 			continue
 		}
+		listed.Insert(m.Name)
 		i, known := position[m.key]
-		if !known {
+		if !known || len(p.Spec.Roles[i].Workloads) == limits.Workloads {
 			stem := m.role.Name
 			for n := 2; names.Has(m.role.Name); n++ {
 				m.role.Name = fmt.Sprintf("%s-%d", stem, n)
@@ -131,10 +133,13 @@ func policyFor(members []member, told *notes.Notes) *v1alpha1.RolePolicy {
 			continue
 		}
 		role := &p.Spec.Roles[i]
-		role.Workloads = sets.List(sets.New(role.Workloads...).Insert(m.Name))
+		role.Workloads = append(role.Workloads, m.Name)
 		if !equality.Semantic.DeepEqual(role.Prefer, m.role.Prefer) {
 			role.Prefer = nil
 		}
+	}
+	for _, role := range p.Spec.Roles {
+		slices.Sort(role.Workloads)
 	}
 	return p
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/tools/events"
@@ -112,13 +113,25 @@ func (e *Engine) Place(side Side, pod *corev1.Pod) (Result, error) {
 		return Result{}, err
 	}
 	start := time.Now()
-	result, err := e.cycle(e.sched.Profiles[string(side)], pod)
+	result, err := e.cycle(inNodeOrder{e.sched.Profiles[string(side)]}, pod)
 	result.Took = time.Since(start)
 	if err != nil {
 		return result, fmt.Errorf("scheduling pod %s/%s: %w", pod.Namespace, pod.Name, err)
 	}
 	// A cycle that was cut short has looked at only some of the nodes.
 	return result, e.ctx.Err()
+}
+
+// inNodeOrder keeps the scheduler from walking the nodes that PreFilter names, which it would do
+// in map order. Filter refuses the others all the same.
+type inNodeOrder struct{ framework.Framework }
+
+func (f inNodeOrder) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod) (*fwk.PreFilterResult, *fwk.Status, sets.Set[string]) {
+	result, status, plugins := f.Framework.RunPreFilterPlugins(ctx, state, pod)
+	if !result.AllNodes() && len(result.NodeNames) > 1 {
+		result = nil
+	}
+	return result, status, plugins
 }
 
 func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, error) {

@@ -24,15 +24,15 @@ func (e *Engine) StoreSnapshot(snap *snapshot.Snapshot, volumes []*corev1.Persis
 		Store(e, snap.StorageClasses...), Store(e, snap.CSINodes...))
 }
 
-// Store shows the plugins objects other than nodes and pods. One that is there already stays.
+// Store shows the plugins objects other than nodes and pods. One that is there already, by its UID, stays.
 func Store[T metav1.Object](e *Engine, objects ...T) error {
 	for _, object := range objects {
 		informer := e.informerFor(object)
 		if informer == nil {
 			return fmt.Errorf("no plugin reads a %T", object)
 		}
-		_, exists, err := informer.GetIndexer().Get(object)
-		if err == nil && !exists {
+		item, _, err := informer.GetIndexer().Get(object)
+		if stored, ok := item.(metav1.Object); err == nil && (!ok || stored.GetUID() != object.GetUID()) {
 			err = informer.GetIndexer().Add(object)
 		}
 		if err != nil {

@@ -71,6 +71,15 @@ func (r *Role) Enforced(annotations map[string]string, spec *corev1.PodSpec) boo
 	return r.CarriedBy(spec)
 }
 
+// EnforcedOn is Enforced for a pod. The DaemonSet controller replaces its pods' node affinity, so
+// those are judged by their template, or, where that is nil, by their annotation too.
+func (r *Role) EnforcedOn(pod *corev1.Pod, kind string, template *corev1.PodTemplateSpec) bool {
+	if kind == KindDaemonSet && template != nil {
+		return r.Enforced(template.Annotations, &template.Spec)
+	}
+	return r.Enforced(pod.Annotations, &pod.Spec) || kind == KindDaemonSet && RenderedRole(pod.Annotations) == r.Name
+}
+
 // CarriedBy reports whether a spec has the role's node rule, tolerations and preferences.
 func (r *Role) CarriedBy(spec *corev1.PodSpec) bool {
 	own := placementOf(spec)

@@ -115,3 +115,8 @@ spec:
 	assert.Equal(t, intrudes, set.BreachOf(node, nil, job))
 	assert.Equal(t, policy.Breach{Misplaced: true}, set.BreachOf(node, roles[3], job))
 }
+
+func TestACronJobsTemplateAnswersAsItsPodsWill(t *testing.T) {
+	role := roleFrom(t, `{name: r, workloads: ["backup-*"]}`)
+	assert.True(t, role.Selects(nil, policy.WorkloadOfTemplate(policy.KindCronJob, "backup", &metav1.ObjectMeta{})))
+}

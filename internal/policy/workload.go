@@ -29,6 +29,9 @@ const OwnPodLabel = "app.kubernetes.io/name"
 // cronSuffixDigits is the least length of the time, in minutes, that ends the name of a CronJob's Job.
 const cronSuffixDigits = 8
 
+// CronTick stands for the time that ends the name of a CronJob's Job that does not exist yet.
+const CronTick = "-29000000"
+
 // Workload identifies what stands behind a pod, within the pod's namespace.
 type Workload struct {
 	// Kind is KindPod for a bare pod and KindNode for a static one.
@@ -64,8 +67,10 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 
 // WorkloadOfTemplate returns the workload that the pods of the named controller will have.
 func WorkloadOfTemplate(kind, name string, template *metav1.ObjectMeta) Workload {
-	controller := true
-	owner := metav1.OwnerReference{Kind: kind, Name: name, Controller: &controller}
+	owner := metav1.OwnerReference{Kind: kind, Name: name, Controller: new(true)}
+	if kind == KindCronJob {
+		owner.Kind, owner.Name = KindJob, name+CronTick
+	}
 	return WorkloadOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 		Labels: template.Labels, OwnerReferences: []metav1.OwnerReference{owner},
 	}})

@@ -17,8 +17,9 @@ import (
 // of them settles all.
 type group struct {
 	identity
-	// sample is one of the members, and stands for all.
-	sample  fwk.PodInfo
+	// sample is the group's first pod, and stands for all even after it has gone.
+	sample fwk.PodInfo
+	// members has one entry for each node, so that no count costs more than the nodes do.
 	members []member
 	// termKeys are the keys under which the group's terms are filed in byTerm.
 	termKeys []labelKey
@@ -33,7 +34,7 @@ type identity struct {
 
 type member struct {
 	node *nodeEntry
-	info fwk.PodInfo
+	pods int64
 }
 
 type workloadKey struct{ namespace, kind, name string }
@@ -102,21 +103,28 @@ func (gi *groupIndex) add(node *nodeEntry, info fwk.PodInfo) *group {
 		g = &group{identity: id, sample: info}
 		gi.file(g)
 	}
-	g.members = append(g.members, member{node: node, info: info})
+	if i := g.memberOn(node); i >= 0 {
+		g.members[i].pods++
+	} else {
+		g.members = append(g.members, member{node: node, pods: 1})
+	}
 	gi.pods++
 	return g
 }
 
-func (gi *groupIndex) remove(g *group, info fwk.PodInfo) {
-	i, last := slices.IndexFunc(g.members, func(m member) bool { return m.info == info }), len(g.members)-1
-	g.members[i], g.members[last] = g.members[last], member{}
-	g.members = g.members[:last]
+func (g *group) memberOn(node *nodeEntry) int {
+	return slices.IndexFunc(g.members, func(m member) bool { return m.node == node })
+}
+
+func (gi *groupIndex) remove(g *group, node *nodeEntry) {
 	gi.pods--
-	if last == 0 {
-		gi.unfile(g)
-		return
+	i := g.memberOn(node)
+	if g.members[i].pods--; g.members[i].pods == 0 {
+		g.members = slices.Delete(g.members, i, i+1)
 	}
-	g.sample = g.members[0].info
+	if len(g.members) == 0 {
+		gi.unfile(g)
+	}
 }
 
 func alike(a, b *corev1.Pod) bool {

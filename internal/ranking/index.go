@@ -120,8 +120,8 @@ func (x *Index) syncPods(entry *nodeEntry, pods []fwk.PodInfo) {
 		}
 		entry.pods = append(entry.pods, indexedPod{info: info, group: g})
 	}
-	for info, g := range gone {
-		x.groups.remove(g, info)
+	for _, g := range gone {
+		x.groups.remove(g, entry)
 	}
 }
 

@@ -191,7 +191,7 @@ func (s *Subject) addOtherRevisions(r *Ranking) {
 			pods = make([]int64, len(s.index.nodes))
 		}
 		for _, m := range g.members {
-			pods[m.node.slot]++
+			pods[m.node.slot] += m.pods
 		}
 	}
 	if pods != nil {

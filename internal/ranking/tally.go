@@ -16,7 +16,7 @@ func (ts *tallies) add(x *Index, key string, g *group, weight int64, counts func
 	t := ts.along(x, key)
 	for _, m := range g.members {
 		if counts == nil || counts(m.node) {
-			t.sums[t.topology.domainOf[m.node.slot]] += weight
+			t.sums[t.topology.domainOf[m.node.slot]] += weight * m.pods
 		}
 	}
 }

@@ -30,13 +30,17 @@ func (x *Index) view(groups groupSet) View {
 	}
 	for g := range groups {
 		for _, m := range g.members {
-			node := v.nodes[m.node]
-			if node == nil {
-				node = &nodeView{NodeInfo: m.node.info}
-				v.nodes[m.node] = node
-			}
-			node.pods = append(node.pods, m.info)
+			v.nodes[m.node] = nil
 		}
+	}
+	for entry := range v.nodes {
+		node := &nodeView{NodeInfo: entry.info}
+		for _, pod := range entry.pods {
+			if _, shown := groups[pod.group]; shown {
+				node.pods = append(node.pods, pod.info)
+			}
+		}
+		v.nodes[entry] = node
 	}
 	return v
 }

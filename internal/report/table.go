@@ -45,7 +45,7 @@ func Table(w io.Writer, report *simulate.Report) error {
 	}
 	writeBudgets(&page, last)
 	writeMoves(&page, report.Run(simulate.RunRecorded), last)
-	writeNewPods(&page, report.Run(simulate.RunRecorded), last)
+	writeNewPods(&page, last)
 	_, err := page.WriteTo(w)
 	return err
 }
@@ -233,16 +233,10 @@ func writeMoves(page *terminal.Page, recorded, run *simulate.RunReport) {
 }
 
 // writeNewPods shows where the pods land that the input has on no node.
-func writeNewPods(page *terminal.Page, recorded, run *simulate.RunReport) {
-	bound := map[string]bool{}
-	if recorded != nil {
-		for _, pod := range recorded.Pods {
-			bound[podName(pod)] = pod.Node != ""
-		}
-	}
+func writeNewPods(page *terminal.Page, run *simulate.RunReport) {
 	var rows [][]string
 	for _, pod := range run.Pods {
-		if pod.Node != "" && pod.From == "" && !bound[podName(pod)] {
+		if pod.New {
 			rows = append(rows, []string{podName(pod), orDash(pod.Role), pod.Node})
 		}
 	}

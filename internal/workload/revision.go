@@ -26,8 +26,6 @@ const (
 	suffixLength   = 5
 	// suffixStride shares no factor with the alphabet's size, so stepping by it repeats no suffix early.
 	suffixStride = 7_654_321
-	// cronTick stands for the time that ends the name of a CronJob's Job.
-	cronTick = "-29000000"
 )
 
 // Revision makes the pods of one version of a workload. They share memory, so they are for reading only.
@@ -59,7 +57,7 @@ func (f *Factory) Revision(w *snapshot.Workload, generation int) *Revision {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.ControllerRevisionHashLabelKey, hash)
 		daemonutil.AddOrUpdateDaemonPodTolerations(&pod.Spec)
 	case policy.KindCronJob:
-		owner.Kind, owner.Name = policy.KindJob, w.Name+cronTick
+		owner.Kind, owner.Name = policy.KindJob, w.Name+policy.CronTick
 	}
 	if owner.Kind == policy.KindJob {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, batchv1.JobNameLabel, owner.Name)

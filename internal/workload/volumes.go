@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
@@ -60,14 +61,7 @@ func (s *storage) addClaim(namespace, name string, template *corev1.PersistentVo
 	if s.claims[key] != nil {
 		return
 	}
-	claim := template.DeepCopy()
-	claim.Namespace, claim.Name, claim.ResourceVersion = namespace, name, "1"
-	if claim.UID == "" {
-		claim.UID = types.UID("claim/" + key.String())
-	}
-	if claim.Spec.StorageClassName == nil {
-		claim.Spec.StorageClassName = s.defaultClass
-	}
+	claim := s.newClaim(key, template)
 	if claim.Spec.VolumeName == "" {
 		claim.Spec.VolumeName = s.reservedFor[key]
 	}
@@ -75,6 +69,45 @@ func (s *storage) addClaim(namespace, name string, template *corev1.PersistentVo
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
 	}
 	s.claims[key] = claim
+}
+
+func (s *storage) newClaim(key types.NamespacedName, template *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	claim := template.DeepCopy()
+	claim.Namespace, claim.Name, claim.ResourceVersion = key.Namespace, key.Name, "1"
+	if claim.UID == "" {
+		claim.UID = types.UID("claim/" + key.String())
+	}
+	if claim.Spec.StorageClassName == nil {
+		claim.Spec.StorageClassName = s.defaultClass
+	}
+	return claim
+}
+
+// claimOf returns the name of the claim behind a volume, if it has one, and the claim, if it is known.
+// An ephemeral volume's goes with its pod, so a pod that is scheduled always has a new one.
+func (s *storage) claimOf(pod *corev1.Pod, v *corev1.Volume) (types.NamespacedName, *corev1.PersistentVolumeClaim) {
+	key := types.NamespacedName{Namespace: pod.Namespace}
+	switch {
+	case v.PersistentVolumeClaim != nil:
+		key.Name = v.PersistentVolumeClaim.ClaimName
+		return key, s.claims[key]
+	case v.Ephemeral == nil || v.Ephemeral.VolumeClaimTemplate == nil:
+		return key, nil
+	}
+	key.Name = ephemeral.VolumeClaimName(pod, v)
+	claim := s.newClaim(key, &corev1.PersistentVolumeClaim{Spec: v.Ephemeral.VolumeClaimTemplate.Spec})
+	claim.UID, claim.OwnerReferences = pod.UID+"/"+types.UID(v.Name), []metav1.OwnerReference{*metav1.NewControllerRef(pod, corev1.SchemeGroupVersion.WithKind("Pod"))}
+	if s.claims[key] != nil && !s.isProvisioned(claim) {
+		// Its present volume would be recycled, and the input does not tell when.
+		return key, nil
+	}
+	return key, claim
+}
+
+// isProvisioned reports whether a volume would be made for the claim.
+func (s *storage) isProvisioned(claim *corev1.PersistentVolumeClaim) bool {
+	class := s.classes[volume.GetPersistentVolumeClaimClass(claim)]
+	return claim.Spec.VolumeName == "" && class != nil && class.Provisioner != volume.NotSupportedProvisioner
 }
 
 // locatable reports whether the input tells where a claim can be used.
@@ -89,28 +122,36 @@ func (s *storage) locatable(claim *corev1.PersistentVolumeClaim) bool {
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
-// resolveVolumes gives the pod's ephemeral volumes their claims, and drops the claims that fit anywhere.
+// resolveVolumes drops the claims that fit anywhere.
 func (f *Factory) resolveVolumes(pod *corev1.Pod) {
-	if !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) {
-		return
-	}
-	var kept []corev1.Volume
-	for _, v := range pod.Spec.Volumes {
-		if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
-			name := ephemeral.VolumeClaimName(pod, &v)
-			f.storage.addClaim(pod.Namespace, name, &corev1.PersistentVolumeClaim{Spec: v.Ephemeral.VolumeClaimTemplate.Spec})
-			v = claimVolume(v.Name, name)
+	pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool {
+		key, claim := f.storage.claimOf(pod, &v)
+		if key.Name == "" || f.storage.locatable(claim) {
+			return false
 		}
-		if source := v.PersistentVolumeClaim; source != nil {
-			key := types.NamespacedName{Namespace: pod.Namespace, Name: source.ClaimName}
-			if !f.storage.locatable(f.storage.claims[key]) {
-				f.notes.Add("the input does not tell where these volume claims' volumes are, so they fit anywhere", key.String())
-				continue
+		f.notes.Add("the input does not tell where these volume claims' volumes are, so they fit anywhere", key.String())
+		return true
+	})
+}
+
+// Displaced returns a pod that has lost its node. The volumes that were provisioned for it there
+// are taken to be good in that node's zone; the scheduler would hold it to the node itself.
+func (f *Factory) Displaced(pod *corev1.Pod, from *corev1.Node) *corev1.Pod {
+	displaced := *pod
+	displaced.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool {
+		key, claim := f.storage.claimOf(pod, &v)
+		if claim == nil || v.Ephemeral == nil && !f.storage.isProvisioned(claim) {
+			return false
+		}
+		if zone, ok := from.Labels[corev1.LabelTopologyZone]; v.Ephemeral == nil {
+			f.notes.Add("these claims' volumes are yet to be provisioned, and are taken to be good anywhere in their first zone", key.String())
+			if ok {
+				displaced.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelTopologyZone: zone})
 			}
 		}
-		kept = append(kept, v)
-	}
-	pod.Spec.Volumes = kept
+		return true
+	})
+	return &displaced
 }
 
 func claimVolume(name, claimName string) corev1.Volume {
@@ -122,8 +163,8 @@ func claimVolume(name, claimName string) corev1.Volume {
 func (f *Factory) ClaimsOf(pod *corev1.Pod) []*corev1.PersistentVolumeClaim {
 	var claims []*corev1.PersistentVolumeClaim
 	for i := range pod.Spec.Volumes {
-		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
-			claims = append(claims, f.storage.claims[types.NamespacedName{Namespace: pod.Namespace, Name: source.ClaimName}])
+		if _, claim := f.storage.claimOf(pod, &pod.Spec.Volumes[i]); claim != nil {
+			claims = append(claims, claim)
 		}
 	}
 	return claims

@@ -79,6 +79,7 @@ func TestWhatMoves(t *testing.T) {
 		_, report := place(t, opts, input...)
 		var moved []string
 		for _, pod := range report.Run(simulate.RunRoleScheduler).Pods {
+			assert.False(t, pod.New)
 			if pod.From == "a" && pod.Node == "b" {
 				moved = append(moved, pod.Name)
 			}
@@ -141,6 +142,13 @@ func TestDaemonSetsFollowTheirTemplate(t *testing.T) {
 	assert.Equal(t, map[string]int{"in": 1}, workload(t, report.Run(simulate.RunStockRendered), "agent").PerNode)
 	assert.Equal(t, simulate.Summary{Pending: 1, Unenforced: 1}, report.Run(simulate.RunRoleScheduler).Summary)
 	assert.Contains(t, warnings(report), "need rolectl render")
+
+	_, report = place(t, simulate.Options{}, node("in", "pool: x", ""), roles(`{name: x, workloads: [agent], nodeSelectors: [{matchLabels: {pool: x}}]}`),
+		controller("DaemonSet", "agent", "1m", "", `affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+  {matchExpressions: [{key: pool, operator: In, values: [x]}]}]}}}`))
+	for _, run := range report.Runs {
+		assert.Equal(t, simulate.Summary{Placed: 1}, run.Summary, "the template carries the role")
+	}
 }
 
 func TestUneven(t *testing.T) {
@@ -170,6 +178,12 @@ func TestSameInputSamePlacements(t *testing.T) {
 	for i := range 250 {
 		input = append(input, node(fmt.Sprint("n", i), fmt.Sprint("topology.kubernetes.io/zone: z", i%3), ""))
 	}
+	var named []string
+	for i := range 20 {
+		named = append(named, fmt.Sprintf("{matchFields: [{key: metadata.name, operator: In, values: [n%d]}]}", 200+i))
+	}
+	input = append(input, controller("Deployment", "named", "1m", "replicas: 3",
+		"affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: ["+strings.Join(named, ", ")+"]}}}"))
 	snap := cluster(t, append(input, controller("Deployment", "web", "1m", "replicas: 40", ""), controller("StatefulSet", "db", "1", "replicas: 9", ""))...)
 	first, second := run(t, snap, simulate.Options{}), run(t, snap, simulate.Options{})
 	for i := range first.Runs {

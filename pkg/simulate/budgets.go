@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // blockingBudgets returns the disruption budgets that allow fewer evictions than a drain needs.
@@ -46,19 +47,29 @@ func (r *run) judgeBudget(pdb *policyv1.PodDisruptionBudget) (Budget, error) {
 	guards := func(pod *corev1.Pod) bool {
 		return pod.Namespace == pdb.Namespace && pod.DeletionTimestamp == nil && selector.Matches(labels.Set(pod.Labels))
 	}
-	var expected, healthy, homeless int
+	var expected, healthy, unready, homeless int
 	for _, e := range r.pods {
 		if guards(e.written) {
 			expected++
 			healthy += oneIf(e.recordedNode != "" && !isUnready(e.written))
-			budget.Evicted += oneIf(r.changes.drained.Has(e.recordedNode) && r.changes.evicts(e))
+			if r.changes.drained.Has(e.recordedNode) && r.changes.evicts(e) {
+				budget.Evicted++
+				unready += oneIf(isUnready(e.written))
+			}
 		}
 	}
 	for _, p := range r.live {
-		homeless += oneIf(p.node() == "" && r.changes.drained.Has(p.recordedNode) && guards(p.pod))
+		if guards(p.pod) {
+			healthy += oneIf(p.node() != "" && p.scaledUp)
+			homeless += oneIf(p.node() == "" && r.changes.drained.Has(p.recordedNode) && !isUnready(p.written))
+		}
 	}
 	needed, err := healthyNeeded(pdb.Spec, expected)
 	budget.Allowed = max(healthy-needed, 0)
+	// An unready pod may go for nothing while the budget is met, or if the budget says so.
+	if healthy >= needed || ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow {
+		budget.Evicted -= unready
+	}
 	// Each evicted pod that finds no new node uses up one of the allowed disruptions for good.
 	budget.ForGood = homeless >= budget.Allowed
 	return budget, err

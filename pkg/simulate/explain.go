@@ -105,12 +105,12 @@ func (s *scenario) podPicker(name string) (func(*entry) bool, error) {
 	for _, e := range slices.Concat((&run{scenario: s}).daemonEntries(), s.pods) {
 		pods = append(pods, podID(e))
 	}
-	candidates, idOf := pods, podID
+	candidates, identify := pods, podID
 	if !slices.ContainsFunc(pods, func(id workloadID) bool { return id.matches(name) }) {
-		candidates, idOf = slices.Concat(s.workloadIDs(), pods), (*entry).workloadID
+		candidates, identify = slices.Concat(s.workloadIDs(), pods), (*entry).workloadID
 	}
 	id, err := s.theOne(candidates, name, "pod or workload")
-	return func(e *entry) bool { return idOf(e) == id }, err
+	return func(e *entry) bool { return identify(e) == id }, err
 }
 
 func (r *run) explain(p *placement, verdicts []NodeVerdict) (out *Explanation, err error) {

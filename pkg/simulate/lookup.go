@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
 	"github.com/role-scheduler/role-scheduler/internal/notes"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
 // workloadID identifies a workload over all its revisions.
@@ -19,15 +21,26 @@ func (e *entry) workloadID() workloadID {
 	return workloadID{e.written.Namespace, e.workload.Kind, e.workload.Name}
 }
 
+// idOf returns the workload of the pods that a controller makes, which for a Job with a name like
+// a CronJob's is not the controller itself.
+func idOf(w *snapshot.Workload) workloadID {
+	pods := policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)
+	return workloadID{w.Namespace, pods.Kind, pods.Name}
+}
+
 func (id workloadID) String() string { return id.namespace + "/" + id.name }
 
 // matches reports whether the workload answers to NAME or NAMESPACE/NAME, either of which may be
 // a glob, or to KIND/NAME as kubectl takes it.
 func (id workloadID) matches(pattern string) bool {
-	if prefix, name, qualified := strings.Cut(pattern, "/"); qualified {
-		return (policy.MatchGlob(prefix, id.namespace) || strings.EqualFold(prefix, id.kind)) && policy.MatchGlob(name, id.name)
+	prefix, name, qualified := strings.Cut(pattern, "/")
+	if !qualified {
+		prefix, name = "*", pattern
 	}
-	return policy.MatchGlob(pattern, id.name)
+	if id.kind == policy.KindCronJob {
+		name = policy.WorkloadOfTemplate(policy.KindJob, name, &metav1.ObjectMeta{}).Name
+	}
+	return (policy.MatchGlob(prefix, id.namespace) || strings.EqualFold(prefix, id.kind)) && policy.MatchGlob(name, id.name)
 }
 
 // workloadIDs returns the workloads that have pods or could have, in input order.
@@ -45,7 +58,7 @@ func (s *scenario) workloadIDs() []workloadID {
 	}
 	for _, w := range s.snap.Workloads {
 		if w.Expands() {
-			add(workloadID{w.Namespace, w.Kind, w.Name})
+			add(idOf(w))
 		}
 	}
 	return ids

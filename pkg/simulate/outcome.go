@@ -65,11 +65,12 @@ func oneIf(condition bool) int {
 func (r *run) describePod(p *placement) Pod {
 	pod := Pod{Namespace: p.pod.Namespace, Name: p.pod.Name, Workload: p.workload.Name, Node: p.node(), Reason: p.reason}
 	if p.recordedNode != p.node() {
-		pod.From = p.recordedNode
+		pod.From, pod.New = p.recordedNode, p.recordedNode == ""
 	}
 	if p.role != nil {
 		pod.Role = p.role.Name
-		pod.Unenforced = !p.fromTable && !p.role.Enforced(p.pod.Annotations, &p.pod.Spec)
+		pod.Unenforced = !p.fromTable && r.name != RunStockRendered &&
+			!p.role.EnforcedOn(p.pod, p.workload.Kind, r.sources[p.workloadID()].PodTemplate())
 	}
 	if node := r.nodeByName[p.node()]; node != nil {
 		breach := r.policies.BreachOf(node, p.role, p.workload)

@@ -95,6 +95,8 @@ type Pod struct {
 	Reason string `json:"reason"`
 	// From is the node that the input has the pod on, where the run took it off that node.
 	From string `json:"from,omitempty"`
+	// New is set where the run gave a node to a pod that the input has on none.
+	New bool `json:"new,omitempty"`
 	// Misplaced is set on a node without the pod's role.
 	Misplaced bool `json:"misplaced,omitempty"`
 	// Intruder is set on a dedicated node that would refuse a pod that is not misplaced.

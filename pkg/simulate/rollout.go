@@ -60,12 +60,17 @@ func (r *run) rollOut(old []*placement) error {
 		r.notes.Add("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", sample.workloadID().String())
 		return nil
 	}
-	revision := r.factory.Revision(source, 1)
+	revision, recordedNodes := r.factory.Revision(source, 1), map[string]string{}
+	for _, p := range old {
+		recordedNodes[p.pod.Name] = p.recordedNode
+	}
 	complete, err := workload.Rollout[*placement]{
 		Workload: source, Delete: r.delete, Schedule: r.settle,
 		Create: func(ordinal int) (*placement, error) {
 			e := r.newReplica(revision, ordinal)
 			e.fromTable = sample.fromTable && r.sources[sample.workloadID()] == nil
+			// A StatefulSet's new pod is its old one, moved.
+			e.recordedNode = recordedNodes[e.written.Name]
 			return r.create(e)
 		},
 	}.Run(old)

@@ -49,6 +49,7 @@ func TestRolloutOfRecordedPods(t *testing.T) {
 	opts := simulate.Options{KeepBound: true, Rollouts: []string{"db"}}
 	nodes, report := place(t, opts, stacked...)
 	assert.Equal(t, map[string]string{"db-0": "a", "db-1": "b"}, nodes)
+	assert.Equal(t, "a", report.Run(simulate.RunRoleScheduler).Pods[0].From)
 	assert.Contains(t, warnings(report), "new pods copy one of their pods")
 
 	nodes, _ = place(t, opts, append(stacked, controller("StatefulSet", "db", "1m", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 2}}", ""))...)

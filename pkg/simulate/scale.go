@@ -84,7 +84,8 @@ func (s *scenario) scale(change Scale) error {
 	}
 	next := s.replicaMaker(id)
 	for range change.Replicas - len(replicas) {
-		s.pods = append(s.pods, next())
+		e := next()
+		e.scaledUp, s.pods = true, append(s.pods, e)
 	}
 	if surplus := len(replicas) - change.Replicas; surplus > 0 {
 		victims := sets.New(inVictimOrder(id, replicas)[:surplus]...)

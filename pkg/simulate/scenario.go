@@ -49,6 +49,8 @@ type entry struct {
 	fromTable    bool
 	// adopted is set for a pod of the input, as against one made from a template.
 	adopted bool
+	// scaledUp is set for a pod that --scale added.
+	scaledUp bool
 	// twins is shared by pods that the scheduler cannot tell apart, and is otherwise nil.
 	twins *workload.Revision
 }
@@ -102,7 +104,10 @@ func (s *scenario) expand() error {
 	s.findDaemonSets()
 	replicas := 0
 	for _, w := range s.snap.Workloads {
-		s.sources[workloadID{w.Namespace, w.Kind, w.Name}] = w
+		// A Deployment's ReplicaSets and a CronJob's Jobs are no workloads of their own.
+		if id := idOf(w); id.kind == w.Kind || w.Expands() {
+			s.sources[id] = w
+		}
 		replicas += int(w.Replicas) * oneIf(w.Expands())
 	}
 	if err := s.checkRoom(len(s.snap.Pods) + replicas); err != nil {
@@ -123,7 +128,7 @@ func (s *scenario) expand() error {
 		}
 		adoptUpTo(w.PodsBefore)
 		revision := s.factory.Revision(w, 0)
-		s.revisions[workloadID{w.Namespace, w.Kind, w.Name}] = revision
+		s.revisions[idOf(w)] = revision
 		for i := range int(w.Replicas) {
 			s.pods = append(s.pods, s.newReplica(revision, int(w.FirstOrdinal)+i))
 		}
@@ -175,7 +180,7 @@ func (s *scenario) lifts(e *entry) bool {
 }
 
 // pinned reports whether the pod's template names its node, so that no scheduler sees it.
-func (e *entry) pinned() bool { return e.recordedNode == "" && e.written.Spec.NodeName != "" }
+func (e *entry) pinned() bool { return !e.adopted && e.written.Spec.NodeName != "" }
 
 // movable reports whether the pod could come back on another node.
 func (e *entry) movable() bool {

@@ -131,7 +131,11 @@ func (r *run) without(nodes []*corev1.Node, pods []*placement) (displaced []*pla
 	for _, p := range pods {
 		err = errors.Join(err, r.engine.RemovePod(p.pod))
 		if !p.workload.NodeBound() && p.pod.DeletionTimestamp == nil {
-			displaced = append(displaced, &placement{entry: p.entry, pod: engine.Unbound(p.pod), reason: "the pod's template names its node"})
+			pod := engine.Unbound(r.factory.Displaced(p.pod, r.nodeByName[p.node()]))
+			// Its twins may be held to other zones.
+			alone := *p.entry
+			alone.twins = nil
+			displaced = append(displaced, &placement{entry: &alone, pod: pod, reason: "the pod's template names its node"})
 		}
 	}
 	for _, node := range nodes {

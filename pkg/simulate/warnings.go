@@ -20,8 +20,15 @@ func (s *scenario) noteInput() {
 		s.notes.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
 	}
 	for _, e := range s.pods {
-		if e.workload.Kind == policy.KindPod && s.changes.evicts(e) {
-			s.notes.Add("these evicted pods are placed again here, but have no controller to recreate them", e.written.Namespace+"/"+e.written.Name)
+		if !s.changes.evicts(e) {
+			continue
+		}
+		name := e.written.Namespace + "/" + e.written.Name
+		if e.workload.Kind == policy.KindPod {
+			s.notes.Add("these evicted pods are placed again here, but have no controller to recreate them", name)
+		}
+		if !s.changes.drained.Has(e.recordedNode) && len(policy.BlockingTaints(s.nodeByName[e.recordedNode], e.written.Spec.Tolerations)) == 0 {
+			s.notes.Add("these pods tolerate a new NoExecute taint only for a time, so they are evicted but may come back; NoSchedule keeps them off", name)
 		}
 	}
 	s.noteIdleRoles()

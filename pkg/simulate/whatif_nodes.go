@@ -87,7 +87,8 @@ func (c *nodeChanges) evicts(e *entry) bool {
 		return false
 	}
 	return c.drained.Has(e.recordedNode) || slices.ContainsFunc(c.evicting[e.recordedNode], func(taint corev1.Taint) bool {
-		return !policy.Tolerates(e.written.Spec.Tolerations, &taint)
+		lasting := slices.DeleteFunc(slices.Clone(e.written.Spec.Tolerations), func(t corev1.Toleration) bool { return t.TolerationSeconds != nil })
+		return !policy.Tolerates(lasting, &taint)
 	})
 }
 

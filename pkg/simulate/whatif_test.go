@@ -1,6 +1,7 @@
 package simulate_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,4 +90,36 @@ func TestWhatIfsThatNameNothing(t *testing.T) {
 		_, err := simulate.Run(t.Context(), snap, opts)
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestBudgetsThatDoNotBlock(t *testing.T) {
+	const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}}, minAvailable: 1}}`
+	db, opts := ownedBy("StatefulSet", "db"), simulate.Options{Drains: []string{"a"}}
+	blocks := func(opts simulate.Options, pods ...string) bool {
+		_, report := place(t, opts, append(pods, node("a", "", ""), node("b", "", ""), budget)...)
+		return len(report.Run(simulate.RunRoleScheduler).BlockingBudgets) > 0
+	}
+	lone := pod("db-0", "1m", db, "nodeName: a")
+	assert.True(t, blocks(opts, lone))
+	unready := strings.TrimSuffix(lone, "}") + `, status: {conditions: [{type: Ready, status: "False"}]}}`
+	assert.False(t, blocks(opts, unready, pod("db-1", "1m", db, "nodeName: b")))
+	opts.Scales = []simulate.Scale{{Workload: "db", Replicas: 2}}
+	assert.False(t, blocks(opts, lone))
+}
+
+func TestATolerationThatRunsOutDoesNotKeepAPod(t *testing.T) {
+	taint := func(effect corev1.TaintEffect) simulate.TaintChange {
+		return simulate.TaintChange{Nodes: "a", Taint: corev1.Taint{Key: "x", Effect: effect}}
+	}
+	input := []string{node("a", "", ""), node("b", "", ""), pod("p", "1m", "", "nodeName: a, tolerations: [{key: x, effect: NoExecute, tolerationSeconds: 300}]")}
+	_, report := place(t, simulate.Options{KeepBound: true, Taints: []simulate.TaintChange{taint(corev1.TaintEffectNoExecute)}}, input...)
+	assert.Contains(t, warnings(report), "only for a time")
+	nodes, _ := place(t, simulate.Options{KeepBound: true, Taints: []simulate.TaintChange{taint(corev1.TaintEffectNoExecute), taint(corev1.TaintEffectNoSchedule)}}, input...)
+	assert.Equal(t, "b", nodes["p"])
+}
+
+func TestScaleAJobNamedLikeACronJobs(t *testing.T) {
+	job := `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate-20240101}, spec: {template: {` + podSpec("1m", "") + `}}}`
+	nodes, _ := place(t, simulate.Options{Scales: []simulate.Scale{{Workload: "migrate-20240101", Replicas: 3}}}, node("a", "", ""), job)
+	assert.Len(t, nodes, 3)
 }

@@ -110,6 +110,14 @@ func (s *Snapshot) add(o object) {
 	}
 }
 
+// PodTemplate returns the workload's template, or nil for a nil workload.
+func (w *Workload) PodTemplate() *corev1.PodTemplateSpec {
+	if w == nil {
+		return nil
+	}
+	return &w.Template
+}
+
 // Expands reports whether the workload stands for pods that are not in the input.
 func (w *Workload) Expands() bool {
 	return !w.HasPods && metav1.GetControllerOfNoCopy(w) == nil

@@ -58,8 +58,9 @@ func EnableSearch(sched *scheduler.Scheduler) {
 		}
 		done := preFiltered{Framework: unsampled{profile}}
 		done.result, done.status, done.plugins = profile.RunPreFilterPlugins(ctx, state, pod)
-		if done.status.IsSuccess() && done.result.AllNodes() {
-			if nodes, probed := searchNodes(ctx, profile, state, pod); len(nodes) > 0 {
+		// A pod that names one node, as a DaemonSet's does, needs no search.
+		if done.status.IsSuccess() && (done.result.AllNodes() || len(done.result.NodeNames) > 1) {
+			if nodes, probed := searchNodes(ctx, profile, state, pod, done.result); len(nodes) > 0 {
 				host, err := pickNode(ctx, profile, state, pod, nodes)
 				return scheduler.ScheduleResult{SuggestedHost: host, EvaluatedNodes: probed, FeasibleNodes: len(nodes)}, err
 			}
@@ -70,7 +71,7 @@ func EnableSearch(sched *scheduler.Scheduler) {
 
 // searchNodes returns a sample of the best feasible nodes. On an error it returns none, and
 // leaves the plain path to meet the error again and report it.
-func searchNodes(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod) (nodes []fwk.NodeInfo, probed int) {
+func searchNodes(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, named *fwk.PreFilterResult) (nodes []fwk.NodeInfo, probed int) {
 	c, err := ranking.CycleOf(state)
 	if err != nil {
 		return nil, 0
@@ -81,6 +82,9 @@ func searchNodes(ctx context.Context, profile framework.Framework, state fwk.Cyc
 	}
 	var failed atomic.Bool
 	fits := func(node fwk.NodeInfo) bool {
+		if !named.AllNodes() && !named.NodeNames.Has(node.Node().Name) {
+			return false
+		}
 		status := profile.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
 		if !status.IsSuccess() && !status.IsRejected() {
 			failed.Store(true)

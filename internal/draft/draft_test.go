@@ -1,0 +1,29 @@
+package draft_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/draft"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+)
+
+func TestSplitsARoleThatWouldBeOverTheLimit(t *testing.T) {
+	var snap snapshot.Snapshot
+	for i := range 5000 {
+		snap.Pods = append(snap.Pods, &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: fmt.Sprint("w", i)}, Spec: corev1.PodSpec{NodeSelector: map[string]string{"pool": "x"}},
+		})
+	}
+	policies, _ := draft.Policies(&snap)
+	require.Len(t, policies, 1)
+	assert.Empty(t, policies[0].Validate())
+	roles := policies[0].Spec.Roles
+	require.Len(t, roles, 2)
+	assert.Equal(t, 5000, len(roles[0].Workloads)+len(roles[1].Workloads))
+}

@@ -123,8 +123,9 @@ spec:
 func newHelm(t *testing.T, name, bin string) func(args ...string) string {
 	t.Helper()
 	helm, home := tools.Path(t, name), t.TempDir()
-	env := []string{"PATH=" + bin + ":/usr/bin:/bin"}
-	for _, variable := range []string{"HOME", "KUBECONFIG", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS"} {
+	// Helm 4 installs an archive into its data folder, wherever HELM_PLUGINS has it look for plugins.
+	env := []string{"PATH=" + bin + ":/usr/bin:/bin", "HELM_PLUGINS=" + filepath.Join(home, "HELM_DATA_HOME", "plugins")}
+	for _, variable := range []string{"HOME", "KUBECONFIG", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"} {
 		env = append(env, variable+"="+filepath.Join(home, variable))
 	}
 	return func(args ...string) string { return run(t, home, env, helm, args...) }

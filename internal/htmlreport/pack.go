@@ -20,6 +20,7 @@ const (
 	misplaced
 	intruder
 	unenforced
+	landed
 )
 
 // packed is a report that holds each text once, and each pod once for all runs.
@@ -202,7 +203,8 @@ func stateOf(pod simulate.Pod) state {
 		}
 		return 0
 	}
-	return alive | bit(moved, pod.From != "") | bit(misplaced, pod.Misplaced) | bit(intruder, pod.Intruder) | bit(unenforced, pod.Unenforced)
+	return alive | bit(moved, pod.From != "") | bit(misplaced, pod.Misplaced) | bit(intruder, pod.Intruder) | bit(unenforced, pod.Unenforced) |
+		bit(landed, pod.New)
 }
 
 func mostFirst(perDomain map[string]int) []int {

@@ -147,7 +147,7 @@ func TestSparseReports(t *testing.T) {
 			simulate.Report{Runs: []simulate.RunReport{{Name: simulate.RunRecorded}}}, "#moves-body", "The recorded run moves nothing.",
 		},
 		"a pod in one run": {
-			simulate.Report{Runs: append([]simulate.RunReport{{Name: simulate.RunRecorded}}, stock(simulate.Pod{Name: "web", Node: "n1"})...)},
+			simulate.Report{Runs: append([]simulate.RunReport{{Name: simulate.RunRecorded}}, stock(simulate.Pod{Name: "web", Node: "n1", New: true})...)},
 			"#moves h4", "1 pod would get a first node",
 		},
 	} {

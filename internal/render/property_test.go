@@ -207,7 +207,7 @@ func TestThirdPartyManifests(t *testing.T) {
 		if extension := filepath.Ext(path); extension != ".yaml" && extension != ".json" {
 			return err
 		}
-		data, err := os.ReadFile(path)
+		data, err := os.ReadFile(path) //nolint:gosec // The folder holds read-only test data.
 		require.NoError(t, err)
 		original := string(data)
 		once := rendered(t, original, all)

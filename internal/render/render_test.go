@@ -104,7 +104,7 @@ func TestRareSpellings(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
-	const secret = "apiVersion: v1\nkind: Secret\nstringData:\n"
+	const secret = "apiVersion: v1\nkind: Secret\nstringData:\n" //nolint:gosec // It holds no credential.
 	bomb := "a0: &a0 [x, x]\n"
 	for i := range 40 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)

@@ -69,11 +69,12 @@ func matching(candidates []workloadID, pattern, what string) ([]workloadID, erro
 	var names []string
 	var found []workloadID
 	for _, id := range candidates {
-		if id.matches(pattern) {
+		switch {
+		case id.matches(pattern):
 			found = append(found, id)
-		} else if strings.Contains(pattern, "/") {
+		case strings.Contains(pattern, "/"):
 			names = append(names, id.String())
-		} else {
+		default:
 			names = append(names, id.name)
 		}
 	}

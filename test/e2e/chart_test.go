@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -158,7 +159,7 @@ func (c chartCluster) testAuditJob(t *testing.T) {
 	_, err = c.Client.CoreV1().Pods(chartRelease).Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "audit"}, Spec: spec}, dryRun)
 	require.NoError(t, err)
 	require.Equal(t, []string{"/usr/local/bin/rolectl"}, spec.Containers[0].Command)
-	args := append(spec.Containers[0].Args, "--kubeconfig", c.KubeconfigOf(t, chartRelease, spec.ServiceAccountName))
+	args := slices.Concat(spec.Containers[0].Args, []string{"--kubeconfig", c.KubeconfigOf(t, chartRelease, spec.ServiceAccountName)})
 
 	stdout, stderr, err := program(t, "rolectl", args...)
 	require.NoError(t, err, "%s%s", stdout, stderr)
@@ -188,6 +189,6 @@ kubectl create clusterrolebinding prometheus --clusterrole=system:monitoring --s
 	used := regexp.MustCompile(`(\w+_\w+)\{job=`).FindAllStringSubmatch(rules, -1)
 	require.NotEmpty(t, used)
 	for _, match := range used {
-		assert.True(t, strings.Contains(metrics, "\n"+match[1]+"{"), "%s is not served", match[1])
+		assert.Contains(t, metrics, "\n"+match[1]+"{")
 	}
 }

@@ -1,6 +1,6 @@
 // Unpacks what pack.go wrote. A pod is a position in the columns of pods and of each run.
 
-const ALIVE = 1, MOVED = 2, MISPLACED = 4, INTRUDER = 8, UNENFORCED = 16;
+const ALIVE = 1, MOVED = 2, MISPLACED = 4, INTRUDER = 8, UNENFORCED = 16, LANDED = 32;
 const NO_ROLE = "(no role)";
 
 const data = JSON.parse(byID("data").textContent);

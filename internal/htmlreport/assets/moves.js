@@ -7,7 +7,7 @@ function whyMoved(pod) {
 
 function moveLists(run) {
   const mendsFirst = [...run.moved.filter(whyMoved), ...run.moved.filter(pod => !whyMoved(pod))];
-  const landed = run.placed.filter(pod => !run.has(pod, MOVED) && !recorded?.node[pod]);
+  const landed = run.placed.filter(pod => run.has(pod, LANDED));
   if (mendsFirst.length + landed.length === 0) return allClear("Nothing moves.");
   return [
     mendsFirst.length > 0 && [

@@ -79,6 +79,9 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options, plugins
 	if err != nil {
 		return err
 	}
+	if err := schedulerconfig.CheckPluginArgs(config.ComponentConfig.Profiles); err != nil {
+		return fmt.Errorf("--config %s: %w", opts.ConfigFile, err)
+	}
 	rolefit.EnableSearch(sched)
 	if mutable, ok := gates.(featuregate.MutableFeatureGate); ok {
 		mutable.AddMetrics()

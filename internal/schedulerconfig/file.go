@@ -3,11 +3,17 @@ package schedulerconfig
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/validation"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
+
+	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
+	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
 )
 
 // Decode reads a KubeSchedulerConfiguration strictly and checks it, but leaves it undefaulted,
@@ -32,7 +38,21 @@ func Decode(text []byte) (*configv1.KubeSchedulerConfiguration, error) {
 	if problems := validation.ValidateKubeSchedulerConfiguration(complete); problems != nil {
 		return nil, errors.Join(problems.Errors()...)
 	}
-	return cfg, nil
+	return cfg, CheckPluginArgs(complete.Profiles)
+}
+
+// CheckPluginArgs refuses args for a plugin that does not exist. Upstream drops them, so a slip
+// in RoleFit's name would turn requireRole off in silence.
+func CheckPluginArgs(profiles []config.KubeSchedulerProfile) error {
+	known := append(slices.Sorted(maps.Keys(plugins.NewInTreeRegistry())), rolefit.Name)
+	for i, profile := range profiles {
+		for j, args := range profile.PluginConfig {
+			if !slices.Contains(known, args.Name) {
+				return fmt.Errorf("profiles[%d].pluginConfig[%d]: there is no plugin %q%s", i, j, args.Name, nearmiss.Hint(args.Name, known))
+			}
+		}
+	}
+	return nil
 }
 
 // Complete gives one profile upstream's defaults, and converts it to the form that the scheduler takes.

@@ -42,8 +42,8 @@ func (m *Meter) Update(step string, done, total int) {
 	if total > 0 {
 		line += fmt.Sprintf(" of %d", total)
 	}
-	if done > 0 && done < total {
-		left := now.Sub(m.stepStarted) / time.Duration(done) * time.Duration(total-done)
+	if elapsed := now.Sub(m.stepStarted); done > 0 && done < total && elapsed >= quiet {
+		left := elapsed / time.Duration(done) * time.Duration(total-done)
 		line += fmt.Sprintf(", about %s left", left.Round(time.Second))
 	}
 	m.nextDraw, m.drawn = now.Add(refresh), true

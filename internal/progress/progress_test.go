@@ -23,4 +23,9 @@ func TestMeter(t *testing.T) {
 	meter.Update("placing", 26, 100)
 	meter.Clear()
 	assert.Equal(t, "\r\x1b[Kplacing: 25 of 100, about 1m30s left\r\x1b[K", out.String())
+
+	out.Reset()
+	now = now.Add(time.Second)
+	meter.Update("checking", 1, 100)
+	assert.Equal(t, "\r\x1b[Kchecking: 1 of 100", out.String(), "a step that has just begun gives no estimate")
 }

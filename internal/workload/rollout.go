@@ -91,8 +91,7 @@ func (r Rollout[R]) oneByOne(old []R) (bool, error) {
 	if countBound(old) < len(old) {
 		return false, nil
 	}
-	old = slices.SortedFunc(slices.Values(old), func(a, b R) int { return cmp.Compare(Ordinal(b.Current()), Ordinal(a.Current())) })
-	for _, replica := range old {
+	for _, replica := range HighestOrdinalFirst(old) {
 		ordinal := Ordinal(replica.Current())
 		if ordinal < partition {
 			break
@@ -119,6 +118,11 @@ func countBound[R Replica](replicas []R) int {
 		}
 	}
 	return bound
+}
+
+// HighestOrdinalFirst sorts replicas as the StatefulSet controller does when it replaces or deletes some.
+func HighestOrdinalFirst[R Replica](replicas []R) []R {
+	return slices.SortedFunc(slices.Values(replicas), func(a, b R) int { return cmp.Compare(Ordinal(b.Current()), Ordinal(a.Current())) })
 }
 
 // ByVictimOrder sorts replicas as the ReplicaSet controller does when it picks some to delete.

@@ -140,14 +140,16 @@ func (f *Factory) Displaced(pod *corev1.Pod, from *corev1.Node) *corev1.Pod {
 	displaced := *pod
 	displaced.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool {
 		key, claim := f.storage.claimOf(pod, &v)
-		if claim == nil || v.Ephemeral == nil && !f.storage.isProvisioned(claim) {
+		if claim == nil || v.Ephemeral != nil {
+			// An ephemeral volume is made anew wherever the pod goes.
+			return claim != nil
+		}
+		if !f.storage.isProvisioned(claim) {
 			return false
 		}
-		if zone, ok := from.Labels[corev1.LabelTopologyZone]; v.Ephemeral == nil {
-			f.notes.Add("these claims' volumes are yet to be provisioned, and are taken to be good anywhere in their first zone", key.String())
-			if ok {
-				displaced.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelTopologyZone: zone})
-			}
+		f.notes.Add("these claims' volumes are yet to be provisioned, and are taken to be good anywhere in their first zone", key.String())
+		if zone, ok := from.Labels[corev1.LabelTopologyZone]; ok {
+			displaced.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelTopologyZone: zone})
 		}
 		return true
 	})

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/workload"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
@@ -17,9 +18,9 @@ type daemonSet struct {
 	settled sets.Set[string]
 }
 
-// newNodes returns the nodes on which a template of the DaemonSet gets a new pod.
-func (s *scenario) newNodes(d daemonSet, w *snapshot.Workload) []*corev1.Node {
-	return slices.DeleteFunc(s.factory.Revision(w, 0).DaemonNodes(s.snap.Nodes), func(node *corev1.Node) bool { return d.settled.Has(node.Name) })
+// newNodes returns the nodes on which a revision of the DaemonSet gets a new pod.
+func (s *scenario) newNodes(d daemonSet, revision *workload.Revision) []*corev1.Node {
+	return slices.DeleteFunc(revision.DaemonNodes(s.snap.Nodes), func(node *corev1.Node) bool { return d.settled.Has(node.Name) })
 }
 
 // findDaemonSets lists those with no pods yet, and the running ones that a what-if may give more nodes.
@@ -28,9 +29,9 @@ func (s *scenario) findDaemonSets() {
 		if w.Kind != policy.KindDaemonSet || !w.Expands() && !s.opts.changesNodes() {
 			continue
 		}
-		d := daemonSet{Workload: w}
+		d, revision := daemonSet{Workload: w}, s.factory.Revision(w, 0)
 		if !w.Expands() {
-			d.settled = sets.New(nodeNames(s.factory.Revision(w, 0).DaemonNodes(s.original.Nodes))...)
+			d.settled = sets.New(nodeNames(revision.DaemonNodes(s.original.Nodes))...)
 			for _, pod := range s.snap.Pods {
 				if id := policy.WorkloadOf(pod); pod.Namespace == w.Namespace && id.Kind == w.Kind && id.Name == w.Name {
 					d.settled.Insert(pod.Spec.NodeName)
@@ -38,7 +39,7 @@ func (s *scenario) findDaemonSets() {
 			}
 		}
 		s.daemonSets = append(s.daemonSets, d)
-		s.daemonPods += len(s.newNodes(d, w))
+		s.daemonPods += len(s.newNodes(d, revision))
 	}
 }
 
@@ -71,7 +72,7 @@ func (r *run) daemonEntries() []*entry {
 			w.Template = policy.Render(w.Template, r.roleOfTemplate(&w), true)
 		}
 		revision := r.factory.Revision(&w, 0)
-		for _, node := range r.newNodes(d, &w) {
+		for _, node := range r.newNodes(d, revision) {
 			entries = append(entries, r.newEntry(revision.DaemonPod(node.Name)))
 		}
 	}

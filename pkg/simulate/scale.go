@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -98,7 +97,5 @@ func inVictimOrder(id workloadID, replicas []*entry) []*entry {
 	if id.kind != policy.KindStatefulSet {
 		return workload.ByVictimOrder(replicas, nil)
 	}
-	return slices.SortedFunc(slices.Values(replicas), func(a, b *entry) int {
-		return cmp.Compare(workload.Ordinal(b.written), workload.Ordinal(a.written))
-	})
+	return workload.HighestOrdinalFirst(replicas)
 }

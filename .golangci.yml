@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  # Its lock is one for the whole machine, and would fail a run beside another checkout's.
+  allow-parallel-runners: true
+
 linters:
   # govet is absent because make vet runs it.
   default: none

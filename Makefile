@@ -19,6 +19,9 @@ FUZZTIME ?= 30s
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
+# The linter caches findings by content but stores absolute paths. Those from another checkout, or from
+# before this one was moved, would miss the path rules of .golangci.yml, so each location has its own cache.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 
 # The binaries are phony because go build knows best when they are stale.
 .PHONY: build bin/role-scheduler bin/simulate bin/rolectl install image push dist demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help

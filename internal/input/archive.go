@@ -60,12 +60,9 @@ func (e entry) member(name string) entry {
 }
 
 func (w *Walker) unpackGzip(ctx context.Context, e entry, source, packed io.Reader) error {
-	content, err := newGunzipper(ctx, packed)
+	content, err := openGzip(ctx, source, packed)
 	if err != nil {
 		return fileError(e.name, err)
-	}
-	if whole := wholeFile(source); whole != nil {
-		content.rehearse = func() error { return rehearseGunzip(ctx, whole) }
 	}
 	e.layers++
 	return w.unpack(ctx, e, content)

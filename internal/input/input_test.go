@@ -164,16 +164,41 @@ func TestWalkRefusesBadArchives(t *testing.T) {
 	}
 }
 
-func TestGzipFileIsFoundToBeABombBeforeMuchIsParsed(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "bomb")
-	require.NoError(t, os.WriteFile(path, []byte(strings.Repeat(gzipped(t, strings.Repeat("- a\n", 1<<18)), 100)), 0o600))
+func TestGzipIsFoundToBeABombBeforeMuchIsParsed(t *testing.T) {
+	bomb := strings.Repeat(gzipped(t, strings.Repeat("- a\n", 1<<18)), 100)
+	for name, content := range map[string]string{
+		"alone": bomb, "in gzip": gzipped(t, bomb), "in tar": tarred(t, "a.gz", bomb), "in zip": zipped(t, "a.gz", bomb),
+	} {
+		file := filepath.Join(t.TempDir(), "bomb")
+		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
+		for _, path := range []string{file, StdinPath} {
+			var handedOver int64
+			w := Walker{Stdin: strings.NewReader(content), Visit: func(f File) (err error) {
+				handedOver, err = io.Copy(io.Discard, f.Text)
+				return err
+			}}
+			require.ErrorIs(t, w.Walk(t.Context(), path), errBomb, "%s, from %s", name, path)
+			assert.Less(t, handedOver, int64(4<<20), "%s, from %s", name, path)
+		}
+	}
+}
+
+func TestGzipStreamIsReadPastTheRehearsedPart(t *testing.T) {
+	const denseBytes = 4 << 20
+	packed := bytes.NewBufferString(gzipped(t, strings.Repeat("a", denseBytes)))
+	stored, err := gzip.NewWriterLevel(packed, gzip.NoCompression)
+	require.NoError(t, err)
+	_, err = stored.Write(bytes.Repeat([]byte("b"), rehearsedStreamBytes))
+	require.NoError(t, err)
+	require.NoError(t, stored.Close())
+
 	var handedOver int64
-	w := Walker{Visit: func(f File) (err error) {
+	w := Walker{Stdin: packed, Visit: func(f File) (err error) {
 		handedOver, err = io.Copy(io.Discard, f.Text)
 		return err
 	}}
-	require.ErrorIs(t, w.Walk(t.Context(), path), errBomb)
-	assert.Less(t, handedOver, int64(1<<20))
+	require.NoError(t, w.Walk(t.Context(), StdinPath))
+	assert.EqualValues(t, denseBytes+rehearsedStreamBytes, handedOver)
 }
 
 func TestPrintableQuotesOnlyWhatATerminalWouldObey(t *testing.T) {

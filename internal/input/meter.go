@@ -1,19 +1,12 @@
 package input
 
 import (
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/role-scheduler/role-scheduler/internal/limits"
-)
-
-// A gzip file is rehearsed once it has unpacked to more than this size and ratio.
-const (
-	suspectBytes = 256 << 10
-	suspectRatio = 50
 )
 
 var (
@@ -39,45 +32,6 @@ func (m *meter) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	return n, archiveError(err)
-}
-
-// gunzipper unpacks gzip, and fails as soon as the stream shows itself to be a bomb.
-type gunzipper struct {
-	source           io.Reader
-	packed, unpacked int64
-	// rehearse, if set, unpacks the whole file to nowhere, which shows a bomb long before parsing would.
-	rehearse func() error
-}
-
-func newGunzipper(ctx context.Context, packed io.Reader) (*gunzipper, error) {
-	g := &gunzipper{}
-	source, err := gzip.NewReader(&meter{ctx: ctx, source: packed, total: &g.packed})
-	if err != nil {
-		return nil, archiveError(err)
-	}
-	g.source = &meter{ctx: ctx, source: source, total: &g.unpacked}
-	return g, nil
-}
-
-func (g *gunzipper) Read(p []byte) (int, error) {
-	if isBomb(uint64(g.packed), uint64(g.unpacked)) {
-		return 0, errBomb
-	}
-	if rehearse := g.rehearse; rehearse != nil && g.unpacked > suspectBytes && g.unpacked/suspectRatio > g.packed {
-		g.rehearse = nil
-		if err := rehearse(); err != nil {
-			return 0, err
-		}
-	}
-	return g.source.Read(p)
-}
-
-func rehearseGunzip(ctx context.Context, packed io.Reader) error {
-	content, err := newGunzipper(ctx, packed)
-	if err == nil {
-		_, err = io.Copy(io.Discard, content)
-	}
-	return err
 }
 
 func isBomb(packed, unpacked uint64) bool {

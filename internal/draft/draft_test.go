@@ -27,3 +27,13 @@ func TestSplitsARoleThatWouldBeOverTheLimit(t *testing.T) {
 	require.Len(t, roles, 2)
 	assert.Equal(t, 5000, len(roles[0].Workloads)+len(roles[1].Workloads))
 }
+
+func TestNamesARoleAfterTheKeyWhereTheValueSaysNothing(t *testing.T) {
+	for value, want := range map[string]string{"Batch_2": "batch-2", "": "gpu", "true": "gpu", "1": "gpu", "2.0.0": "gpu"} {
+		policies, _ := draft.Policies(&snapshot.Snapshot{Pods: []*corev1.Pod{{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "w"}, Spec: corev1.PodSpec{NodeSelector: map[string]string{"example.com/gpu": value}},
+		}}})
+		require.Len(t, policies, 1)
+		assert.Equal(t, want, policies[0].Spec.Roles[0].Name, value)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -86,7 +87,7 @@ func nameFor(role v1alpha1.Role) string {
 	case len(role.Tolerations) > 0:
 		key, value = role.Tolerations[0].Key, role.Tolerations[0].Value
 	}
-	if slices.Contains([]string{"", "true", "yes"}, value) {
+	if value == "true" || value == "yes" || !strings.ContainsFunc(value, unicode.IsLetter) {
 		value = path.Base(key)
 	}
 	name := strings.ReplaceAll(strings.ToLower(value), "_", "-")

@@ -41,10 +41,10 @@ func (f *Flags) AddTo(flags *pflag.FlagSet) {
 	flags.AddFlagSet(f.connection)
 }
 
-// CheckNamespace refuses a -n that no namespace could be called.
-func CheckNamespace(namespace string) error {
+// CheckNamespace refuses a name that no namespace could have. from says where the user gave it.
+func CheckNamespace(from, namespace string) error {
 	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
-		return fmt.Errorf("-n %q is no namespace name: %s", namespace, strings.Join(problems, "; "))
+		return fmt.Errorf("%s %q is no namespace name: %s", from, namespace, strings.Join(problems, "; "))
 	}
 	return nil
 }
@@ -55,7 +55,7 @@ func (f *Flags) Load(cmd *cobra.Command) (*snapshot.Snapshot, error) {
 		return nil, fmt.Errorf("no input: give -f PATH or --live; see %s --help", cmd.CommandPath())
 	}
 	cluster, err := f.cluster()
-	if err := errors.Join(err, CheckNamespace(f.Namespace)); err != nil {
+	if err := errors.Join(err, CheckNamespace("-n", f.Namespace)); err != nil {
 		return nil, err
 	}
 	snap, err := snapshot.Load(cmd.Context(), f.Paths, snapshot.Options{Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: cluster})

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/role-scheduler/role-scheduler/internal/input"
+	"github.com/role-scheduler/role-scheduler/internal/inputflags"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/render"
 	"github.com/role-scheduler/role-scheduler/internal/terminal"
@@ -89,9 +89,9 @@ func (f renderFlags) render(cmd *cobra.Command, manifests string, function *rend
 	if err != nil {
 		return err
 	}
-	namespace := cmp.Or(f.namespace, function.Namespace, os.Getenv("HELM_NAMESPACE"))
-	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
-		return fmt.Errorf("%q is not a namespace's name", namespace)
+	namespace, err := f.defaultNamespace(function)
+	if err != nil {
+		return err
 	}
 	result, err := render.Stream(cmd.Context(), manifests, render.Options{
 		Policies: policy.NewSet(policies...), Namespace: namespace, KeepScheduler: f.keepScheduler || function.KeepScheduler,
@@ -102,6 +102,18 @@ func (f renderFlags) render(cmd *cobra.Command, manifests string, function *rend
 	terminal.Warn(cmd.ErrOrStderr(), result.Warnings...)
 	_, err = io.WriteString(cmd.OutOrStdout(), result.Text)
 	return err
+}
+
+// defaultNamespace returns the namespace of workloads that name none, if any is given.
+func (f renderFlags) defaultNamespace(function *render.Function) (string, error) {
+	for _, given := range []struct{ from, namespace string }{
+		{"-n", f.namespace}, {"the functionConfig's namespace", function.Namespace}, {"HELM_NAMESPACE", os.Getenv("HELM_NAMESPACE")},
+	} {
+		if given.namespace != "" {
+			return given.namespace, inputflags.CheckNamespace(given.from, given.namespace)
+		}
+	}
+	return "", nil
 }
 
 func (f renderFlags) loadPolicies(cmd *cobra.Command, function *render.Function) ([]*v1alpha1.RolePolicy, error) {

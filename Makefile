@@ -4,7 +4,11 @@ export CGO_ENABLED := 0
 
 MODULE := github.com/role-scheduler/role-scheduler
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-LDFLAGS := -X $(MODULE)/internal/version.Version=$(VERSION)
+# Unstamped, upstream's code calls itself v0.0.0-master in its log and in kubernetes_build_info.
+KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' go.mod)
+KUBERNETES_NUMBERS := $(subst ., ,$(KUBERNETES_VERSION:v%=%))
+LDFLAGS := -X $(MODULE)/internal/version.Version=$(VERSION) $(addprefix -X k8s.io/component-base/version., \
+	gitVersion=$(KUBERNETES_VERSION) gitMajor=$(word 1,$(KUBERNETES_NUMBERS)) gitMinor=$(word 2,$(KUBERNETES_NUMBERS)))
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 IMAGE_PLATFORMS ?= linux/amd64 linux/arm64

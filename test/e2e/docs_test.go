@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-base/version"
 
 	"github.com/role-scheduler/role-scheduler/internal/terminal"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -64,19 +66,21 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 	}
 	awaitBound("default-scheduler")
 
-	follow := func(page string) string {
-		scratch := terminal.Command(t.TempDir())
+	follow := func(page, folder string) string {
+		scratch := terminal.Command(folder)
 		return c.shell(t, "cd ../..; helm() { "+terminal.Command(helm)+` "$@"; }`+"\n"+
 			"export GOBIN="+scratch+" TMPDIR="+scratch+" HELM_CACHE_HOME="+scratch+" HELM_CONFIG_HOME="+scratch+" HELM_DATA_HOME="+scratch+"\n"+
 			"PATH=$GOBIN:$PATH\n"+commandsOf(t, page))
 	}
-	output := follow("docs/tutorial.md")
+	installed := t.TempDir()
+	output := follow("docs/tutorial.md", installed)
 	for _, want := range []string{"RolePolicy shop is valid", "role  web", "STATUS: deployed", "no findings", "deployment shop/web"} {
 		assert.Contains(t, output, want)
 	}
 	// With no kubelet, the chart's pods do not start, so the test stands in for them.
-	c.RunScheduler(t, "role-scheduler")
+	scheduler := controlplane.Run(t, filepath.Join(installed, "role-scheduler"), "--kubeconfig", c.Kubeconfig, "--secure-port=0")
 	awaitBound(v1alpha1.SchedulerName)
+	assert.Contains(t, scheduler.Output(), `"Starting Kubernetes Scheduler" version="v`+version.DefaultKubeBinaryVersion+".")
 
-	assert.Regexp(t, `misplaced +6 +0 +0 +0`, follow("README.md"))
+	assert.Regexp(t, `misplaced +6 +0 +0 +0`, follow("README.md", t.TempDir()))
 }

@@ -201,7 +201,7 @@ func (c *chaos) checkAtRest(t *testing.T, before map[string]float64) {
 	t.Helper()
 	const (
 		heap, goroutines = "go_memstats_heap_alloc_bytes", "go_goroutines"
-		// Go's maps do not shrink, and the event recorder remembers events for some minutes.
+		// Upstream remembers events for some minutes, and keeps its histograms' buckets and its maps' room.
 		heapSlack, goroutineSlack = 10 << 20, 10
 	)
 	leader, loaded := c.leader(t)

@@ -17,6 +17,7 @@ var builds = map[string]func() (string, error){
 	"role-scheduler":          buildOnce("role-scheduler", "./cmd/scheduler"),
 	"simulate":                buildOnce("simulate", "./cmd/simulate"),
 	"rolectl":                 buildOnce("rolectl", "./cmd/rolectl"),
+	"kube-apiserver":          buildOnce("kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"),
 	"kube-scheduler":          buildOnce("kube-scheduler", "k8s.io/kubernetes/cmd/kube-scheduler"),
 	"kube-controller-manager": buildOnce("kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager"),
 }

@@ -36,7 +36,7 @@ type chartCluster struct {
 }
 
 // startForChart uses the given kube-apiserver program, or with none the one that is linked in.
-func startForChart(t *testing.T, apiServer string) chartCluster {
+func startForChart(t *testing.T, apiServer string, flags ...string) chartCluster {
 	t.Helper()
 	tools.Path(t, "kubectl")
 	c := chartCluster{folder: t.TempDir()}
@@ -46,7 +46,7 @@ func startForChart(t *testing.T, apiServer string) chartCluster {
 kind: Policy
 omitStages: [RequestReceived]
 rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]`))
-	options := []controlplane.Option{controlplane.WithoutCRD(), controlplane.WithAPIServerFlags(
+	options := []controlplane.Option{controlplane.WithoutCRD(), controlplane.WithAPIServerFlags(flags...), controlplane.WithAPIServerFlags(
 		"--authorization-mode=RBAC", "--audit-policy-file="+logged, "--audit-log-path="+c.requestLog())}
 	if apiServer == "" {
 		c.Cluster = controlplane.Start(t, options...)

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-base/version"
 
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )
 
@@ -22,7 +23,8 @@ const (
 
 	shopPolicy = `{namespaces: [shop], roles: [{name: app, workloads: [web, db, agent, huge],
   nodeSelectors: [{matchLabels: {pool: app}}], tolerations: [{key: app, operator: Exists}]}]}`
-	shopValues = `{audit: {enabled: true}, policies: {shop: ` + shopPolicy + `}}`
+	shopValues     = `{audit: {enabled: true}, policies: {shop: ` + shopPolicy + `}}`
+	shopRolePolicy = `{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: shop}, spec: ` + shopPolicy + `}`
 )
 
 func TestChart(t *testing.T) {
@@ -67,9 +69,7 @@ func (c chartCluster) testUninstall(t *testing.T, helm string) {
 func TestChartsPlainManifestOnTheOldestKubernetes(t *testing.T) {
 	c := startForChart(t, tools.Path(t, oldAPIServer))
 	c.RunControllers(t, "--emulated-version=1.34")
-	c.shell(t, "kubectl apply -f ../../manifests/install.yaml")
-	c.AwaitCRD(t)
-	c.Create(t, []byte(`{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: shop}, spec: `+shopPolicy+`}`))
+	c.applyPlainManifest(t)
 
 	tooNew := c.runSchedulerPod(t, "--emulated-version=1.35")
 	require.Eventually(t, tooNew.Exited, patience, poll)
@@ -80,6 +80,29 @@ func TestChartsPlainManifestOnTheOldestKubernetes(t *testing.T) {
 	assert.NotContains(t, strings.Join(adapted.container.Args, " "), "--emulated-version")
 	assert.Contains(t, adapted.Output(), "--emulated-version=1.34")
 	c.assertNothingForbidden(t, chartRelease)
+}
+
+func TestChartsPlainManifestOnEmulatedKubernetes(t *testing.T) {
+	for minor, admits := range map[string]bool{"1.35": false, "1.36": true} {
+		t.Run(minor, func(t *testing.T) {
+			emulated := "--emulated-version=" + minor
+			c := startForChart(t, controlplane.Binary(t, "kube-apiserver"), emulated)
+			c.RunControllers(t, emulated)
+			c.applyPlainManifest(t)
+			assert.Contains(t, c.smokeTest(t).Output(), emulated)
+			c.assertNothingForbidden(t, chartRelease)
+			if admits {
+				c.admit(t, []byte(shopRolePolicy))
+			}
+		})
+	}
+}
+
+func (c chartCluster) applyPlainManifest(t *testing.T) {
+	t.Helper()
+	c.shell(t, "kubectl apply -f ../../manifests/install.yaml")
+	c.AwaitCRD(t)
+	c.Create(t, []byte(shopRolePolicy))
 }
 
 // smokeTest runs the installed scheduler, and has it place each kind of workload on tainted nodes.

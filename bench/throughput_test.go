@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/util/workqueue"
 
@@ -103,25 +104,28 @@ func waitingPods(snap *snapshot.Snapshot, written setup, schedulerName string) [
 	return pods
 }
 
-// bindAll starts a scheduler, and returns its rate from the first binding to the last.
+// bindAll starts a scheduler, and returns its rate from when it takes its lease, with its caches full,
+// to the last binding. The first binding is too late a start, as many patches may go ahead of it.
 func bindAll(b *testing.B, cluster *controlplane.Cluster, binary string) float64 {
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
 	bound, err := cluster.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{LabelSelector: newPodsSelector, FieldSelector: "spec.nodeName!="})
 	require.NoError(b, err)
-	scheduler := cluster.RunScheduler(b, binary, "--leader-elect=false", "--kube-api-qps=5000", "--kube-api-burst=5000")
+	leaseName := "bench-" + string(uuid.NewUUID())
+	scheduler := cluster.RunScheduler(b, binary, "--kube-api-qps=5000", "--kube-api-burst=5000", "--leader-elect-resource-name="+leaseName,
+		"--leader-elect-lease-duration=10m", "--leader-elect-renew-deadline=9m", "--leader-elect-retry-period=1m")
 	defer scheduler.Kill()
-	var first time.Time
 	for count := 0; count < throughputPlaced; {
 		event, open := <-bound.ResultChan()
 		require.True(b, open, "the watch ended after %d pods", count)
 		if event.Type == watch.Added {
-			if count++; count == 1 {
-				first = time.Now()
-			}
+			count++
 		}
 	}
-	return (throughputPlaced - 1) / time.Since(first).Seconds()
+	end := time.Now()
+	lease, err := cluster.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, leaseName, metav1.GetOptions{})
+	require.NoError(b, err)
+	return throughputPlaced / end.Sub(lease.Spec.AcquireTime.Time).Seconds()
 }
 
 func removeNewPods(b *testing.B, cluster *controlplane.Cluster, snap *snapshot.Snapshot) {

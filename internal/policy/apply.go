@@ -123,7 +123,7 @@ func (p *placement) add(role *Role, added *record) {
 // spellsOut reports whether each required term already holds one of the role's, word for word.
 func (p *placement) spellsOut(role *Role) bool {
 	return p.required != nil && all(p.required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		return isEmptyTerm(term) || slices.ContainsFunc(role.nodeRules, func(rule string) bool {
+		return IsEmptyTerm(term) || slices.ContainsFunc(role.nodeRules, func(rule string) bool {
 			return all(strings.Split(rule, RequirementSeparator), func(text string) bool {
 				return lastIndex(term.MatchExpressions, RequirementText, text) >= 0
 			})
@@ -138,7 +138,7 @@ func crossTerms(own *corev1.NodeSelector, role []corev1.NodeSelectorTerm) []core
 	}
 	var crossed []corev1.NodeSelectorTerm
 	for _, term := range own.NodeSelectorTerms {
-		if isEmptyTerm(term) {
+		if IsEmptyTerm(term) {
 			// It matches no node, and would start to if anything were added.
 			crossed = append(crossed, term)
 			continue
@@ -153,7 +153,8 @@ func crossTerms(own *corev1.NodeSelector, role []corev1.NodeSelectorTerm) []core
 	return crossed
 }
 
-func isEmptyTerm(term corev1.NodeSelectorTerm) bool {
+// IsEmptyTerm reports whether a term has no requirement, and so matches no node.
+func IsEmptyTerm(term corev1.NodeSelectorTerm) bool {
 	return len(term.MatchExpressions) == 0 && len(term.MatchFields) == 0
 }
 

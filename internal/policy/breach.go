@@ -108,7 +108,7 @@ func (r *Role) confines(nodeSelector map[string]string, required *corev1.NodeSel
 		terms = required.NodeSelectorTerms
 	}
 	return all(terms, func(term corev1.NodeSelectorTerm) bool {
-		if required != nil && isEmptyTerm(term) {
+		if required != nil && IsEmptyTerm(term) {
 			return true
 		}
 		own := slices.Concat(selected, term.MatchExpressions)

@@ -59,7 +59,7 @@ func (p *placement) removeNodeRules(rules []string) {
 			kept, terms = append(kept, terms[0]), terms[1:]
 			continue
 		}
-		if !isEmptyTerm(own) {
+		if !IsEmptyTerm(own) {
 			kept = append(kept, own)
 		}
 		terms = terms[len(rules):]

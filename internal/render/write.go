@@ -88,15 +88,14 @@ func (w *writer) terms(written *yamledit.Value, have, own, want []corev1.NodeSel
 // owners returns, for each crossed term, the index of the own term behind it: a role makes a run
 // of one length out of each term that is not empty. It is nil where the terms do not add up.
 func owners(crossed, own []corev1.NodeSelectorTerm) []int {
-	isEmpty := func(term corev1.NodeSelectorTerm) bool { return len(term.MatchExpressions)+len(term.MatchFields) == 0 }
-	multiplied := len(slices.DeleteFunc(slices.Clone(own), isEmpty))
+	multiplied := len(slices.DeleteFunc(slices.Clone(own), policy.IsEmptyTerm))
 	if multiplied == 0 || len(crossed) < len(own) || (len(crossed)-len(own))%multiplied != 0 {
 		return nil
 	}
 	var indexes []int
 	for i, term := range own {
 		indexes = append(indexes, i)
-		if !isEmpty(term) {
+		if !policy.IsEmptyTerm(term) {
 			indexes = append(indexes, slices.Repeat([]int{i}, (len(crossed)-len(own))/multiplied)...)
 		}
 	}

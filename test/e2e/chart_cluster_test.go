@@ -2,11 +2,8 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/tls"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -94,9 +91,8 @@ func (c chartCluster) assertNothingForbidden(t *testing.T, accounts ...string) {
 
 // schedulerPod is the installed Deployment's container, run as a process.
 type schedulerPod struct {
-	*controlplane.Process
+	replica
 	container corev1.Container
-	port      string
 }
 
 // runSchedulerPod changes only what differs outside a pod: paths, the kubeconfig, the address and the port.
@@ -105,7 +101,7 @@ func (c chartCluster) runSchedulerPod(t *testing.T, extraFlags ...string) *sched
 	deployment, err := c.Client.AppsV1().Deployments(chartRelease).Get(t.Context(), chartRelease, metav1.GetOptions{})
 	require.NoError(t, err)
 	spec := deployment.Spec.Template.Spec
-	pod := &schedulerPod{container: spec.Containers[0], port: controlplane.FreePort(t)}
+	pod := &schedulerPod{replica: replica{port: controlplane.FreePort(t)}, container: spec.Containers[0]}
 	require.Empty(t, pod.container.Command, "the image's entrypoint is the scheduler")
 	kubeconfig := c.KubeconfigOf(t, chartRelease, spec.ServiceAccountName)
 
@@ -143,26 +139,4 @@ func (p *schedulerPod) awaitProbes(t *testing.T) {
 			require.NoError(collect, err)
 		}, patience, 5*poll)
 	}
-}
-
-func (p *schedulerPod) get(path, token string) (string, error) {
-	request, err := http.NewRequest(http.MethodGet, "https://"+net.JoinHostPort(controlplane.Loopback, p.port)+path, nil)
-	if err != nil {
-		return "", err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	//nolint:gosec // The process has a self-signed certificate, which it keeps in memory.
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	response, err := client.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s: %s", path, response.Status, body)
-	}
-	return string(body), err
 }

@@ -30,7 +30,7 @@ linters:
     gosec:
       excludes:
         - G104 # errcheck reports unchecked errors.
-        - G115 # Counts and sizes are bounded by internal/limits, which it cannot see.
+        - G115 # Counts and sizes are bounded by internal/input/limits, which it cannot see.
         - G304 # Reading the files that the user names is the programs' job.
     nolintlint:
       require-explanation: true

@@ -7,7 +7,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 # Unstamped, upstream's code calls itself v0.0.0-master in its log and in kubernetes_build_info.
 KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' go.mod)
 KUBERNETES_NUMBERS := $(subst ., ,$(KUBERNETES_VERSION:v%=%))
-LDFLAGS := -X $(MODULE)/internal/version.Version=$(VERSION) $(addprefix -X k8s.io/component-base/version., \
+LDFLAGS := -X $(MODULE)/internal/cli/version.Version=$(VERSION) $(addprefix -X k8s.io/component-base/version., \
 	gitVersion=$(KUBERNETES_VERSION) gitMajor=$(word 1,$(KUBERNETES_NUMBERS)) gitMinor=$(word 2,$(KUBERNETES_NUMBERS)))
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -60,7 +60,7 @@ test: ## Run every test, those against a real API server included
 	go -C hack/release test -vet=off ./...
 
 test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
-	CGO_ENABLED=1 go test -vet=off -race ./internal/ranking ./pkg/plugins/...
+	CGO_ENABLED=1 go test -vet=off -race ./internal/scheduling/... ./pkg/plugins/...
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	@grep -rE --include '*_test.go' -o '^func Fuzz\w+' internal pkg | while IFS=': ' read -r file _ target; do \

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/role-scheduler/role-scheduler/internal/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
 )
 
 const (

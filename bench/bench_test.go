@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/role-scheduler/role-scheduler/internal/engine"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
 // BenchmarkCycle times one cycle, for benchstat. When all pods are placed they are taken off again.

@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/role-scheduler/role-scheduler/internal/notes"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/workload"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
-	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
 const (
@@ -42,8 +42,8 @@ func newNode(i, zone, milliCPU int) *corev1.Node {
 	return node
 }
 
-func newWorkload(kind, namespace, name string, replicas, milliCPU int) *snapshot.Workload {
-	w := &snapshot.Workload{
+func newWorkload(kind, namespace, name string, replicas, milliCPU int) *cluster.Workload {
+	w := &cluster.Workload{
 		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Replicas: int32(replicas),
 	}
@@ -52,7 +52,7 @@ func newWorkload(kind, namespace, name string, replicas, milliCPU int) *snapshot
 	return w
 }
 
-func ownPods(w *snapshot.Workload) *metav1.LabelSelector {
+func ownPods(w *cluster.Workload) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: w.Template.Labels}
 }
 
@@ -88,14 +88,14 @@ func policyOf(roles ...v1alpha1.Role) []*v1alpha1.RolePolicy {
 // randomCluster has 3 to 8 nodes of unequal size and load, and one Deployment of 2 to 16 replicas.
 // In every other cluster some nodes have the image. With room, each node can hold its share and one
 // replica more, and half can hold no more than that; in a tight one, a node may hold no replica at all.
-func randomCluster(room bool) func(seed int) *snapshot.Snapshot {
+func randomCluster(room bool) func(seed int) *cluster.Snapshot {
 	const replicaCPU = 250
-	return func(seed int) *snapshot.Snapshot {
+	return func(seed int) *cluster.Snapshot {
 		r := seeded(seed)
 		nodes := 3 + r.IntN(6)
 		replicas := 2 + r.IntN(2*nodes-1)
 		share := (replicas + nodes - 1) / nodes
-		snap := &snapshot.Snapshot{Workloads: []*snapshot.Workload{newWorkload(policy.KindDeployment, "app", "web", replicas, replicaCPU)}}
+		snap := &cluster.Snapshot{Workloads: []*cluster.Workload{newWorkload(policy.KindDeployment, "app", "web", replicas, replicaCPU)}}
 		for i := range nodes {
 			size := 2000 << r.IntN(5)
 			free := r.IntN(2*share+2) * replicaCPU
@@ -113,9 +113,9 @@ func randomCluster(room bool) func(seed int) *snapshot.Snapshot {
 }
 
 // openStack has 20 services of 3 replicas on a tainted pool of unequal nodes.
-func openStack(nodes int) func(seed int) *snapshot.Snapshot {
-	return func(seed int) *snapshot.Snapshot {
-		r, snap := seeded(seed), &snapshot.Snapshot{}
+func openStack(nodes int) func(seed int) *cluster.Snapshot {
+	return func(seed int) *cluster.Snapshot {
+		r, snap := seeded(seed), &cluster.Snapshot{}
 		for i := range nodes {
 			snap.Nodes = append(snap.Nodes, newNode(i, i%3, 16000<<r.IntN(3)))
 		}
@@ -135,8 +135,8 @@ func openStack(nodes int) func(seed int) *snapshot.Snapshot {
 
 // multiplied has copies of an installation, each in a namespace of its own, and a copy of the
 // nodes for every two.
-func multiplied(one *snapshot.Snapshot, installations int) *snapshot.Snapshot {
-	snap := &snapshot.Snapshot{Policies: policyOf(one.Policies[0].Spec.Roles...)}
+func multiplied(one *cluster.Snapshot, installations int) *cluster.Snapshot {
+	snap := &cluster.Snapshot{Policies: policyOf(one.Policies[0].Spec.Roles...)}
 	for i := range installations {
 		for _, w := range one.Workloads {
 			installed := *w
@@ -163,9 +163,9 @@ const (
 // fleet has five tainted pools, and Deployments of 10 replicas in 50 namespaces. Half of the
 // Deployments have preferred anti-affinity, and half of those a soft spread constraint too.
 // Pods of the same mix are placed.
-func fleet(nodes, pods, placed int) func(seed int) *snapshot.Snapshot {
-	return func(seed int) *snapshot.Snapshot {
-		r, snap := seeded(seed), &snapshot.Snapshot{}
+func fleet(nodes, pods, placed int) func(seed int) *cluster.Snapshot {
+	return func(seed int) *cluster.Snapshot {
+		r, snap := seeded(seed), &cluster.Snapshot{}
 		pools := make([][]*corev1.Node, fleetRoles)
 		for i := range nodes {
 			snap.Nodes = append(snap.Nodes, newNode(i, i%3, 16000<<r.IntN(3)))
@@ -199,9 +199,9 @@ func fleet(nodes, pods, placed int) func(seed int) *snapshot.Snapshot {
 
 // batch has no policy and no terms, and places Jobs, which nothing spreads: the stock
 // scheduler's best case.
-func batch(nodes, pods, placed int) func(seed int) *snapshot.Snapshot {
-	return func(seed int) *snapshot.Snapshot {
-		r, snap := seeded(seed), &snapshot.Snapshot{}
+func batch(nodes, pods, placed int) func(seed int) *cluster.Snapshot {
+	return func(seed int) *cluster.Snapshot {
+		r, snap := seeded(seed), &cluster.Snapshot{}
 		for i := range nodes {
 			snap.Nodes = append(snap.Nodes, newNode(i, i%3, 16000<<r.IntN(3)))
 		}
@@ -218,8 +218,8 @@ func batch(nodes, pods, placed int) func(seed int) *snapshot.Snapshot {
 }
 
 // scatter adds a workload's pods as load. Each has its own memory, as a pod from an informer has.
-func scatter(snap *snapshot.Snapshot, w *snapshot.Workload, nodes []*corev1.Node, r *rand.Rand) {
-	revision := workload.NewFactory(&snapshot.Snapshot{}, &notes.Notes{}).Revision(w, 0)
+func scatter(snap *cluster.Snapshot, w *cluster.Workload, nodes []*corev1.Node, r *rand.Rand) {
+	revision := workload.NewFactory(&cluster.Snapshot{}, &message.Warnings{}).Revision(w, 0)
 	for range w.Replicas {
 		pod := revision.Pod(0).DeepCopy()
 		pod.Spec.NodeName, pod.CreationTimestamp = nodes[r.IntN(len(nodes))].Name, metav1.Unix(1, 0)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/role-scheduler/role-scheduler/internal/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
 )
 
 type options struct {

@@ -10,17 +10,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework/parallelize"
 
-	"github.com/role-scheduler/role-scheduler/internal/engine"
-	"github.com/role-scheduler/role-scheduler/internal/notes"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/workload"
-	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
 // replay is one set-up at work on one cluster, with the scheduler's default parallelism.
 type replay struct {
 	setup   setup
-	snap    *snapshot.Snapshot
+	snap    *cluster.Snapshot
 	engine  *engine.Engine
 	factory *workload.Factory
 	groups  []*replicaGroup
@@ -28,7 +28,7 @@ type replay struct {
 }
 
 type replicaGroup struct {
-	workload *snapshot.Workload
+	workload *cluster.Workload
 	role     *policy.Role
 	replicas []*replica
 }
@@ -38,12 +38,12 @@ type replica struct{ pod *corev1.Pod }
 func (r *replica) Current() *corev1.Pod { return r.pod }
 
 // newReplay loads the cluster and makes the pods, but places none. The caller closes its engine.
-func newReplay(ctx context.Context, snap *snapshot.Snapshot, s setup) (*replay, error) {
+func newReplay(ctx context.Context, snap *cluster.Snapshot, s setup) (*replay, error) {
 	e, err := engine.New(ctx, engine.Config{Policies: snap.Policies, Parallelism: int32(parallelize.DefaultParallelism)})
 	if err != nil {
 		return nil, err
 	}
-	r := &replay{setup: s, snap: snap, engine: e, factory: workload.NewFactory(snap, &notes.Notes{})}
+	r := &replay{setup: s, snap: snap, engine: e, factory: workload.NewFactory(snap, &message.Warnings{})}
 	err = e.StoreSnapshot(snap, r.factory.Volumes())
 	for _, pod := range snap.Pods {
 		if len(pod.Spec.Volumes) > 0 {

@@ -8,17 +8,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/engine"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/workload"
-	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
 // scenario is a family of clusters. In each, the pods are load, and the workloads are placed.
 type scenario struct {
 	name     string
 	clusters int
-	cluster  func(seed int) *snapshot.Snapshot
+	cluster  func(seed int) *cluster.Snapshot
 	setups   []setup
 	// rollout updates every workload once all are placed.
 	rollout bool
@@ -34,7 +35,7 @@ type setup struct {
 	side engine.Side
 	add  func(*corev1.PodSpec, *metav1.LabelSelector)
 	// cluster, if set, replaces the scenario's, and must have as many workloads.
-	cluster func(seed int) *snapshot.Snapshot
+	cluster func(seed int) *cluster.Snapshot
 }
 
 var (
@@ -70,7 +71,7 @@ func addSoftSpread(spec *corev1.PodSpec, replicas *metav1.LabelSelector) {
 const workloadLabel = "bench/workload"
 
 // prepare returns the workload as the set-up's user would write it. Stock gets effective pods.
-func (s setup) prepare(w *snapshot.Workload, role *policy.Role) *snapshot.Workload {
+func (s setup) prepare(w *cluster.Workload, role *policy.Role) *cluster.Workload {
 	prepared := *w
 	prepared.Template = *w.Template.DeepCopy()
 	metav1.SetMetaDataLabel(&prepared.Template.ObjectMeta, workloadLabel, w.Name)
@@ -83,7 +84,7 @@ func (s setup) prepare(w *snapshot.Workload, role *policy.Role) *snapshot.Worklo
 	return &prepared
 }
 
-func roleOf(policies *policy.Set, w *snapshot.Workload) *policy.Role {
+func roleOf(policies *policy.Set, w *cluster.Workload) *policy.Role {
 	// A label that names no role leaves the pods pending, which the results show.
 	role, _ := policies.RoleOfTemplate(w.Kind, &w.ObjectMeta, &w.Template.ObjectMeta)
 	return role
@@ -91,17 +92,17 @@ func roleOf(policies *policy.Set, w *snapshot.Workload) *policy.Role {
 
 // loadCluster reads files, and turns the Deployments and StatefulSets that have a role (all, if
 // there is no policy) into workloads to place. The other bound pods stay as load.
-func loadCluster(ctx context.Context, namespace string, paths []string) (*snapshot.Snapshot, error) {
-	snap, err := snapshot.Load(ctx, paths, snapshot.Options{Namespace: namespace})
+func loadCluster(ctx context.Context, namespace string, paths []string) (*cluster.Snapshot, error) {
+	snap, err := input.Load(ctx, paths, input.Options{Namespace: namespace})
 	if err != nil {
 		return nil, err
 	}
 	policies := policy.NewSet(snap.Policies...)
-	skipped := func(w *snapshot.Workload) bool {
+	skipped := func(w *cluster.Workload) bool {
 		return w.Kind != policy.KindDeployment && w.Kind != policy.KindStatefulSet || len(snap.Policies) > 0 && roleOf(policies, w) == nil
 	}
-	snap.Workloads = slices.DeleteFunc(snap.Workloads, func(w *snapshot.Workload) bool { return w.HasPods || skipped(w) })
-	inferred := map[[3]string]*snapshot.Workload{}
+	snap.Workloads = slices.DeleteFunc(snap.Workloads, func(w *cluster.Workload) bool { return w.HasPods || skipped(w) })
+	inferred := map[[3]string]*cluster.Workload{}
 	snap.Pods = slices.DeleteFunc(snap.Pods, func(pod *corev1.Pod) bool {
 		w := workload.FromPod(pod, 0)
 		if skipped(w) || pod.DeletionTimestamp != nil {

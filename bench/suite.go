@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 )
 
 const (
@@ -28,7 +28,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 	if short {
 		scaled, setupsAtScale, placed = func(n int) int { return n / shortReduction }, []setup{ours, stock}, 120
 	}
-	installations := func(int) *snapshot.Snapshot { return multiplied(gitpod, scaled(200)) }
+	installations := func(int) *cluster.Snapshot { return multiplied(gitpod, scaled(200)) }
 	thinner := setup{name: "role-scheduler-15000-pods", side: ours.side, cluster: fleet(5000, 15_000, placed)}
 	pair := []setup{ours, stock}
 	return []scenario{
@@ -46,6 +46,6 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 	}, nil
 }
 
-func fixed(snap *snapshot.Snapshot) func(int) *snapshot.Snapshot {
-	return func(int) *snapshot.Snapshot { return snap }
+func fixed(snap *cluster.Snapshot) func(int) *cluster.Snapshot {
+	return func(int) *cluster.Snapshot { return snap }
 }

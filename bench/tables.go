@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/role-scheduler/role-scheduler/internal/terminal"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
 // outcome holds a scenario's results, role-scheduler's first.
@@ -15,16 +15,16 @@ type outcome struct {
 	results []*result
 }
 
-func row(page *terminal.Page, cells ...string) { page.Line("| %s |", strings.Join(cells, " | ")) }
+func row(page *message.Page, cells ...string) { page.Line("| %s |", strings.Join(cells, " | ")) }
 
-func header(page *terminal.Page, cells ...string) {
+func header(page *message.Page, cells ...string) {
 	row(page, cells...)
 	row(page, slices.Repeat([]string{"---"}, len(cells))...)
 }
 
 // tables returns the results as Markdown.
-func tables(outcomes []outcome) *terminal.Page {
-	var page terminal.Page
+func tables(outcomes []outcome) *message.Page {
+	var page message.Page
 	header(&page, "Scenario", "Set-up", "Even", "Even after rollout", "Lost with a node", "Lost with a zone", "Moves to optimum", "Pending")
 	for _, o := range outcomes {
 		for i, r := range o.results {
@@ -87,7 +87,7 @@ func costCells(r, base *result) []string {
 	}
 }
 
-func writePeaks(page *terminal.Page, outcomes []outcome) {
+func writePeaks(page *message.Page, outcomes []outcome) {
 	for _, o := range outcomes {
 		if own, stock := o.results[0].peakBytes, o.results[1].peakBytes; stock > 0 {
 			page.Blank()

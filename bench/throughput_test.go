@@ -16,11 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/role-scheduler/role-scheduler/internal/notes"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/plane/workload"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/workload"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
-	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
 
@@ -35,8 +35,8 @@ const (
 // its own. Run it with -benchtime 1x.
 func BenchmarkThroughput(b *testing.B) {
 	snap := fleet(throughputNodes, throughputLoad, throughputPlaced)(0)
-	cluster := controlplane.Start(b)
-	populate(b, cluster, snap)
+	plane := controlplane.Start(b)
+	populate(b, plane, snap)
 	for _, variant := range []struct {
 		name, binary, schedulerName string
 		// written gives the pods their form: stock's are effective pods, which need no patch.
@@ -48,16 +48,16 @@ func BenchmarkThroughput(b *testing.B) {
 	} {
 		b.Run("setup="+variant.name, func(b *testing.B) {
 			for b.Loop() {
-				createPods(b, cluster, waitingPods(snap, variant.written, variant.schedulerName))
-				b.ReportMetric(bindAll(b, cluster, variant.binary), "pods/s")
-				removeNewPods(b, cluster, snap)
+				createPods(b, plane, waitingPods(snap, variant.written, variant.schedulerName))
+				b.ReportMetric(bindAll(b, plane, variant.binary), "pods/s")
+				removeNewPods(b, plane, snap)
 			}
 			b.ReportMetric(0, "ns/op")
 		})
 	}
 }
 
-func namespacesOf(snap *snapshot.Snapshot) []string {
+func namespacesOf(snap *cluster.Snapshot) []string {
 	names := sets.New[string]()
 	for _, pod := range snap.Pods {
 		names.Insert(pod.Namespace)
@@ -65,33 +65,33 @@ func namespacesOf(snap *snapshot.Snapshot) []string {
 	return sets.List(names)
 }
 
-func populate(b *testing.B, cluster *controlplane.Cluster, snap *snapshot.Snapshot) {
+func populate(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
 	for _, name := range namespacesOf(snap) {
-		cluster.Create(b, fmt.Appendf(nil, "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name))
+		plane.Create(b, fmt.Appendf(nil, "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name))
 	}
 	for _, node := range snap.Nodes {
-		_, err := cluster.Client.CoreV1().Nodes().Create(b.Context(), node, metav1.CreateOptions{})
+		_, err := plane.Client.CoreV1().Nodes().Create(b.Context(), node, metav1.CreateOptions{})
 		require.NoError(b, err)
 	}
 	rolePolicy := snap.Policies[0]
 	rolePolicy.APIVersion, rolePolicy.Kind = v1alpha1.SchemeGroupVersion.String(), "RolePolicy"
 	manifest, err := json.Marshal(rolePolicy)
 	require.NoError(b, err)
-	cluster.Create(b, manifest)
-	createPods(b, cluster, snap.Pods)
+	plane.Create(b, manifest)
+	createPods(b, plane, snap.Pods)
 }
 
-func createPods(b *testing.B, cluster *controlplane.Cluster, pods []*corev1.Pod) {
+func createPods(b *testing.B, plane *controlplane.Cluster, pods []*corev1.Pod) {
 	errs := make([]error, len(pods))
 	workqueue.ParallelizeUntil(b.Context(), 16, len(pods), func(i int) {
-		_, errs[i] = cluster.Client.CoreV1().Pods(pods[i].Namespace).Create(b.Context(), workload.Creatable(pods[i]), metav1.CreateOptions{})
+		_, errs[i] = plane.Client.CoreV1().Pods(pods[i].Namespace).Create(b.Context(), workload.Creatable(pods[i]), metav1.CreateOptions{})
 	})
 	require.NoError(b, cmp.Or(errs...))
 }
 
 // waitingPods have no ReplicaSets behind them, which spares the stock scheduler its default spread.
-func waitingPods(snap *snapshot.Snapshot, written setup, schedulerName string) []*corev1.Pod {
-	policies, factory := policy.NewSet(snap.Policies...), workload.NewFactory(&snapshot.Snapshot{}, &notes.Notes{})
+func waitingPods(snap *cluster.Snapshot, written setup, schedulerName string) []*corev1.Pod {
+	policies, factory := policy.NewSet(snap.Policies...), workload.NewFactory(&cluster.Snapshot{}, &message.Warnings{})
 	var pods []*corev1.Pod
 	for _, w := range snap.Workloads {
 		prepared := written.prepare(w, roleOf(policies, w))
@@ -106,13 +106,13 @@ func waitingPods(snap *snapshot.Snapshot, written setup, schedulerName string) [
 
 // bindAll starts a scheduler, and returns its rate from when it takes its lease, with its caches full,
 // to the last binding. The first binding is too late a start, as many patches may go ahead of it.
-func bindAll(b *testing.B, cluster *controlplane.Cluster, binary string) float64 {
+func bindAll(b *testing.B, plane *controlplane.Cluster, binary string) float64 {
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
-	bound, err := cluster.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{LabelSelector: newPodsSelector, FieldSelector: "spec.nodeName!="})
+	bound, err := plane.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{LabelSelector: newPodsSelector, FieldSelector: "spec.nodeName!="})
 	require.NoError(b, err)
 	leaseName := "bench-" + string(uuid.NewUUID())
-	scheduler := cluster.RunScheduler(b, binary, "--kube-api-qps=5000", "--kube-api-burst=5000", "--leader-elect-resource-name="+leaseName,
+	scheduler := plane.RunScheduler(b, binary, "--kube-api-qps=5000", "--kube-api-burst=5000", "--leader-elect-resource-name="+leaseName,
 		"--leader-elect-lease-duration=10m", "--leader-elect-renew-deadline=9m", "--leader-elect-retry-period=1m")
 	defer scheduler.Kill()
 	for count := 0; count < throughputPlaced; {
@@ -123,14 +123,14 @@ func bindAll(b *testing.B, cluster *controlplane.Cluster, binary string) float64
 		}
 	}
 	end := time.Now()
-	lease, err := cluster.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, leaseName, metav1.GetOptions{})
+	lease, err := plane.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, leaseName, metav1.GetOptions{})
 	require.NoError(b, err)
 	return throughputPlaced / end.Sub(lease.Spec.AcquireTime.Time).Seconds()
 }
 
-func removeNewPods(b *testing.B, cluster *controlplane.Cluster, snap *snapshot.Snapshot) {
+func removeNewPods(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
 	for _, namespace := range namespacesOf(snap) {
-		require.NoError(b, cluster.Client.CoreV1().Pods(namespace).DeleteCollection(b.Context(),
+		require.NoError(b, plane.Client.CoreV1().Pods(namespace).DeleteCollection(b.Context(),
 			metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{LabelSelector: newPodsSelector}))
 	}
 }

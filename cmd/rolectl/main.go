@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/role-scheduler/role-scheduler/internal/exit"
-	"github.com/role-scheduler/role-scheduler/internal/rolectlcmd"
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/rolectlcmd"
 )
 
 func main() { os.Exit(exit.Run(rolectlcmd.New())) }

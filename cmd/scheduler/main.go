@@ -10,7 +10,7 @@ import (
 	_ "k8s.io/component-base/metrics/prometheus/version"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 
-	"github.com/role-scheduler/role-scheduler/internal/schedulercmd"
+	"github.com/role-scheduler/role-scheduler/internal/cli/schedulercmd"
 	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
 )
 

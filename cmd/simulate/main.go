@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/role-scheduler/role-scheduler/internal/exit"
-	"github.com/role-scheduler/role-scheduler/internal/simulatecmd"
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/simulatecmd"
 )
 
 func main() { os.Exit(exit.Run(simulatecmd.New())) }

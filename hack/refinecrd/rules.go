@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 )
 
 // Patterns check strings wherever they can, since only CEL rules count against the cost budget.

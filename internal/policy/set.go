@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -136,7 +136,7 @@ func (s *Set) RoleFor(namespace string, podLabels map[string]string, workload Wo
 	}
 	if labelled && found == nil {
 		return nil, fmt.Errorf("the label %s names role %q, which no RolePolicy for namespace %s has%s",
-			v1alpha1.RoleLabel, wanted, namespace, nearmiss.Hint(wanted, others))
+			v1alpha1.RoleLabel, wanted, namespace, message.Hint(wanted, others))
 	}
 	return found, nil
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 )
 
 // Tolerates reports whether any of the tolerations tolerates the taint.

@@ -18,7 +18,7 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/role-scheduler/role-scheduler/internal/schedulerconfig"
+	schedulerconfig "github.com/role-scheduler/role-scheduler/internal/scheduling/config"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 

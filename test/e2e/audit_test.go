@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/role-scheduler/role-scheduler/internal/audit"
+	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )

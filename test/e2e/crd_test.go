@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/role-scheduler/role-scheduler/internal/policyfile"
-	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
+	policyfile "github.com/role-scheduler/role-scheduler/internal/policy/file"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )

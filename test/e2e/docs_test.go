@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-base/version"
 
-	"github.com/role-scheduler/role-scheduler/internal/terminal"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/tools"
@@ -67,8 +67,8 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 	awaitBound("default-scheduler")
 
 	follow := func(page, folder string) string {
-		scratch := terminal.Command(folder)
-		return c.shell(t, "cd ../..; helm() { "+terminal.Command(helm)+` "$@"; }`+"\n"+
+		scratch := message.Command(folder)
+		return c.shell(t, "cd ../..; helm() { "+message.Command(helm)+` "$@"; }`+"\n"+
 			"export GOBIN="+scratch+" TMPDIR="+scratch+" HELM_CACHE_HOME="+scratch+" HELM_CONFIG_HOME="+scratch+" HELM_DATA_HOME="+scratch+"\n"+
 			"PATH=$GOBIN:$PATH\n"+commandsOf(t, page))
 	}

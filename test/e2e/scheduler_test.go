@@ -10,10 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/engine"
-	"github.com/role-scheduler/role-scheduler/internal/notes"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/workload"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
@@ -105,7 +105,7 @@ func (c cluster) testSameAsSimulate(t *testing.T) {
 		c.caughtUp(t, "default", role, len(snap.Nodes))
 		web := snap.Workloads[0]
 		web.Template.Spec.SchedulerName = v1alpha1.SchedulerName
-		revision := workload.NewFactory(snap, &notes.Notes{}).Revision(web, 0)
+		revision := workload.NewFactory(snap, &message.Warnings{}).Revision(web, 0)
 		var pods []*corev1.Pod
 		for range web.Replicas {
 			pods = append(pods, c.createPod(t, revision.Pod(0)))

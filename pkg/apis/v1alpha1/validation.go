@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/role-scheduler/role-scheduler/internal/nearmiss"
-	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 )
 
 var (
@@ -173,6 +173,6 @@ func validateOneOf[T ~string](value T, path *field.Path, allowed ...T) field.Err
 		words[i] = string(word)
 	}
 	err := field.NotSupported(path, string(value), words)
-	err.Detail += nearmiss.Hint(string(value), words)
+	err.Detail += message.Hint(string(value), words)
 	return field.ErrorList{err}
 }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/role-scheduler/role-scheduler/internal/policyfile/limits"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 )
 
 const labelNameRule = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"

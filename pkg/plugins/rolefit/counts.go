@@ -14,7 +14,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/ranking"
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
 // The values of the reason label. outcomePlaced stands among them for a pod that was bound.

@@ -6,7 +6,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/ranking"
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
 // cycle is what PreFilter works out for the later extension points.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/ranking"
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
 // PreFilter finds the pod's role and prepares the stock filters for the effective pod.

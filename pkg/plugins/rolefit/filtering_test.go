@@ -13,8 +13,8 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/kubernetes/pkg/features"
 
-	"github.com/role-scheduler/role-scheduler/internal/engine"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
 	"github.com/role-scheduler/role-scheduler/test/random"

@@ -20,7 +20,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/policyfile"
+	policyfile "github.com/role-scheduler/role-scheduler/internal/policy/file"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 

@@ -12,7 +12,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/internal/shortage"
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/shortage"
 )
 
 const (

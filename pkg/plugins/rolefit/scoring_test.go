@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
-	"github.com/role-scheduler/role-scheduler/internal/engine"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
 func avoiding(pod *st.PodWrapper, app, key string, weight int32) *st.PodWrapper {

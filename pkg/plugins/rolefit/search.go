@@ -14,7 +14,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	"k8s.io/utils/ptr"
 
-	"github.com/role-scheduler/role-scheduler/internal/ranking"
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
 const (

@@ -1,0 +1,191 @@
+// Package advice finds the parts of valid policies that cannot work as their author meant.
+package advice
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+type adviser struct {
+	policies *policy.Set
+	nodes    []*corev1.Node
+	items    []*cluster.Item
+	notes    message.Warnings
+}
+
+// Warnings checks the snapshot's policies against each other, and against its nodes and workloads
+// where it has any.
+func Warnings(snap *cluster.Snapshot) []string {
+	a := adviser{policies: policy.NewSet(snap.Policies...), nodes: snap.Nodes, items: cluster.Inventory(snap)}
+	namespaces := sets.New[string]()
+	for _, namespace := range snap.Namespaces {
+		namespaces.Insert(namespace.Name)
+	}
+	for _, item := range a.items {
+		namespaces.Insert(item.Namespace)
+	}
+	for _, p := range a.policies.Policies() {
+		a.checkNamespaces(p, sets.List(namespaces))
+		held := slices.DeleteFunc(slices.Clone(a.items), func(item *cluster.Item) bool { return !p.Holds(item.Namespace) })
+		for _, role := range p.Roles {
+			a.checkNodes(role)
+			a.checkNames(role, held)
+			a.checkShadows(p, role, held)
+		}
+	}
+	return a.notes.Lines()
+}
+
+func (a *adviser) warn(role *policy.Role, format string, args ...any) {
+	a.notes.Add("role " + role.String() + ": " + fmt.Sprintf(format, args...))
+}
+
+func (a *adviser) checkNamespaces(p *policy.Policy, known []string) {
+	for _, pattern := range p.Namespaces {
+		if len(known) > 0 && !slices.ContainsFunc(known, func(name string) bool { return policy.MatchNamespace(pattern, name) }) {
+			a.notes.Add(fmt.Sprintf("policy %s: namespace %q matches nothing%s", p.Name, pattern, message.Hint(pattern, known)))
+		}
+	}
+}
+
+func (a *adviser) checkNodes(role *policy.Role) {
+	if len(a.nodes) > 0 && !slices.ContainsFunc(a.nodes, role.HasNode) {
+		a.warn(role, "no node matches (%s), which is fine if the pool is scaled to zero%s", role.NodesKey, a.labelHint(role))
+	}
+	var tolerations []string
+	for _, toleration := range role.Tolerations {
+		tolerations = append(tolerations, policy.TolerationText(toleration))
+	}
+	for _, node := range a.nodes {
+		// A role for any node is not meant for every tainted one.
+		if len(role.NodeSelectors) == 0 || !role.HasNode(node) {
+			continue
+		}
+		for _, taint := range slices.DeleteFunc(policy.BlockingTaints(node, role.Tolerations), policy.IsConditionTaint) {
+			hint := ""
+			if near, ok := message.Closest(taint.ToString(), tolerations); ok {
+				hint = fmt.Sprintf(" (did you mean it by %q?)", near)
+			}
+			a.notes.Add(fmt.Sprintf("role %s: does not tolerate the taint %s%s of its nodes", role, taint.ToString(), hint), node.Name)
+		}
+	}
+}
+
+// labelHint suggests the label that a role with no nodes may have meant.
+func (a *adviser) labelHint(role *policy.Role) string {
+	values := map[string]sets.Set[string]{}
+	for _, node := range a.nodes {
+		for key, value := range node.Labels {
+			if values[key] == nil {
+				values[key] = sets.New[string]()
+			}
+			values[key].Insert(value)
+		}
+	}
+	for _, term := range role.NodeTerms {
+		for _, requirement := range term.MatchExpressions {
+			hint := ""
+			if known, exists := values[requirement.Key]; !exists {
+				hint = message.Hint(requirement.Key, slices.Sorted(maps.Keys(values)))
+			} else if requirement.Operator == corev1.NodeSelectorOpIn && !known.HasAny(requirement.Values...) {
+				hint = message.Hint(requirement.Values[0], sets.List(known))
+			}
+			if hint != "" {
+				return hint
+			}
+		}
+	}
+	return ""
+}
+
+func (a *adviser) checkNames(role *policy.Role, held []*cluster.Item) {
+	if len(held) == 0 {
+		return
+	}
+	var names []string
+	for _, item := range held {
+		names = append(names, item.Name)
+	}
+	for _, pattern := range role.Workloads {
+		if !slices.ContainsFunc(held, func(item *cluster.Item) bool { return item.Matches(pattern) }) {
+			a.warn(role, "workload %q matches nothing%s", pattern, message.Hint(strings.Trim(pattern, "*"), names))
+		}
+	}
+	if role.PodSelector != nil && !slices.ContainsFunc(held, func(item *cluster.Item) bool { return selects(role, item) }) {
+		a.warn(role, "podSelector matches none of its pods")
+	}
+}
+
+func selects(role *policy.Role, item *cluster.Item) bool {
+	return role.Selects(item.Specimens()[0].Labels, item.Workload)
+}
+
+// checkShadows goes by the workloads that the role selects, and by the policies' text if there are none.
+func (a *adviser) checkShadows(p *policy.Policy, role *policy.Role, held []*cluster.Item) {
+	selected, kept := 0, false
+	var taker *policy.Role
+	for _, item := range held {
+		specimen := item.Specimens()[0]
+		winner, _ := item.RoleOf(a.policies, specimen)
+		kept = kept || winner == role
+		if _, labelled := specimen.Labels[v1alpha1.RoleLabel]; labelled || winner == nil || !selects(role, item) {
+			continue
+		}
+		if selected++; winner != role {
+			taker = winner
+			if slices.Contains(role.Workloads, item.Name) {
+				a.warn(role, "workload %q is shadowed by the earlier role %s", item.Name, winner)
+			}
+		}
+	}
+	if selected == 0 && !kept {
+		taker = a.shadower(p, role)
+	}
+	if taker != nil && !kept {
+		a.warn(role, "is shadowed by the earlier role %s, which takes its pods; put the narrower role first", taker)
+	}
+}
+
+// shadower returns an earlier role that takes every pod that this one would.
+func (a *adviser) shadower(p *policy.Policy, role *policy.Role) *policy.Role {
+	if len(role.Workloads) == 0 && role.PodSelector == nil {
+		return nil
+	}
+	for _, earlierPolicy := range a.policies.Policies() {
+		for _, earlier := range earlierPolicy.Roles {
+			if earlier == role {
+				return nil
+			}
+			if !slices.ContainsFunc(p.Namespaces, func(pattern string) bool { return !earlierPolicy.Holds(pattern) }) && covers(earlier, role) {
+				return earlier
+			}
+		}
+	}
+	return nil
+}
+
+func covers(earlier, later *policy.Role) bool {
+	anyPod := earlier.PodSelector == nil || earlier.PodSelector.Size() == 0
+	if len(earlier.Workloads) == 0 && earlier.PodSelector == nil || !anyPod && !equality.Semantic.DeepEqual(earlier.PodSelector, later.PodSelector) {
+		return false
+	}
+	patterns := later.Workloads
+	if len(patterns) == 0 {
+		patterns = []string{"*"}
+	}
+	// A glob that matches another's text, stars and all, matches all that the other does.
+	return len(earlier.Workloads) == 0 || !slices.ContainsFunc(patterns, func(pattern string) bool {
+		return !slices.ContainsFunc(earlier.Workloads, policy.Workload{Name: pattern}.Matches)
+	})
+}

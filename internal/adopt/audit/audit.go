@@ -1,0 +1,204 @@
+// Package audit finds where a cluster, as it is, breaks or would ignore its policies.
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// The types of finding.
+const (
+	UnknownRole   = "unknown-role"
+	Unenforced    = "unenforced"
+	Stale         = "stale"
+	MissesNodes   = "daemonset-misses-nodes"
+	UntaintedNode = "untainted-node"
+	Misplaced     = "misplaced"
+	Intruder      = "intruder"
+	// Dependent is no fault.
+	Dependent = "dependent"
+)
+
+// types is the order in which to mend: a pod that is deleted too early comes back where it was.
+var types = []string{UnknownRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder}
+
+// Report is the outcome of an audit.
+type Report struct {
+	metav1.TypeMeta `json:",inline"`
+
+	// Summary counts the findings of every type.
+	Summary  map[string]int `json:"summary"`
+	Findings []Finding      `json:"findings"`
+	// Dependents holds the workloads whose pods wait while role-scheduler is down.
+	Dependents []Finding `json:"dependents"`
+	Warnings   []string  `json:"warnings"`
+}
+
+// Finding is about one pod, workload or node.
+type Finding struct {
+	Type      string `json:"type"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Role      string `json:"role,omitempty"`
+	Node      string `json:"node,omitempty"`
+	Message   string `json:"message"`
+	// Fix is a command line for a shell.
+	Fix string `json:"fix"`
+}
+
+type auditor struct {
+	snap     *cluster.Snapshot
+	policies *policy.Set
+	nodes    map[string]*corev1.Node
+	report   *Report
+}
+
+// Run audits a snapshot against the policies in it.
+func Run(snap *cluster.Snapshot) *Report {
+	a := auditor{snap: snap, policies: policy.NewSet(snap.Policies...), nodes: map[string]*corev1.Node{}, report: &Report{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "AuditReport"},
+		Summary:  map[string]int{}, Findings: []Finding{}, Dependents: []Finding{}, Warnings: append([]string{}, snap.Warnings...),
+	}}
+	for _, name := range types {
+		a.report.Summary[name] = 0
+	}
+	for _, node := range snap.Nodes {
+		a.nodes[node.Name] = node
+		a.checkNode(node)
+	}
+	for _, item := range cluster.Inventory(snap) {
+		a.checkWorkload(item)
+	}
+	slices.SortStableFunc(a.report.Findings, func(x, y Finding) int {
+		return cmp.Compare(slices.Index(types, x.Type), slices.Index(types, y.Type))
+	})
+	return a.report
+}
+
+func (a *auditor) add(finding Finding) {
+	if finding.Type == Dependent {
+		a.report.Dependents = append(a.report.Dependents, finding)
+		return
+	}
+	a.report.Findings = append(a.report.Findings, finding)
+	a.report.Summary[finding.Type]++
+}
+
+func (a *auditor) checkNode(node *corev1.Node) {
+	role := a.policies.DedicatedTo(node)
+	guards := func(taint corev1.Taint) bool { return policy.Repels(taint) && !policy.IsConditionTaint(taint) }
+	if role == nil || slices.ContainsFunc(node.Spec.Taints, guards) {
+		return
+	}
+	message := "is dedicated but has no taint, so other schedulers put pods there"
+	taint, tolerated := taintFor(role)
+	if !tolerated {
+		message += "; first give the role a toleration for " + taint.ToString()
+	}
+	a.add(Finding{Type: UntaintedNode, Kind: policy.KindNode, Name: node.Name, Role: role.Name, Message: message, Fix: taintCommand(node, taint)})
+}
+
+// checkWorkload reports what follows from how pods are written once, and each pod's place by itself.
+func (a *auditor) checkWorkload(item *cluster.Item) {
+	reported := sets.New[string]()
+	for _, pod := range item.Specimens() {
+		role, err := item.RoleOf(a.policies, pod)
+		fix := fixer{item: item, pod: pod, role: role}
+		once := func(findingType, message string, command func() string) {
+			if !reported.Has(findingType) {
+				reported.Insert(findingType)
+				a.add(Finding{Type: findingType, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Role: nameOf(role), Message: message, Fix: command()})
+			}
+		}
+		if err != nil {
+			once(UnknownRole, err.Error(), fix.dropRoleLabel)
+		}
+		if role != nil && !a.snap.TablePods.Has(pod.UID) && !role.EnforcedOn(pod, item.Kind, item.Source.PodTemplate()) {
+			once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
+		}
+		if stale := policy.StaleRules(pod.Annotations, role); len(stale) > 0 {
+			once(Stale, "carries rendered rules that the policy no longer has: "+strings.Join(stale, "; "), fix.renderAgain)
+		}
+		if pod.Spec.SchedulerName == v1alpha1.SchedulerName {
+			once(Dependent, "names role-scheduler", fix.leave)
+		}
+		if item.Kind == policy.KindDaemonSet && role != nil && !reported.Has(MissesNodes) {
+			if missed := a.missedNodes(item, role); len(missed) > 0 {
+				once(MissesNodes, "has no pod on these nodes of its role: "+message.List(missed), fix.renderAgain)
+			}
+			reported.Insert(MissesNodes)
+		}
+		if len(item.Pods) > 0 {
+			a.checkPlace(fix)
+		}
+	}
+}
+
+func nameOf(role *policy.Role) string {
+	if role == nil {
+		return ""
+	}
+	return role.Name
+}
+
+func (a *auditor) checkPlace(fix fixer) {
+	pod, node := fix.pod, a.nodes[fix.pod.Spec.NodeName]
+	if node == nil {
+		return
+	}
+	finding := Finding{Kind: policy.KindPod, Namespace: pod.Namespace, Name: pod.Name, Role: nameOf(fix.role), Node: node.Name}
+	switch breach := a.policies.BreachOf(node, fix.role, fix.item.Workload); {
+	case breach.Misplaced:
+		finding.Type, finding.Message = Misplaced, fmt.Sprintf("is on %s, which lacks role %s", node.Name, fix.role.Name)
+	case breach.IntrudesOn != nil:
+		finding.Type, finding.Message = Intruder, fmt.Sprintf("is on %s, which is dedicated to role %s", node.Name, breach.IntrudesOn.Name)
+	default:
+		return
+	}
+	if fix.item.Kind == policy.KindPod {
+		finding.Message += "; it has no controller, so nothing will recreate it"
+	}
+	finding.Fix = fix.move()
+	a.add(finding)
+}
+
+// missedNodes returns the nodes of the role that the DaemonSet would run on if it were rendered,
+// and does not. Without its template, any healthy node of the role with no pod counts.
+func (a *auditor) missedNodes(item *cluster.Item, role *policy.Role) []string {
+	occupied := sets.New[string]()
+	for _, pod := range item.Pods {
+		occupied.Insert(pod.Spec.NodeName)
+	}
+	misses := func(node *corev1.Node) bool {
+		return len(item.Pods) > 0 && !occupied.Has(node.Name) && !slices.ContainsFunc(node.Spec.Taints, policy.IsConditionTaint)
+	}
+	if item.Source != nil {
+		written, rendered := item.Source.Template, policy.Render(item.Source.Template, role, true)
+		misses = func(node *corev1.Node) bool { return runsOn(&rendered.Spec, node) && !runsOn(&written.Spec, node) }
+	}
+	var missed []string
+	for _, node := range a.snap.Nodes {
+		if role.HasNode(node) && misses(node) {
+			missed = append(missed, node.Name)
+		}
+	}
+	return missed
+}
+
+func runsOn(spec *corev1.PodSpec, node *corev1.Node) bool {
+	match, _ := nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity).Match(node)
+	return match && len(slices.DeleteFunc(policy.BlockingTaints(node, spec.Tolerations), policy.IsConditionTaint)) == 0
+}

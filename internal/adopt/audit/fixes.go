@@ -1,0 +1,181 @@
+package audit
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+const (
+	getPolicies = "kubectl get rolepolicies -o yaml"
+	// installAdmission serves the pods whose template cannot be edited, once they are recreated.
+	installAdmission = getPolicies + " | rolectl admission --policy - | kubectl apply -f -"
+)
+
+// fixer writes the commands that mend what is wrong with one pod's workload.
+type fixer struct {
+	item *cluster.Item
+	pod  *corev1.Pod
+	role *policy.Role
+}
+
+func (f fixer) kubectl(verb, object string, args ...string) string {
+	return message.Command(slices.Concat([]string{"kubectl"}, strings.Fields(verb), []string{"-n", f.item.Namespace, object}, args)...)
+}
+
+func (f fixer) workload() string { return strings.ToLower(f.item.Kind) + "/" + f.item.Name }
+
+// editable is false for a Job's template, which is immutable, and for one that an operator would put back.
+func (f fixer) editable() bool {
+	operated := f.item.Source != nil && metav1.GetControllerOfNoCopy(f.item.Source) != nil
+	return f.item.BuiltIn() && !operated && !slices.Contains([]string{policy.KindPod, policy.KindNode, policy.KindJob}, f.item.Kind)
+}
+
+// templatePatch is a merge patch, in which null removes a field.
+type templatePatch struct {
+	Metadata *metadataPatch `json:"metadata,omitempty"`
+	Spec     *specPatch     `json:"spec,omitempty"`
+}
+
+type metadataPatch struct {
+	Labels      map[string]*string `json:"labels,omitempty"`
+	Annotations map[string]*string `json:"annotations,omitempty"`
+}
+
+type specPatch struct {
+	SchedulerName string `json:"schedulerName"`
+	*placementPatch
+}
+
+type placementPatch struct {
+	Tolerations []corev1.Toleration `json:"tolerations"`
+	Affinity    struct {
+		NodeAffinity *nodeAffinityPatch `json:"nodeAffinity"`
+	} `json:"affinity"`
+}
+
+type nodeAffinityPatch struct {
+	Required  *corev1.NodeSelector             `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+	Preferred []corev1.PreferredSchedulingTerm `json:"preferredDuringSchedulingIgnoredDuringExecution"`
+}
+
+func (f fixer) patch(change templatePatch) string {
+	// It holds only strings, numbers and lists of them, which always encode.
+	template, _ := json.Marshal(change)
+	patch := `{"spec":{"template":` + string(template) + "}}"
+	if f.item.Kind == policy.KindCronJob {
+		patch = `{"spec":{"jobTemplate":` + patch + "}}"
+	}
+	return f.kubectl("patch", f.workload(), "--type=merge", "-p", patch)
+}
+
+func (f fixer) enforce() string {
+	switch {
+	case !f.editable():
+		return installAdmission
+	case f.item.Kind == policy.KindDaemonSet:
+		return f.render(true)
+	}
+	return f.patch(templatePatch{Spec: &specPatch{SchedulerName: v1alpha1.SchedulerName}})
+}
+
+// renderAgain renews the template, or, where admission put the rules into the pods, admission.
+func (f fixer) renderAgain() string {
+	source := f.item.Source
+	switch {
+	case !f.editable():
+		return installAdmission
+	case f.item.Kind != policy.KindDaemonSet && source != nil && len(policy.StaleRules(source.Template.Annotations, f.role)) == 0:
+		return f.recreate()
+	}
+	return f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName)
+}
+
+func (f fixer) recreate() string {
+	if f.item.Kind == policy.KindDeployment || f.item.Kind == policy.KindStatefulSet {
+		return f.kubectl("rollout restart", f.workload())
+	}
+	return f.move()
+}
+
+func (f fixer) render(keepScheduler bool) string {
+	if f.item.Source == nil {
+		render := "rolectl render --policy <(" + getPolicies + ")"
+		if keepScheduler {
+			render += " --keep-scheduler"
+		}
+		return f.kubectl("get", f.workload(), "-o", "yaml") + " | " + render + " | kubectl replace -f -"
+	}
+	return f.patchTo(policy.Render(f.item.Source.Template, f.role, keepScheduler))
+}
+
+func (f fixer) patchTo(template corev1.PodTemplateSpec) string {
+	placement := &placementPatch{Tolerations: template.Spec.Tolerations}
+	if affinity := template.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+		placement.Affinity.NodeAffinity = &nodeAffinityPatch{
+			Required:  affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+			Preferred: affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution,
+		}
+	}
+	annotations := map[string]*string{v1alpha1.AppliedAnnotation: nil}
+	if record, ok := template.Annotations[v1alpha1.AppliedAnnotation]; ok {
+		annotations[v1alpha1.AppliedAnnotation] = &record
+	}
+	return f.patch(templatePatch{
+		Metadata: &metadataPatch{Annotations: annotations}, Spec: &specPatch{SchedulerName: template.Spec.SchedulerName, placementPatch: placement},
+	})
+}
+
+// move deletes the pod, so that it is scheduled again. A DaemonSet would put it right back.
+func (f fixer) move() string {
+	if f.item.Kind == policy.KindDaemonSet {
+		return f.renderAgain()
+	}
+	return f.kubectl("delete", "pod/"+f.pod.Name)
+}
+
+func (f fixer) dropRoleLabel() string {
+	if f.editable() {
+		return f.patch(templatePatch{Metadata: &metadataPatch{Labels: map[string]*string{v1alpha1.RoleLabel: nil}}})
+	}
+	if len(f.item.Pods) == 0 {
+		return "kubectl edit rolepolicies"
+	}
+	return f.kubectl("label", "pod/"+f.pod.Name, v1alpha1.RoleLabel+"-")
+}
+
+// leave hands the workload to the default scheduler, with its role's rules where its template is known.
+func (f fixer) leave() string {
+	source := f.item.Source
+	switch {
+	case !f.editable() || source != nil && source.Template.Spec.SchedulerName != v1alpha1.SchedulerName:
+		return strings.Replace(installAdmission, "--policy -", "--keep-scheduler --policy -", 1)
+	case source == nil:
+		return f.patch(templatePatch{Spec: &specPatch{SchedulerName: corev1.DefaultSchedulerName}})
+	}
+	template := policy.Render(source.Template, f.role, true)
+	template.Spec.SchedulerName = corev1.DefaultSchedulerName
+	return f.patchTo(template)
+}
+
+// taintFor returns a taint for a dedicated role's nodes: one that the role tolerates, if there is one.
+func taintFor(role *policy.Role) (taint corev1.Taint, tolerated bool) {
+	for _, toleration := range role.Tolerations {
+		if toleration.Effect == "" || toleration.Effect == corev1.TaintEffectNoSchedule {
+			return corev1.Taint{Key: toleration.Key, Value: toleration.Value, Effect: corev1.TaintEffectNoSchedule}, true
+		}
+	}
+	return corev1.Taint{Key: v1alpha1.GroupName + "/dedicated", Value: role.Name, Effect: corev1.TaintEffectNoSchedule}, false
+}
+
+func taintCommand(node *corev1.Node, taint corev1.Taint) string {
+	return message.Command("kubectl", "taint", "node", node.Name, taint.ToString())
+}

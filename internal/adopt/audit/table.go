@@ -1,0 +1,40 @@
+package audit
+
+import (
+	"io"
+	"path"
+	"strings"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
+)
+
+// WriteTable writes the findings by type, each with its fix under it.
+func (r *Report) WriteTable(w io.Writer) error {
+	var page message.Page
+	if len(r.Findings) == 0 {
+		page.Line("no findings")
+	}
+	for i, finding := range r.Findings {
+		if i == 0 || finding.Type != r.Findings[i-1].Type {
+			if i > 0 {
+				page.Blank()
+			}
+			page.Line("%s: %d", finding.Type, r.Summary[finding.Type])
+		}
+		page.Line("  %s %s", finding.subject(), finding.Message)
+		page.Line("    %s", finding.Fix)
+	}
+	if len(r.Dependents) > 0 {
+		page.Blank()
+		page.Line("These depend on role-scheduler, which is no fault; -o json gives the commands that end it:")
+		for _, dependent := range r.Dependents {
+			page.Line("  %s", dependent.subject())
+		}
+	}
+	_, err := page.WriteTo(w)
+	return err
+}
+
+func (f Finding) subject() string {
+	return strings.ToLower(f.Kind) + " " + path.Join(f.Namespace, f.Name)
+}

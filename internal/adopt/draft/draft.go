@@ -1,0 +1,162 @@
+// Package draft proposes policies from the selectors and tolerations that workloads already have.
+package draft
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// member is a workload with the role that its placement suggests, which is empty if it has none.
+type member struct {
+	*cluster.Item
+	role v1alpha1.Role
+	key  string
+}
+
+// Policies returns one policy, or one for each namespace where a workload's name means different
+// things in different namespaces.
+func Policies(snap *cluster.Snapshot) (policies []*v1alpha1.RolePolicy, warnings []string) {
+	var told message.Warnings
+	members := membersOf(snap, &told)
+	groups := map[string][]member{"": members}
+	if len(conflicts(inPolicyNamespaces(members))) > 0 {
+		clear(groups)
+		for _, m := range members {
+			groups[m.Namespace] = append(groups[m.Namespace], m)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		if p := policyFor(inPolicyNamespaces(groups[name]), &told); len(p.Spec.Roles) > 0 {
+			policies = append(policies, p)
+		}
+	}
+	if len(policies) == 0 {
+		told.Add("no workload has a node selector or a toleration to go by, so the draft has one role for every pod and every node")
+		p := newPolicy(members)
+		p.Spec.Roles = []v1alpha1.Role{{Name: "everything", PodSelector: &metav1.LabelSelector{}}}
+		policies = append(policies, p)
+	}
+	return policies, told.Lines()
+}
+
+func membersOf(snap *cluster.Snapshot, told *message.Warnings) []member {
+	var members []member
+	for _, item := range cluster.Inventory(snap) {
+		specimens := item.Specimens()
+		if item.Source != nil {
+			specimens = []*corev1.Pod{{ObjectMeta: item.Source.Template.ObjectMeta, Spec: item.Source.Template.Spec}}
+		}
+		if item.Kind == policy.KindNode || specimens[0].Labels[policy.OwnPodLabel] == v1alpha1.SchedulerName {
+			continue
+		}
+		m := member{Item: item, role: roleLike(specimens[0])}
+		m.key = keyOf(m.role)
+		m.role.Workloads = []string{item.Name}
+		if m.key != "" && (len(newPolicy([]member{m}, m.role).Validate()) > 0 ||
+			slices.ContainsFunc(specimens[1:], func(pod *corev1.Pod) bool { return keyOf(roleLike(pod)) != m.key })) {
+			told.Add("these workloads are left out, as their pods differ or no role can say what they ask", item.String())
+			m.key = ""
+		}
+		members = append(members, m)
+	}
+	return members
+}
+
+// inPolicyNamespaces drops the namespaces in which no workload gets a role.
+func inPolicyNamespaces(members []member) []member {
+	used := sets.New[string]()
+	for _, m := range members {
+		if m.key != "" {
+			used.Insert(m.Namespace)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !used.Has(m.Namespace) })
+}
+
+// conflicts returns the names that workloads of different placement share.
+func conflicts(members []member) sets.Set[string] {
+	keys, found := map[string]string{}, sets.New[string]()
+	for _, m := range members {
+		if key, seen := keys[m.Name]; seen && key != m.key {
+			found.Insert(m.Name)
+		}
+		keys[m.Name] = m.key
+	}
+	return found
+}
+
+func newPolicy(members []member, roles ...v1alpha1.Role) *v1alpha1.RolePolicy {
+	namespaces := sets.New[string]()
+	for _, m := range members {
+		namespaces.Insert(m.Namespace)
+	}
+	p := &v1alpha1.RolePolicy{Spec: v1alpha1.RolePolicySpec{Namespaces: sets.List(namespaces), Roles: roles}}
+	if p.Name = "roles"; len(namespaces) == 1 {
+		p.Name = p.Spec.Namespaces[0]
+	}
+	return p
+}
+
+func policyFor(members []member, told *message.Warnings) *v1alpha1.RolePolicy {
+	p, ambiguous := newPolicy(members), conflicts(members)
+	position, names, listed := map[string]int{}, sets.New[string](), sets.New[string]()
+	for _, m := range members {
+		if ambiguous.Has(m.Name) {
+			told.Add("these workloads are left out, as they share a name but not a placement", m.String())
+		}
+		if m.key == "" || ambiguous.Has(m.Name) || listed.Has(m.Name) {
+			continue
+		}
+		listed.Insert(m.Name)
+		i, known := position[m.key]
+		if !known || len(p.Spec.Roles[i].Workloads) == limits.Workloads {
+			stem := m.role.Name
+			for n := 2; names.Has(m.role.Name); n++ {
+				m.role.Name = fmt.Sprintf("%s-%d", stem, n)
+			}
+			names.Insert(m.role.Name)
+			position[m.key], p.Spec.Roles = len(p.Spec.Roles), append(p.Spec.Roles, m.role)
+			continue
+		}
+		role := &p.Spec.Roles[i]
+		role.Workloads = append(role.Workloads, m.Name)
+		if !equality.Semantic.DeepEqual(role.Prefer, m.role.Prefer) {
+			role.Prefer = nil
+		}
+	}
+	for _, role := range p.Spec.Roles {
+		slices.Sort(role.Workloads)
+	}
+	return p
+}
+
+// keyOf is the same for roles that ask the same, in whatever order, and is empty for one that asks nothing.
+func keyOf(role v1alpha1.Role) string {
+	var parts []string
+	for _, selector := range role.NodeSelectors {
+		parts = append(parts, metav1.FormatLabelSelector(&selector))
+	}
+	for _, toleration := range role.Tolerations {
+		parts = append(parts, policy.TolerationText(toleration))
+	}
+	if len(parts) == 0 {
+		for _, selector := range role.Prefer {
+			parts = append(parts, "prefer "+metav1.FormatLabelSelector(&selector))
+		}
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, ";")
+}

@@ -1,0 +1,88 @@
+// Package inputflags holds the flags by which commands name their input.
+package inputflags
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/input"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+)
+
+// Flags is -f, -n, and --live with kubectl's flags for a connection.
+type Flags struct {
+	Paths     []string
+	Namespace string
+	Live      bool
+
+	kubeconfig *genericclioptions.ConfigFlags
+	connection *pflag.FlagSet
+}
+
+// AddTo registers the flags.
+func (f *Flags) AddTo(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.Paths, "filename", "f", nil, "file, folder, archive, or - for standard input; repeats")
+	flags.StringVarP(&f.Namespace, "namespace", "n", metav1.NamespaceDefault, "namespace of the objects that have none")
+	flags.BoolVar(&f.Live, "live", false, "read a cluster, with kubectl's flags such as --server and --as; it only lists")
+
+	f.kubeconfig, f.connection = genericclioptions.NewConfigFlags(false), pflag.NewFlagSet("connection", pflag.ContinueOnError)
+	f.kubeconfig.Namespace, f.kubeconfig.CacheDir = nil, nil
+	f.kubeconfig.AddFlags(f.connection)
+	f.connection.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kubeconfig" && flag.Name != "context" })
+	flags.AddFlagSet(f.connection)
+}
+
+// CheckNamespace refuses a name that no namespace could have. from says where the user gave it.
+func CheckNamespace(from, namespace string) error {
+	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
+		return fmt.Errorf("%s %q is no namespace name: %s", from, namespace, strings.Join(problems, "; "))
+	}
+	return nil
+}
+
+// Load reads the input, and prints its warnings.
+func (f *Flags) Load(cmd *cobra.Command) (*cluster.Snapshot, error) {
+	if len(f.Paths) == 0 && !f.Live {
+		return nil, fmt.Errorf("no input: give -f PATH or --live; see %s --help", cmd.CommandPath())
+	}
+	cluster, err := f.cluster()
+	if err := errors.Join(err, CheckNamespace("-n", f.Namespace)); err != nil {
+		return nil, err
+	}
+	snap, err := input.Load(cmd.Context(), f.Paths, input.Options{Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: cluster})
+	if err != nil {
+		return nil, err
+	}
+	message.Warn(cmd.ErrOrStderr(), snap.Warnings...)
+	return snap, nil
+}
+
+func (f *Flags) cluster() (config *rest.Config, err error) {
+	if !f.Live {
+		f.connection.VisitAll(func(flag *pflag.Flag) {
+			if flag.Changed {
+				err = fmt.Errorf("--%s needs --live", flag.Name)
+			}
+		})
+		return nil, err
+	}
+	if config, err = f.kubeconfig.ToRESTConfig(); err != nil {
+		return nil, fmt.Errorf("--live: %w", err)
+	}
+	// With no kubeconfig, the library falls back on a local port where nothing of the user's listens.
+	raw, _ := f.kubeconfig.ToRawKubeConfigLoader().RawConfig()
+	if config.Host == clientcmd.ClusterDefaults.Server && *f.kubeconfig.APIServer == "" && raw.CurrentContext+*f.kubeconfig.Context == "" {
+		return nil, errors.New("--live: no cluster is configured; set KUBECONFIG or give --kubeconfig")
+	}
+	return config, nil
+}

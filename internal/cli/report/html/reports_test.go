@@ -1,0 +1,98 @@
+package html_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/role-scheduler/role-scheduler/internal/input"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+// gitpodReport simulates the Gitpod example, with more of its files if given.
+func gitpodReport(t *testing.T, more ...string) *replay.Report {
+	t.Helper()
+	var paths []string
+	for _, name := range slices.Concat([]string{"nodes.yaml", "policy.yaml", "pods.txt"}, more) {
+		paths = append(paths, "../../../../examples/gitpod/"+name)
+	}
+	snap, err := input.Load(t.Context(), paths, input.Options{Namespace: "gitpod"})
+	require.NoError(t, err)
+	report, err := replay.Run(t.Context(), snap, replay.Options{})
+	require.NoError(t, err)
+	return report
+}
+
+// reportNamed has the one text in every place where a user's text can be.
+func reportNamed(name string) *replay.Report {
+	pod := replay.Pod{Namespace: name, Name: name, Workload: name, Role: name, From: name, Unenforced: true}
+	placed, pending := pod, pod
+	placed.Node, placed.Misplaced, placed.Intruder = name, true, true
+	pending.Reason = name
+	return &replay.Report{
+		Input: replay.Input{Nodes: 1, Pods: 2, Warnings: []string{name}},
+		Nodes: []replay.Node{{Name: name, Pool: name, Zone: name, Roles: []string{name}, Taints: []string{name}}},
+		Runs: []replay.RunReport{{
+			Name:            replay.RunRoleScheduler,
+			Pods:            []replay.Pod{placed, pending},
+			Workloads:       []replay.Workload{{Namespace: name, Name: name, Kind: name, PerNode: map[string]int{name: 2}}},
+			BlockingBudgets: []replay.Budget{{Namespace: name, Name: name, Evicted: 1}},
+		}},
+	}
+}
+
+const (
+	largeNodes    = 5000
+	largePods     = 150000
+	largeReplicas = 10
+)
+
+// largeReport has 30 roles, and faults only on the last node.
+func largeReport() *replay.Report {
+	report := &replay.Report{Input: replay.Input{Nodes: largeNodes, Pods: largePods}}
+	for i := range largeNodes {
+		report.Nodes = append(report.Nodes, replay.Node{
+			Name: fmt.Sprintf("node-%d", i), Pool: fmt.Sprintf("pool-%d", i/500), Zone: fmt.Sprintf("zone-%d", i%3),
+		})
+		report.Input.Warnings = append(report.Input.Warnings, fmt.Sprintf("warning %d", i))
+	}
+	for i, name := range replay.RunNames() {
+		run := replay.RunReport{Name: name}
+		if name != replay.RunRecorded {
+			run.Latency = replay.Latency{P50Ms: 3 / float64(i), P99Ms: 20 / float64(i)}
+		}
+		for w := range largePods / largeReplicas {
+			addLargeWorkload(&run, report.Nodes, w, 1+w%(4-i))
+		}
+		report.Runs = append(report.Runs, run)
+	}
+	return report
+}
+
+func addLargeWorkload(run *replay.RunReport, nodes []replay.Node, w, perNode int) {
+	workload := replay.Workload{
+		Namespace: fmt.Sprintf("team-%d", w%1000), Name: fmt.Sprintf("app-%d", w), Kind: "Deployment",
+		PerNode: map[string]int{}, PerZone: map[string]int{}, Even: perNode == 1,
+	}
+	for replica := range largeReplicas {
+		first := w * largeReplicas % largeNodes
+		node, home := nodes[first+replica/perNode*perNode], nodes[first+replica/(1+w%4)*(1+w%4)]
+		pod := replay.Pod{
+			Namespace: workload.Namespace, Name: fmt.Sprintf("%s-6d8f7c9b54-%d", workload.Name, replica), Workload: workload.Name,
+			Role: fmt.Sprintf("role-%d", first/500*3+w%3), Node: node.Name, Misplaced: first+replica == largeNodes-1 && perNode == 1,
+		}
+		if home.Name != node.Name {
+			pod.From = home.Name
+		}
+		if w%7 == 0 && replica == 0 {
+			pod.Node, pod.Reason = "", fmt.Sprintf("0/5000 nodes are available: %d Insufficient cpu.", w%100)
+		} else {
+			workload.PerNode[node.Name]++
+			workload.PerZone[node.Zone]++
+		}
+		run.Pods = append(run.Pods, pod)
+	}
+	run.Workloads = append(run.Workloads, workload)
+}

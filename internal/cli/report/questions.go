@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+// Explanation writes a pod's role, its place, each node's verdict, and the fixes.
+func Explanation(w io.Writer, e *replay.Explanation) error {
+	var page message.Page
+	page.Line("%s in the %s run, placed by %s", podName(e.Pod), e.Run, e.Profile)
+	page.Blank()
+	place := e.Pod.Node
+	switch {
+	case place == "":
+		place = "pending: " + e.Pod.Reason
+	case e.Stayed:
+		place += ", where it stays; below is what a new copy of it would meet"
+	}
+	page.Table("", [][]string{{"role", cmp.Or(e.Pod.Role, "none") + " (" + e.Rule + ")"}, {"node", place}})
+	section(&page, plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
+	if e.Pod.Node == "" {
+		page.Blank()
+		if len(e.Fixes) == 0 {
+			page.Line("No change of a label, a toleration or a node's room would place it.")
+		} else {
+			page.Line("Each of these would place it, as simulated:")
+		}
+		for i, fix := range e.Fixes {
+			page.Line("  %d. %s (lands on %s)", i+1, strings.Join(fix.Changes, ", and "), fix.Node)
+		}
+	}
+	_, err := page.WriteTo(w)
+	return err
+}
+
+// verdictRows gives each node a row, or, where they would not fit, each verdict.
+func verdictRows(nodes []replay.NodeVerdict) [][]string {
+	var order [][3]string
+	names := map[[3]string][]string{}
+	for _, node := range nodes {
+		key := [3]string{node.Verdict, node.Reason, node.Node}
+		if node.Filter != "" {
+			key[0] += " by " + node.Filter
+		} else if node.Line > 0 {
+			key[0] += " on line " + strconv.Itoa(node.Line)
+		}
+		if len(nodes) > maxRows {
+			key[2] = ""
+			if strings.HasPrefix(node.Reason, "lower scores") {
+				key[1] = "lower scores"
+			}
+		}
+		if names[key] == nil {
+			order = append(order, key)
+		}
+		names[key] = append(names[key], node.Node)
+	}
+	rows := make([][]string, len(order))
+	for i, key := range order {
+		rows[i] = []string{message.List(names[key]), key[0], key[1]}
+	}
+	return rows
+}
+
+// Capacity writes how many more replicas fit, and why no more do.
+func Capacity(w io.Writer, c *replay.CapacityReport) error {
+	var page message.Page
+	heading(&page, c.Input)
+	page.Line("%s/%s has %d placed and %d pending in the %s run", c.Namespace, c.Workload, c.Placed, c.Pending, c.Run)
+	switch {
+	case c.Unbounded:
+		page.Line("at least %d more fit; the count stopped at a node of unknown size, or at the limit on pods", c.More)
+	case c.RunsOut != "":
+		page.Line("%d more fit; what runs out first: %s", c.More, c.RunsOut)
+	default:
+		page.Line("%d more fit; no node is right for it", c.More)
+	}
+	var rows [][]string
+	for _, refusal := range c.Refusals {
+		rows = append(rows, []string{strconv.Itoa(refusal.Nodes), refusal.Reason})
+	}
+	section(&page, "The next one is refused", []string{"NODES", "WHY"}, rows)
+	_, err := page.WriteTo(w)
+	return err
+}
+
+// Survival writes, for each run, the outages that do harm.
+func Survival(w io.Writer, s *replay.SurvivalReport) error {
+	var page message.Page
+	heading(&page, s.Input)
+	page.Line("Each %s is taken away in turn.", s.By)
+	for _, run := range s.Runs {
+		writeOutages(&page, run)
+	}
+	_, err := page.WriteTo(w)
+	return err
+}
+
+func writeOutages(page *message.Page, run replay.SurvivalRun) {
+	var harmful []replay.Outage
+	var harmless []string
+	for _, outage := range run.Outages {
+		if outage.Domain = cmp.Or(outage.Domain, "(none)"); len(outage.Down)+len(outage.Stranded) > 0 {
+			harmful = append(harmful, outage)
+		} else {
+			harmless = append(harmless, outage.Domain)
+		}
+	}
+	page.Blank()
+	page.Line("%s: %d of %d do harm", run.Name, len(harmful), len(run.Outages))
+	for _, outage := range harmful[:min(len(harmful), maxRows)] {
+		page.Line("  without %s (%s, %s displaced)", outage.Domain, plural(outage.Nodes, "node"), plural(outage.Displaced, "pod"))
+		var stranded []string
+		for _, pod := range outage.Stranded {
+			stranded = append(stranded, podName(pod))
+		}
+		page.Table("    ", [][]string{{"lose every replica", orDash(message.List(outage.Down))}, {"find no new place", orDash(message.List(stranded))}})
+	}
+	if len(harmful) > maxRows {
+		page.Line("  and %d more; -o json lists all", len(harmful)-maxRows)
+	}
+	if len(harmless) > 0 {
+		page.Line("  no harm without %s", message.List(harmless))
+	}
+}

@@ -1,0 +1,243 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+// maxRows bounds each list in the table format.
+const maxRows = 25
+
+// Count is one line of a run's summary.
+type Count struct {
+	Key string
+	Of  func(replay.Summary) int
+}
+
+// Faults returns the summary's keys from pending on.
+func Faults() []Count {
+	return []Count{
+		{"pending", func(s replay.Summary) int { return s.Pending }},
+		{"misplaced", func(s replay.Summary) int { return s.Misplaced }},
+		{"intruders", func(s replay.Summary) int { return s.Intruders }},
+		{"uneven", func(s replay.Summary) int { return s.Uneven }},
+		{"unenforced", func(s replay.Summary) int { return s.Unenforced }},
+	}
+}
+
+// Table writes the runs side by side, then what is wrong, then what would move.
+func Table(w io.Writer, report *replay.Report) error {
+	var page message.Page
+	heading(&page, report.Input)
+	page.Table("", summaryRows(report.Runs))
+	last := &report.Runs[len(report.Runs)-1]
+	for i := range report.Runs {
+		writeFaults(&page, &report.Runs[i], &report.Runs[i] == last)
+	}
+	writeBudgets(&page, last)
+	writeMoves(&page, report.Run(replay.RunRecorded), last)
+	writeNewPods(&page, last)
+	_, err := page.WriteTo(w)
+	return err
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// heading starts every table.
+func heading(page *message.Page, input replay.Input) {
+	page.Line("%s, %s%s", plural(input.Nodes, "node"), plural(input.Pods, "pod"), skipped(input))
+	page.Blank()
+}
+
+func skipped(input replay.Input) string {
+	objects := 0
+	for _, n := range input.Skipped {
+		objects += n
+	}
+	var parts []string
+	if objects > 0 {
+		parts = append(parts, plural(objects, "object"))
+	}
+	if input.SkippedFiles > 0 {
+		parts = append(parts, plural(input.SkippedFiles, "file"))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (skipped " + strings.Join(parts, " and ") + " with no bearing on scheduling)"
+}
+
+func summaryRows(runs []replay.RunReport) [][]string {
+	var rows [][]string
+	add := func(label string, cell func(*replay.RunReport) string) {
+		row := []string{label}
+		for i := range runs {
+			row = append(row, cell(&runs[i]))
+		}
+		rows = append(rows, row)
+	}
+	add("", func(run *replay.RunReport) string { return run.Name })
+	add("placed", func(run *replay.RunReport) string { return strconv.Itoa(run.Summary.Placed) })
+	for _, fault := range Faults() {
+		add(fault.Key, func(run *replay.RunReport) string { return strconv.Itoa(fault.Of(run.Summary)) })
+	}
+	add("p50/p99 ms", func(run *replay.RunReport) string {
+		if run.Latency == (replay.Latency{}) {
+			return "-"
+		}
+		return fmt.Sprintf("%.2f/%.2f", run.Latency.P50Ms, run.Latency.P99Ms)
+	})
+	return rows
+}
+
+// section adds a titled list, unless it is empty.
+func section(page *message.Page, title string, header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	page.Blank()
+	page.Line("%s", title)
+	page.Table("  ", append([][]string{header}, rows[:min(len(rows), maxRows)]...))
+	if len(rows) > maxRows {
+		page.Line("  and %d more; -o json lists all", len(rows)-maxRows)
+	}
+}
+
+func podName(pod replay.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+func orDash(text string) string { return cmp.Or(text, "-") }
+
+func writeFaults(page *message.Page, run *replay.RunReport, isLast bool) {
+	title := func(n int, what string) string { return fmt.Sprintf("%s: %d %s", run.Name, n, what) }
+	var misplaced, intruders, uneven [][]string
+	var unenforced []string
+	for _, pod := range run.Pods {
+		row := []string{podName(pod), orDash(pod.Role), pod.Node}
+		if pod.Misplaced {
+			misplaced = append(misplaced, row)
+		}
+		if pod.Intruder {
+			intruders = append(intruders, row)
+		}
+		if pod.Unenforced {
+			unenforced = append(unenforced, pod.Namespace+"/"+pod.Workload)
+		}
+	}
+	for _, w := range run.Workloads {
+		if !w.Even {
+			uneven = append(uneven, []string{w.Namespace + "/" + w.Name, counts(w.PerNode), orDash(counts(w.PerZone))})
+		}
+	}
+	writePending(page, title(run.Summary.Pending, "pending"), run.Pods)
+	section(page, title(len(misplaced), "misplaced, on a node without their role"), []string{"POD", "ROLE", "NODE"}, misplaced)
+	section(page, title(len(intruders), "intruding on a dedicated node"), []string{"POD", "ROLE", "NODE"}, intruders)
+	section(page, title(len(uneven), "uneven"), []string{"WORKLOAD", "PER NODE", "PER ZONE"}, uneven)
+	// It follows from how the pods are written, so it would read the same for each run.
+	if isLast && len(unenforced) > 0 {
+		page.Blank()
+		page.Line("%s", title(len(unenforced), "unenforced: a live cluster ignores their role until they name role-scheduler or are rendered"))
+		page.Line("  %s", message.List(slices.Compact(slices.Sorted(slices.Values(unenforced)))))
+	}
+}
+
+// counts writes replicas per domain, most first, such as 2/2/1.
+func counts(perDomain map[string]int) string {
+	values := slices.Sorted(maps.Values(perDomain))
+	slices.Reverse(values)
+	var texts []string
+	for _, n := range values[:min(len(values), 12)] {
+		texts = append(texts, strconv.Itoa(n))
+	}
+	if len(texts) < len(values) {
+		texts = append(texts, fmt.Sprintf("... (%d in all)", len(values)))
+	}
+	return strings.Join(texts, "/")
+}
+
+// writePending lists each reason once, with the pods that it holds back.
+func writePending(page *message.Page, title string, pods []replay.Pod) {
+	var reasons []string
+	names := map[string][]string{}
+	for _, pod := range pods {
+		if pod.Node != "" {
+			continue
+		}
+		if names[pod.Reason] == nil {
+			reasons = append(reasons, pod.Reason)
+		}
+		names[pod.Reason] = append(names[pod.Reason], podName(pod))
+	}
+	if len(reasons) == 0 {
+		return
+	}
+	page.Blank()
+	page.Line("%s", title)
+	for _, reason := range reasons[:min(len(reasons), maxRows)] {
+		page.Line("  %s", message.List(names[reason]))
+		page.Line("    %s", reason)
+	}
+	if len(reasons) > maxRows {
+		page.Line("  and %d more reasons; -o json lists all", len(reasons)-maxRows)
+	}
+}
+
+func writeBudgets(page *message.Page, run *replay.RunReport) {
+	var rows [][]string
+	for _, budget := range run.BlockingBudgets {
+		blocks := "until replacements are ready"
+		if budget.ForGood {
+			blocks = "for good"
+		}
+		rows = append(rows, []string{budget.Namespace + "/" + budget.Name, strconv.Itoa(budget.Allowed), strconv.Itoa(budget.Evicted), blocks})
+	}
+	section(page, run.Name+": "+plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)
+}
+
+// writeMoves puts the moves that mend something first.
+func writeMoves(page *message.Page, recorded, run *replay.RunReport) {
+	why := map[string]string{}
+	if recorded != nil {
+		for _, pod := range recorded.Pods {
+			if pod.Misplaced {
+				why[podName(pod)] = "was misplaced"
+			} else if pod.Intruder {
+				why[podName(pod)] = "was intruding"
+			}
+		}
+	}
+	var mends, others [][]string
+	for _, pod := range run.Pods {
+		row := []string{podName(pod), pod.From, cmp.Or(pod.Node, "(pending)"), why[podName(pod)]}
+		if pod.From != "" && why[podName(pod)] != "" {
+			mends = append(mends, row)
+		} else if pod.From != "" {
+			others = append(others, row)
+		}
+	}
+	moves := slices.Concat(mends, others)
+	section(page, fmt.Sprintf("%s: %s would move", run.Name, plural(len(moves), "pod")), []string{"POD", "FROM", "TO", ""}, moves)
+}
+
+// writeNewPods shows where the pods land that the input has on no node.
+func writeNewPods(page *message.Page, run *replay.RunReport) {
+	var rows [][]string
+	for _, pod := range run.Pods {
+		if pod.New {
+			rows = append(rows, []string{podName(pod), orDash(pod.Role), pod.Node})
+		}
+	}
+	section(page, fmt.Sprintf("%s: %s would land on", run.Name, plural(len(rows), "pod")), []string{"POD", "ROLE", "NODE"}, rows)
+}

@@ -1,0 +1,163 @@
+// Package simulatecmd is the simulate command.
+package simulatecmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/report"
+	htmlreport "github.com/role-scheduler/role-scheduler/internal/cli/report/html"
+	"github.com/role-scheduler/role-scheduler/internal/cli/version"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+// New returns the command.
+func New() *cobra.Command {
+	var f flags
+	cmd := compareCommand(&f)
+	f.addTo(cmd)
+	cmd.AddCommand(explainCommand(&f), capacityCommand(&f), surviveCommand(&f), exportCommand(&f))
+	return cmd
+}
+
+func compareCommand(f *flags) *cobra.Command {
+	var failOn []string
+	q := &question[replay.Report]{
+		flags: f, inputOf: func(r *replay.Report) replay.Input { return r.Input },
+		formats: formats[replay.Report]{"table": report.Table, "json": report.JSON[replay.Report], "html": htmlreport.Write},
+	}
+	cmd := &cobra.Command{
+		Use:   "simulate -f PATH...",
+		Short: "Replay a cluster through role-scheduler and the stock scheduler",
+		Long: `simulate replays a cluster through the upstream scheduler, with the stock profile and with
+role-scheduler's, and shows what would be wrong and what would move. It changes nothing.
+
+NODES is a name glob or a key=value selector. WORKLOAD and POD are NAME or NAMESPACE/NAME.
+Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
+		Example: `  simulate -f cluster.json -f policy.yaml
+  simulate --live -f policy.yaml --drain pool=old -o html > report.html
+  helm template shop ./chart | simulate -n shop -f - -f nodes.yaml -f policy.yaml --fail-on pending`,
+		Version: version.String(),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unknown command %q; each input needs a -f of its own, and the commands are explain, capacity, survive and export", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := exit.OneOf("--fail-on", faultKeys(), failOn...); err != nil {
+				return err
+			}
+			if runs := f.options.Runs; len(failOn) > 0 && len(runs) > 0 && !slices.Contains(runs, replay.RunRoleScheduler) {
+				return errors.New("--fail-on judges the role-scheduler run, which --runs leaves out")
+			}
+			result, err := q.answer(cmd, replay.Run)
+			if err != nil {
+				return err
+			}
+			return verdict(result, failOn)
+		},
+	}
+	q.addOutputFlag(cmd, "table")
+	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if the role-scheduler run has any of: "+strings.Join(faultKeys(), ", "))
+	complete(cmd, "fail-on", faultKeys())
+	return cmd
+}
+
+func faultKeys() []string {
+	var keys []string
+	for _, fault := range report.Faults() {
+		keys = append(keys, fault.Key)
+	}
+	return keys
+}
+
+func verdict(result *replay.Report, failOn []string) error {
+	var found []string
+	for _, fault := range report.Faults() {
+		if slices.Contains(failOn, fault.Key) {
+			if n := fault.Of(result.Run(replay.RunRoleScheduler).Summary); n > 0 {
+				found = append(found, fmt.Sprintf("%d %s", n, fault.Key))
+			}
+		}
+	}
+	if len(found) > 0 {
+		return exit.FindingsError("the role-scheduler run has " + strings.Join(found, ", "))
+	}
+	return nil
+}
+
+// aboutOne runs a question that takes one name, from wherever name finds it.
+func aboutOne[T any](q *question[T], ask func(context.Context, *cluster.Snapshot, replay.Options, string) (*T, error), name func(args []string) string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		_, err := q.answer(cmd, func(ctx context.Context, snap *cluster.Snapshot, opts replay.Options) (*T, error) {
+			return ask(ctx, snap, opts, name(args))
+		})
+		return err
+	}
+}
+
+func firstArg(args []string) string { return args[0] }
+
+func oneArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one %s; see %s --help", cmd.Name(), what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+func tableOrJSON[T any](f *flags, table func(io.Writer, *T) error, inputOf func(*T) replay.Input) *question[T] {
+	return &question[T]{flags: f, inputOf: inputOf, formats: formats[T]{"table": table, "json": report.JSON[T]}}
+}
+
+func explainCommand(f *flags) *cobra.Command {
+	q := tableOrJSON(f, report.Explanation, func(e *replay.Explanation) replay.Input { return e.Input })
+	return q.addOutputFlag(&cobra.Command{
+		Use: "explain POD", Short: "Tell why a pod has its role and its node, or what would place it",
+		Args: oneArg("pod or workload"), RunE: aboutOne(q, replay.Explain, firstArg),
+	}, "table")
+}
+
+func capacityCommand(f *flags) *cobra.Command {
+	q := tableOrJSON(f, report.Capacity, func(c *replay.CapacityReport) replay.Input { return c.Input })
+	return q.addOutputFlag(&cobra.Command{
+		Use: "capacity WORKLOAD", Short: "Count how many more replicas fit, and tell what runs out first",
+		Args: oneArg("workload"), RunE: aboutOne(q, replay.Capacity, firstArg),
+	}, "table")
+}
+
+func surviveCommand(f *flags) *cobra.Command {
+	var by string
+	q := tableOrJSON(f, report.Survival, func(s *replay.SurvivalReport) replay.Input { return s.Input })
+	cmd := &cobra.Command{
+		Use: "survive --by LABEL", Short: "Take away each node, zone or pool in turn, and show the harm",
+		Args: cobra.NoArgs, RunE: aboutOne(q, replay.Survive, func([]string) string { return by }),
+	}
+	cmd.Flags().StringVar(&by, "by", "node", "a node label, or node, zone or pool")
+	complete(cmd, "by", []string{"node", "zone", "pool"})
+	return q.addOutputFlag(cmd, "table")
+}
+
+func exportCommand(f *flags) *cobra.Command {
+	q := &question[replay.Exported]{
+		flags: f, inputOf: func(e *replay.Exported) replay.Input { return e.Input },
+		formats: formats[replay.Exported]{"json": report.JSON[replay.Exported], "yaml": report.YAML[replay.Exported]},
+	}
+	return q.addOutputFlag(&cobra.Command{
+		Use: "export", Short: "Write the outcome as a snapshot for kube-scheduler-simulator", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := q.answer(cmd, replay.Export)
+			return err
+		},
+	}, "json")
+}

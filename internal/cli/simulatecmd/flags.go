@@ -1,0 +1,84 @@
+package simulatecmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/inputflags"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/input"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+// flags holds the flags that all commands share.
+type flags struct {
+	input   inputflags.Flags
+	options replay.Options
+
+	configs, addNodes, labels, taints, scales []string
+}
+
+func (f *flags) addTo(cmd *cobra.Command) {
+	set := cmd.PersistentFlags()
+	f.input.AddTo(set)
+	set.StringSliceVar(&f.options.Runs, "runs", nil, "make only these runs: recorded, stock, stock-rendered, role-scheduler")
+	set.BoolVar(&f.options.All, "all", false, "place every pod again, not only those that have a role or name role-scheduler")
+	set.BoolVar(&f.options.KeepBound, "keep-bound", false, "leave bound pods where they are")
+	set.StringArrayVar(&f.configs, "config", nil, "use the profiles of a KubeSchedulerConfiguration: `[stock=|role-scheduler=]FILE`")
+	set.StringArrayVar(&f.addNodes, "add-nodes", nil, "add copies of a node, given by name or in a file: `NODE=COUNT`")
+	set.StringArrayVar(&f.labels, "label", nil, "set a label, or with KEY- remove it: `NODES:KEY=VALUE`")
+	set.StringArrayVar(&f.taints, "taint", nil, "set a taint, or with KEY- remove it: `NODES:KEY=VALUE:EFFECT`")
+	set.StringArrayVar(&f.options.Drains, "drain", nil, "cordon and empty `NODES`, and place only the evicted pods")
+	set.StringArrayVar(&f.scales, "scale", nil, "set a number of replicas: `WORKLOAD=N`")
+	set.StringArrayVar(&f.options.Rollouts, "rollout", nil, "after placement, update each `WORKLOAD` that matches this glob")
+	complete(cmd, "runs", replay.RunNames())
+}
+
+// load reads the input once all flags have been found good, as reading may take long.
+func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, replay.Options, error) {
+	opts := f.options
+	opts.Namespace = f.input.Namespace
+	err := errors.Join(
+		exit.OneOf("--runs", replay.RunNames(), opts.Runs...),
+		parseAll("--add-nodes", f.addNodes, parseAddition, &opts.AddNodes), parseAll("--label", f.labels, parseLabel, &opts.Labels),
+		parseAll("--taint", f.taints, parseTaint, &opts.Taints), parseAll("--scale", f.scales, parseScale, &opts.Scales),
+	)
+	for _, config := range f.configs {
+		warnings, configErr := applyConfig(cmd.Context(), config, &opts)
+		message.Warn(cmd.ErrOrStderr(), warnings...)
+		err = errors.Join(err, configErr)
+	}
+	if err != nil {
+		return nil, opts, err
+	}
+	snap, err := f.input.Load(cmd)
+	for i := 0; err == nil && i < len(opts.AddNodes); i++ {
+		err = readModelNode(cmd, snap, &opts.AddNodes[i])
+	}
+	return snap, opts, err
+}
+
+// readModelNode takes the name for a file's where it is no node's.
+func readModelNode(cmd *cobra.Command, snap *cluster.Snapshot, addition *replay.NodeAddition) error {
+	_, err := os.Stat(addition.Like)
+	if isFile := err == nil; !isFile || slices.ContainsFunc(snap.Nodes, func(node *corev1.Node) bool { return node.Name == addition.Like }) {
+		return nil
+	}
+	file, err := input.Load(cmd.Context(), []string{addition.Like}, input.Options{})
+	if err != nil {
+		return fmt.Errorf("--add-nodes: %w", err)
+	}
+	if len(file.Nodes) != 1 {
+		return fmt.Errorf("--add-nodes: %s holds %d nodes, and must hold one", addition.Like, len(file.Nodes))
+	}
+	message.Warn(cmd.ErrOrStderr(), file.Warnings...)
+	addition.Node = file.Nodes[0]
+	return nil
+}

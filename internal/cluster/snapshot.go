@@ -1,0 +1,86 @@
+// Package cluster holds the objects that bear on scheduling, wherever they were read from.
+package cluster
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// Snapshot is a cluster as its input describes it. Every list is in input order, and every
+// object has the API server's defaults, a namespace where it needs one, and a UID of its own.
+type Snapshot struct {
+	// Nodes includes a ready, unlimited node for each one that is known only by name.
+	Nodes []*corev1.Node
+	// Pods holds the unfinished pods.
+	Pods      []*corev1.Pod
+	Workloads []*Workload
+	// Policies are valid.
+	Policies []*v1alpha1.RolePolicy
+
+	Namespaces             []*corev1.Namespace
+	Services               []*corev1.Service
+	LimitRanges            []*corev1.LimitRange
+	PersistentVolumes      []*corev1.PersistentVolume
+	PersistentVolumeClaims []*corev1.PersistentVolumeClaim
+	StorageClasses         []*storagev1.StorageClass
+	CSINodes               []*storagev1.CSINode
+	PriorityClasses        []*schedulingv1.PriorityClass
+	RuntimeClasses         []*nodev1.RuntimeClass
+	DisruptionBudgets      []*policyv1.PodDisruptionBudget
+
+	// TablePods holds the pods that came from a kubectl table, whose spec is unknown.
+	TablePods sets.Set[types.UID]
+	// UnlimitedNodes names the nodes whose size the input does not give.
+	UnlimitedNodes sets.Set[string]
+	// Skipped counts, by kind, the objects that do not bear on scheduling.
+	Skipped map[string]int
+	// SkippedFiles counts the files in folders and archives that hold no objects and no table.
+	SkippedFiles int
+	// Warnings name what was assumed or passed over.
+	Warnings []string
+}
+
+// Workload is a controller with a pod template: a Deployment, ReplicaSet, ReplicationController,
+// StatefulSet, DaemonSet, Job or CronJob.
+type Workload struct {
+	metav1.TypeMeta
+	metav1.ObjectMeta
+
+	// Replicas is the number of pods that run at once: a Job's parallelism, and 0 for a DaemonSet.
+	Replicas int32
+	Selector *metav1.LabelSelector
+	Template corev1.PodTemplateSpec
+	// HasPods is set where the input holds a pod of this workload, be it a finished one.
+	HasPods bool
+	// PodsBefore is how many of the snapshot's pods come before the workload in the input.
+	PodsBefore int
+
+	// DeploymentStrategy is set for a Deployment.
+	DeploymentStrategy *appsv1.DeploymentStrategy
+	// StatefulSetStrategy is set for a StatefulSet, as are the two fields after it.
+	StatefulSetStrategy  *appsv1.StatefulSetUpdateStrategy
+	FirstOrdinal         int32
+	VolumeClaimTemplates []corev1.PersistentVolumeClaim
+}
+
+// PodTemplate returns the workload's template, or nil for a nil workload.
+func (w *Workload) PodTemplate() *corev1.PodTemplateSpec {
+	if w == nil {
+		return nil
+	}
+	return &w.Template
+}
+
+// Expands reports whether the workload stands for pods that are not in the input.
+func (w *Workload) Expands() bool {
+	return !w.HasPods && metav1.GetControllerOfNoCopy(w) == nil
+}

@@ -1,0 +1,51 @@
+// Package workload makes the pods that controllers would create, as the API server would admit them.
+package workload
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	apisscheduling "k8s.io/kubernetes/pkg/apis/scheduling/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+)
+
+// Factory makes and admits pods for one snapshot, which it leaves unchanged.
+type Factory struct {
+	notes           *message.Warnings
+	priorityClasses map[string]*schedulingv1.PriorityClass
+	runtimeClasses  map[string]*nodev1.RuntimeClass
+	limitRanges     map[string][]*corev1.LimitRange
+	storage         storage
+	// names holds the namespace/name of the input's pods, which new pods must not take.
+	names sets.Set[string]
+}
+
+// NewFactory returns a factory that reports its assumptions to notes.
+func NewFactory(snap *cluster.Snapshot, notes *message.Warnings) *Factory {
+	f := &Factory{
+		notes: notes, storage: newStorage(snap), names: sets.New[string](),
+		priorityClasses: map[string]*schedulingv1.PriorityClass{},
+		runtimeClasses:  map[string]*nodev1.RuntimeClass{},
+		limitRanges:     map[string][]*corev1.LimitRange{},
+	}
+	for _, class := range append(apisscheduling.SystemPriorityClasses(), snap.PriorityClasses...) {
+		f.priorityClasses[class.Name] = class
+		// A pod that names no class gets the lowest of the global defaults.
+		if lowest := f.priorityClasses[""]; class.GlobalDefault && (lowest == nil || class.Value < lowest.Value) {
+			f.priorityClasses[""] = class
+		}
+	}
+	for _, class := range snap.RuntimeClasses {
+		f.runtimeClasses[class.Name] = class
+	}
+	for _, limitRange := range snap.LimitRanges {
+		f.limitRanges[limitRange.Namespace] = append(f.limitRanges[limitRange.Namespace], limitRange)
+	}
+	for _, pod := range snap.Pods {
+		f.names.Insert(pod.Namespace + "/" + pod.Name)
+	}
+	return f
+}

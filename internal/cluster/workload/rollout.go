@@ -1,0 +1,148 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/controller"
+	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
+	"k8s.io/utils/ptr"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// Replica is a pod in a simulated cluster.
+type Replica interface {
+	// Current returns the pod, with a nodeName once it is bound.
+	Current() *corev1.Pod
+}
+
+// Rollout replaces a Deployment's or StatefulSet's pods as its controller would. A pod is taken
+// to be available as soon as it is bound, and gone as soon as it is deleted.
+type Rollout[R Replica] struct {
+	Workload *cluster.Workload
+	// Create adds an unbound pod of the new revision.
+	Create func(ordinal int) (R, error)
+	Delete func(R) error
+	// Schedule binds what it can of the pods.
+	Schedule func([]R) error
+}
+
+// Run rolls the old pods out, and reports whether it got to the end.
+func (r Rollout[R]) Run(old []R) (complete bool, err error) {
+	if r.Workload.Kind == policy.KindStatefulSet {
+		return r.oneByOne(old)
+	}
+	desired := int(r.Workload.Replicas)
+	strategy := deploymentStrategy(r.Workload)
+	if strategy.Type == appsv1.RecreateDeploymentStrategyType || strategy.RollingUpdate == nil {
+		return r.rolling(old, 0, desired)
+	}
+	surge, unavailable, err := deploymentutil.ResolveFenceposts(strategy.RollingUpdate.MaxSurge, strategy.RollingUpdate.MaxUnavailable, r.Workload.Replicas)
+	if err != nil {
+		return false, fmt.Errorf("the strategy of Deployment %s/%s: %w", r.Workload.Namespace, r.Workload.Name, err)
+	}
+	return r.rolling(old, int(surge), min(int(unavailable), desired))
+}
+
+// rolling follows the Deployment controller: up as far as the surge allows, then down as far as
+// availability allows.
+func (r Rollout[R]) rolling(old []R, surge, unavailable int) (bool, error) {
+	desired := int(r.Workload.Replicas)
+	var fresh []R
+	for {
+		for len(fresh) < desired && len(old)+len(fresh) < desired+surge {
+			replica, err := r.Create(0)
+			if err != nil {
+				return false, err
+			}
+			fresh = append(fresh, replica)
+		}
+		if err := r.Schedule(fresh); err != nil {
+			return false, err
+		}
+		// Victims start with the old pods that are pending, so one count covers both of the
+		// controller's steps: removing unhealthy pods, and then healthy ones.
+		surplus := min(len(old), len(old)+countBound(fresh)-(desired-unavailable))
+		if surplus <= 0 {
+			return len(old) == 0 && countBound(fresh) == desired, nil
+		}
+		old = ByVictimOrder(old, fresh)
+		for _, victim := range old[:surplus] {
+			if err := r.Delete(victim); err != nil {
+				return false, err
+			}
+		}
+		old = old[surplus:]
+	}
+}
+
+// oneByOne follows the StatefulSet controller: from the highest ordinal down to the partition.
+func (r Rollout[R]) oneByOne(old []R) (bool, error) {
+	partition := 0
+	if strategy := r.Workload.StatefulSetStrategy; strategy != nil && strategy.RollingUpdate != nil {
+		partition = int(r.Workload.FirstOrdinal + ptr.Deref(strategy.RollingUpdate.Partition, 0))
+	}
+	if countBound(old) < len(old) {
+		return false, nil
+	}
+	for _, replica := range HighestOrdinalFirst(old) {
+		ordinal := Ordinal(replica.Current())
+		if ordinal < partition {
+			break
+		}
+		if err := r.Delete(replica); err != nil {
+			return false, err
+		}
+		fresh, err := r.Create(ordinal)
+		if err == nil {
+			err = r.Schedule([]R{fresh})
+		}
+		if err != nil || fresh.Current().Spec.NodeName == "" {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func countBound[R Replica](replicas []R) int {
+	bound := 0
+	for _, replica := range replicas {
+		if replica.Current().Spec.NodeName != "" {
+			bound++
+		}
+	}
+	return bound
+}
+
+// HighestOrdinalFirst sorts replicas as the StatefulSet controller does when it replaces or deletes some.
+func HighestOrdinalFirst[R Replica](replicas []R) []R {
+	return slices.SortedFunc(slices.Values(replicas), func(a, b R) int { return cmp.Compare(Ordinal(b.Current()), Ordinal(a.Current())) })
+}
+
+// ByVictimOrder sorts replicas as the ReplicaSet controller does when it picks some to delete.
+// related holds the Deployment's pods of other revisions.
+func ByVictimOrder[R Replica](replicas, related []R) []R {
+	onNode := map[string]int{}
+	for _, replica := range slices.Concat(replicas, related) {
+		onNode[replica.Current().Spec.NodeName]++
+	}
+	// Now stays zero, so that the order does not depend on the day.
+	var ranked controller.ActivePodsWithRanks
+	byPod := make(map[*corev1.Pod]R, len(replicas))
+	for _, replica := range replicas {
+		pod := replica.Current()
+		ranked.Pods, ranked.Rank, byPod[pod] = append(ranked.Pods, pod), append(ranked.Rank, onNode[pod.Spec.NodeName]), replica
+	}
+	sort.Stable(ranked)
+	sorted := make([]R, len(replicas))
+	for i, pod := range ranked.Pods {
+		sorted[i] = byPod[pod]
+	}
+	return sorted
+}

@@ -1,0 +1,59 @@
+package workload
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// FromPod infers a workload that the input lacks from one of its pods. It has the default strategy.
+func FromPod(pod *corev1.Pod, replicas int) *cluster.Workload {
+	id, template := policy.WorkloadOf(pod), pod.DeepCopy()
+	template.Spec.NodeName = ""
+	for _, key := range []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel} {
+		delete(template.Labels, key)
+	}
+	w := &cluster.Workload{
+		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: id.Kind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: id.Name},
+		Replicas:   int32(replicas),
+	}
+	if id.Kind == policy.KindStatefulSet {
+		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool {
+			ownClaim := v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == v.Name+"-"+pod.Name
+			if ownClaim {
+				w.VolumeClaimTemplates = append(w.VolumeClaimTemplates, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: v.Name}})
+			}
+			return ownClaim
+		})
+	}
+	w.Template = corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: template.Annotations}, Spec: template.Spec,
+	}
+	return w
+}
+
+// Ordinal returns the number that ends the name of a StatefulSet's pod, or 0.
+func Ordinal(pod *corev1.Pod) int {
+	ordinal, err := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
+	if err != nil {
+		return 0
+	}
+	return ordinal
+}
+
+func deploymentStrategy(w *cluster.Workload) appsv1.DeploymentStrategy {
+	if w.DeploymentStrategy != nil {
+		return *w.DeploymentStrategy
+	}
+	quarter := intstr.FromString("25%")
+	return appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: &quarter, MaxUnavailable: &quarter}}
+}

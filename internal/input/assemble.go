@@ -1,0 +1,127 @@
+package input
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+const helmHookAnnotation = "helm.sh/hook"
+
+// snapshot ends the collecting.
+func (c *collector) snapshot() (*cluster.Snapshot, error) {
+	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.object == nil })
+	c.assignUIDs()
+	c.linkPods()
+
+	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), Skipped: c.skipped}
+	for _, e := range c.entries {
+		if c.admit(s, e) {
+			addTo(s, e.object)
+		}
+	}
+	if err := c.checkExpansion(s); err != nil {
+		return nil, err
+	}
+	if err := c.completeNodes(s); err != nil {
+		return nil, err
+	}
+	s.Warnings = c.notes.warnings()
+	return s, nil
+}
+
+// admit reports whether the entry is part of the cluster.
+func (c *collector) admit(s *cluster.Snapshot, e *entry) bool {
+	pod, isPod := e.object.(*corev1.Pod)
+	_, isWorkload := e.object.(*cluster.Workload)
+	switch {
+	case (isPod || isWorkload) && isTestHook(e.object):
+		c.notes.add(testHooks, e.key.String())
+		return false
+	case isPod && isFinished(pod):
+		c.notes.add(finishedPods, e.key.path())
+		return false
+	case isPod && e.table:
+		s.TablePods.Insert(pod.UID)
+		c.notes.add(tablePods, e.key.path())
+		if pod.Spec.NodeName == "" && pod.Status.Phase == corev1.PodRunning {
+			c.notes.add(unplacedPods, e.key.path())
+		}
+	}
+	return true
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// isTestHook is false for a hook that also runs at another time, such as an install.
+func isTestHook(o object) bool {
+	for hook := range strings.SplitSeq(o.GetAnnotations()[helmHookAnnotation], ",") {
+		if !slices.Contains([]string{"test", "test-success", "test-failure"}, strings.TrimSpace(hook)) {
+			return false
+		}
+	}
+	return true
+}
+
+func addTo(s *cluster.Snapshot, o object) {
+	switch o := o.(type) {
+	case *corev1.Node:
+		s.Nodes = append(s.Nodes, o)
+	case *corev1.Pod:
+		s.Pods = append(s.Pods, o)
+	case *cluster.Workload:
+		o.PodsBefore = len(s.Pods)
+		s.Workloads = append(s.Workloads, o)
+	case *v1alpha1.RolePolicy:
+		s.Policies = append(s.Policies, o)
+	case *corev1.Namespace:
+		s.Namespaces = append(s.Namespaces, o)
+	case *corev1.Service:
+		s.Services = append(s.Services, o)
+	case *corev1.LimitRange:
+		s.LimitRanges = append(s.LimitRanges, o)
+	case *corev1.PersistentVolume:
+		s.PersistentVolumes = append(s.PersistentVolumes, o)
+	case *corev1.PersistentVolumeClaim:
+		s.PersistentVolumeClaims = append(s.PersistentVolumeClaims, o)
+	case *storagev1.StorageClass:
+		s.StorageClasses = append(s.StorageClasses, o)
+	case *storagev1.CSINode:
+		s.CSINodes = append(s.CSINodes, o)
+	case *schedulingv1.PriorityClass:
+		s.PriorityClasses = append(s.PriorityClasses, o)
+	case *nodev1.RuntimeClass:
+		s.RuntimeClasses = append(s.RuntimeClasses, o)
+	case *policyv1.PodDisruptionBudget:
+		s.DisruptionBudgets = append(s.DisruptionBudgets, o)
+	}
+}
+
+// checkExpansion refuses too many replicas before anyone makes pods of them.
+func (c *collector) checkExpansion(s *cluster.Snapshot) error {
+	pods := len(s.Pods)
+	for _, w := range s.Workloads {
+		if !w.Expands() {
+			continue
+		}
+		if pods += int(w.Replicas); pods > limits.Pods {
+			e := c.byKey[objectKey{w.Kind, w.Namespace, w.Name}]
+			return e.errorf("%s: with its %d replicas, %w", e.key, w.Replicas, errTooManyPods)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package input
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/files"
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+)
+
+// collector makes a Snapshot of typed objects, and knows nothing of files or formats.
+type collector struct {
+	namespace string
+	// entries is in input order. An object that was removed leaves an entry with no object.
+	entries []*entry
+	byKey   map[objectKey]*entry
+	counts  map[*kind]int
+	skipped map[string]int
+	notes   notes
+}
+
+// origin says where an object came from.
+type origin struct {
+	place
+	// table is set for a row of a table, which is a sketch of the object.
+	table bool
+	// recorded is set for an event of a recording, in which objects are expected to change.
+	recorded bool
+}
+
+type entry struct {
+	origin
+	key    objectKey
+	object object
+}
+
+type objectKey struct{ kind, namespace, name string }
+
+func (k objectKey) path() string {
+	if k.namespace == "" {
+		return k.name
+	}
+	return k.namespace + "/" + k.name
+}
+
+func (k objectKey) String() string {
+	if k.name == "" {
+		return k.kind
+	}
+	return k.kind + " " + files.Printable(k.path())
+}
+
+// newCollector takes the namespace for objects that have none.
+func newCollector(namespace string) *collector {
+	return &collector{namespace: namespace, byKey: map[objectKey]*entry{}, counts: map[*kind]int{}, skipped: map[string]int{}}
+}
+
+// add checks an object and takes it over, to trim and default it in place.
+func (c *collector) add(k *kind, o object, from origin) error {
+	if o.GetName() == "" && o.GetGenerateName() != "" {
+		o.SetName(generatedName(o.GetGenerateName(), len(c.entries)))
+	}
+	key := c.identify(k, o)
+	o.GetObjectKind().SetGroupVersionKind(k.groupVersionKind())
+	if errs := validate(o); len(errs) > 0 {
+		return from.errorf("%s: %s", key, describe(errs))
+	}
+	if node, ok := asNodeWithOnlyCapacity(o); ok {
+		c.notes.add(capacityNodes, node.Name)
+	}
+	setDefaults(o)
+	if w := asWorkload(o); w != nil {
+		o = w
+	}
+	trim(o)
+	return c.store(k, key, o, from)
+}
+
+func (c *collector) store(k *kind, key objectKey, o object, from origin) error {
+	if earlier := c.byKey[key]; earlier != nil {
+		c.replace(earlier, o, from)
+		return nil
+	}
+	if c.counts[k]++; c.counts[nodeKind] > limits.Nodes {
+		return from.errorf("%w", errTooManyNodes)
+	}
+	if c.counts[podKind] > limits.Pods {
+		return from.errorf("%w", errTooManyPods)
+	}
+	c.byKey[key] = &entry{origin: from, key: key, object: o}
+	c.entries = append(c.entries, c.byKey[key])
+	return nil
+}
+
+var (
+	errTooManyNodes = fmt.Errorf("the input is over the limit of %d nodes", limits.Nodes)
+	errTooManyPods  = fmt.Errorf("the input is over the limit of %d pods", limits.Pods)
+)
+
+// identify settles the object's namespace.
+func (c *collector) identify(k *kind, o object) objectKey {
+	switch {
+	case !k.namespaced:
+		o.SetNamespace("")
+	case o.GetNamespace() == "":
+		o.SetNamespace(c.namespace)
+	}
+	return objectKey{kind: k.name, namespace: o.GetNamespace(), name: o.GetName()}
+}
+
+func (c *collector) replace(earlier *entry, later object, from origin) {
+	if from.table && !earlier.table {
+		return
+	}
+	earlier.object.SetResourceVersion(later.GetResourceVersion())
+	if from.table == earlier.table && !from.recorded && !equality.Semantic.DeepEqual(earlier.object, later) {
+		c.notes.add(givenTwice, fmt.Sprintf("%s at %s and %s", earlier.key, earlier.place, from.place))
+	}
+	earlier.origin, earlier.object = from, later
+}
+
+func (c *collector) remove(k *kind, o object) {
+	key := c.identify(k, o)
+	if e := c.byKey[key]; e != nil {
+		e.object = nil
+		delete(c.byKey, key)
+		c.counts[k]--
+	}
+}
+
+// skip counts an object that does not bear on scheduling.
+func (c *collector) skip(t metav1.TypeMeta) {
+	name := t.Kind
+	if kindNamed(name) != nil {
+		name += "." + groupOf(t)
+	}
+	c.skipped[files.Printable(name)]++
+}

@@ -1,0 +1,40 @@
+package input
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
+	batchdefaults "k8s.io/kubernetes/pkg/apis/batch/v1"
+	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
+	schedulingdefaults "k8s.io/kubernetes/pkg/apis/scheduling/v1"
+	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+)
+
+var defaulter = newDefaulter()
+
+func newDefaulter() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(coredefaults.RegisterDefaults, appsdefaults.RegisterDefaults,
+		batchdefaults.RegisterDefaults, schedulingdefaults.RegisterDefaults, storagedefaults.RegisterDefaults)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}
+
+// setDefaults runs the API server's own defaulting.
+func setDefaults(o object) {
+	if node, ok := asNodeWithOnlyCapacity(o); ok {
+		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
+	}
+	switch o := o.(type) {
+	case *corev1.Pod:
+		o.Status.Phase = cmp.Or(o.Status.Phase, corev1.PodPending)
+		cluster.SetPodDefaults(o)
+	case runtime.Object:
+		defaulter.Default(o)
+	}
+}

@@ -1,0 +1,157 @@
+// Package files turns files, folders, archives and standard input into streams of UTF-8 text.
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// StdinPath is the path that stands for standard input.
+const StdinPath = "-"
+
+// File is one text file.
+type File struct {
+	// Name is the path for messages. An archive counts as a folder.
+	Name string
+	// Named is false for a file that was found in a folder or an archive.
+	Named bool
+	// Text is the content as UTF8 gives it, with plain spaces for no-break ones. It is valid only
+	// during the visit.
+	Text io.Reader
+}
+
+// Walker visits the text files under paths. All its walks share one limit on size.
+type Walker struct {
+	Stdin io.Reader
+	// Visit's errors end the walk, and are returned as they are.
+	Visit func(File) error
+	// Skipped counts the files in folders and archives that were not visited.
+	Skipped int
+
+	unpacked int64
+}
+
+// entry is a file on its way through layers of packing.
+type entry struct {
+	name   string
+	named  bool
+	layers int
+}
+
+// Walk visits the file at path, or each file in the folder or archive there.
+func (w *Walker) Walk(ctx context.Context, path string) error {
+	if path == StdinPath {
+		if w.Stdin == nil {
+			return errors.New("standard input is not available")
+		}
+		return w.unpack(ctx, entry{name: DisplayName(path), named: true}, w.Stdin)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return fileError(path, err)
+	}
+	if info.IsDir() {
+		return w.walkFolder(ctx, path)
+	}
+	return w.open(ctx, entry{name: path, named: true})
+}
+
+// DisplayName returns what messages call path.
+func DisplayName(path string) string {
+	if path == StdinPath {
+		return "standard input"
+	}
+	return Printable(path)
+}
+
+// Printable returns text as it is, or quoted if it holds anything that a terminal would obey.
+func Printable(text string) string {
+	if quoted := fmt.Sprintf("%q", text); strings.ReplaceAll(quoted[1:len(quoted)-1], `\\`, `\`) != text {
+		return quoted
+	}
+	return text
+}
+
+func (w *Walker) walkFolder(ctx context.Context, folder string) error {
+	children, err := os.ReadDir(folder)
+	if err != nil {
+		return fileError(folder, err)
+	}
+	for _, child := range children {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		path := filepath.Join(folder, child.Name())
+		switch {
+		case child.IsDir() && !isHidden(child.Name()):
+			err = w.walkFolder(ctx, path)
+		case child.IsDir():
+		case isClutter(child.Name()) || !isRegular(path):
+			w.Skipped++
+		default:
+			err = w.open(ctx, entry{name: path})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isRegular follows links to files only: one to a folder may loop, and a pipe may never end.
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") && name != "." && name != ".."
+}
+
+// logOrBackup matches files that can hold whole objects which are not the cluster's present state.
+var logOrBackup = regexp.MustCompile(`(\.log([.-][\d.-]+)?(\.gz)?|\.bak|\.orig|~)$`)
+
+// isClutter takes a slash-separated path within a folder or an archive.
+func isClutter(path string) bool {
+	for part := range strings.SplitSeq(path, "/") {
+		if isHidden(part) {
+			return true
+		}
+	}
+	return logOrBackup.MatchString(path)
+}
+
+func (w *Walker) open(ctx context.Context, e entry) error {
+	file, err := os.Open(e.name)
+	if err != nil {
+		return fileError(e.name, err)
+	}
+	defer func() { _ = file.Close() }()
+	return w.unpack(ctx, e, file)
+}
+
+func (w *Walker) visitText(ctx context.Context, e entry, content io.Reader) error {
+	text, err := newTextReader(&meter{ctx: ctx, source: content, total: &w.unpacked}, cleaner{plainSpaces: true})
+	if errors.Is(err, ErrNotText) && !e.named {
+		w.Skipped++
+		return nil
+	}
+	if err != nil {
+		return fileError(e.name, err)
+	}
+	return w.Visit(File{Name: Printable(e.name), Named: e.named, Text: text})
+}
+
+func fileError(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", Printable(name), err)
+}

@@ -1,0 +1,100 @@
+package input
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// generatedName stands in for the API server's random suffix, with one that is unique and repeatable.
+func generatedName(prefix string, position int) string {
+	return fmt.Sprintf("%s%05d", prefix, position)
+}
+
+func (k objectKey) derivedUID(attempt int) types.UID {
+	return types.UID(uuid.NewSHA1(uuid.Nil, []byte(k.kind+"/"+k.path()+"/"+strconv.Itoa(attempt))).String())
+}
+
+// assignUIDs makes UIDs unique, as the scheduler's cache tells pods apart by nothing else.
+func (c *collector) assignUIDs() {
+	taken := make(sets.Set[types.UID], len(c.entries))
+	for _, e := range c.entries {
+		for attempt := 0; e.object.GetUID() == "" || taken.Has(e.object.GetUID()); attempt++ {
+			e.object.SetUID(e.key.derivedUID(attempt))
+		}
+		taken.Insert(e.object.GetUID())
+	}
+}
+
+// linkPods marks the workloads that have pods, finished ones included.
+func (c *collector) linkPods() {
+	for _, e := range c.entries {
+		pod, ok := e.object.(*corev1.Pod)
+		if !ok {
+			continue
+		}
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+			if e.table {
+				c.correctGuessedOwner(pod.Namespace, owner)
+			}
+			c.linkOwner(pod.Namespace, owner)
+		}
+		behind := policy.WorkloadOf(pod)
+		c.markHasPods(objectKey{behind.Kind, pod.Namespace, behind.Name})
+	}
+}
+
+func (c *collector) linkOwner(namespace string, owner *metav1.OwnerReference) {
+	key := objectKey{owner.Kind, namespace, owner.Name}
+	c.markHasPods(key)
+	if owner.UID != "" {
+		return
+	}
+	if e := c.byKey[key]; e != nil {
+		owner.UID = e.object.GetUID()
+	} else {
+		owner.UID = key.derivedUID(0)
+	}
+}
+
+// correctGuessedOwner lets the input's workloads settle a table pod's name, since Jobs and
+// ReplicaSets name their pods just as DaemonSets do.
+func (c *collector) correctGuessedOwner(namespace string, owner *metav1.OwnerReference) {
+	if owner.Kind != policy.KindDaemonSet {
+		return
+	}
+	for _, kind := range []string{policy.KindDaemonSet, policy.KindJob, policy.KindReplicaSet, policy.KindReplicationController} {
+		if w := c.workload(objectKey{kind, namespace, owner.Name}); w != nil {
+			owner.APIVersion, owner.Kind = w.APIVersion, w.Kind
+			return
+		}
+	}
+}
+
+// markHasPods marks a workload and the workloads above it.
+func (c *collector) markHasPods(key objectKey) {
+	w := c.workload(key)
+	if w == nil || w.HasPods {
+		return
+	}
+	w.HasPods = true
+	if owner := metav1.GetControllerOfNoCopy(w); owner != nil {
+		c.markHasPods(objectKey{owner.Kind, w.Namespace, owner.Name})
+	}
+}
+
+func (c *collector) workload(key objectKey) *cluster.Workload {
+	if e := c.byKey[key]; e != nil {
+		w, _ := e.object.(*cluster.Workload)
+		return w
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+var (
+	// quantityFields are the fields that hold a quantity or a map of them.
+	quantityFields = []string{
+		"requests", "limits", "allocatable", "capacity", "overhead", "podFixed", "allocatedResources", "sizeLimit",
+		"default", "defaultRequest", "min", "max", "maxLimitRequestRatio", "divisor",
+	}
+	// runawayExponent matches a number that would take hours to parse or round as a quantity.
+	runawayExponent = regexp.MustCompile(`^\s*[-+]?[\d.]+[eE][-+]?\d{4,}\s*$`)
+)
+
+// hasRunawayExponent is a quick look, which also finds the odd hash, for a value like 1e-999999999.
+func hasRunawayExponent(data []byte) bool {
+	digits := 0
+	for i, b := range data {
+		if b < '0' || b > '9' {
+			digits = 0
+			continue
+		}
+		if digits++; digits == 4 && endsInExponentMark(data[:i-3]) {
+			if rest := bytes.TrimLeft(data[i:], "0123456789"); len(rest) > 0 && strings.IndexByte("\",} \n", rest[0]) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// endsInExponentMark reports whether data ends in the start of a value such as "1.5e-.
+func endsInExponentMark(data []byte) bool {
+	data = bytes.TrimRight(data, "+-")
+	if len(data) == 0 || data[len(data)-1] != 'e' && data[len(data)-1] != 'E' {
+		return false
+	}
+	before := bytes.TrimRight(data[:len(data)-1], "0123456789.+-")
+	return len(before) > 0 && len(before) < len(data)-1 && strings.IndexByte("\": ", before[len(before)-1]) >= 0
+}
+
+// findBadQuantity names the field, which the decoder does not.
+func findBadQuantity(data []byte) error {
+	return findBadQuantityUnder(nil, data, false)
+}
+
+func findBadQuantityUnder(path *field.Path, data json.RawMessage, isQuantity bool) error {
+	var fields map[string]json.RawMessage
+	var items []json.RawMessage
+	switch {
+	case json.Unmarshal(data, &fields) == nil:
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			if key == "metadata" || key == "nodeSelector" || key == "matchLabels" {
+				continue
+			}
+			if err := findBadQuantityUnder(path.Child(key), fields[key], isQuantity || slices.Contains(quantityFields, key)); err != nil {
+				return err
+			}
+		}
+	case json.Unmarshal(data, &items) == nil:
+		for i, item := range items {
+			if err := findBadQuantityUnder(path.Index(i), item, false); err != nil {
+				return err
+			}
+		}
+	case isQuantity:
+		if value := strings.Trim(string(data), `"`); !isValidQuantity(value) {
+			return fmt.Errorf("%s: %q is not a quantity such as 500m, 2 or 16Gi", path, value)
+		}
+	}
+	return nil
+}
+
+func isValidQuantity(value string) bool {
+	if runawayExponent.MatchString(value) {
+		return false
+	}
+	_, err := resource.ParseQuantity(strings.TrimSpace(value))
+	return err == nil
+}
+
+// validateResources refuses amounts that would wrap around in the scheduler's 64-bit sums.
+func validateResources(resources corev1.ResourceList, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for name, quantity := range resources {
+		most := float64(math.MaxInt64)
+		if name == corev1.ResourceCPU {
+			most /= 1000
+		}
+		switch amount := quantity.AsApproximateFloat64(); {
+		case amount < 0:
+			errs = append(errs, field.Invalid(path.Key(string(name)), quantity.String(), "must not be negative"))
+		case amount >= most:
+			errs = append(errs, field.Invalid(path.Key(string(name)), quantity.String(), "is too large"))
+		}
+	}
+	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) })
+	return errs
+}

@@ -1,0 +1,230 @@
+package stream
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+)
+
+const (
+	itemsKey = "items"
+	// bareKey stands for the key of a list that is a document by itself.
+	bareKey = ""
+)
+
+// snapshotTypes gives the type of the items under each key of a kube-scheduler-simulator snapshot.
+var snapshotTypes = map[string]metav1.TypeMeta{
+	"pods":            {APIVersion: "v1", Kind: "Pod"},
+	"nodes":           {APIVersion: "v1", Kind: "Node"},
+	"pvs":             {APIVersion: "v1", Kind: "PersistentVolume"},
+	"pvcs":            {APIVersion: "v1", Kind: "PersistentVolumeClaim"},
+	"namespaces":      {APIVersion: "v1", Kind: "Namespace"},
+	"storageClasses":  {APIVersion: "storage.k8s.io/v1", Kind: "StorageClass"},
+	"priorityClasses": {APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass"},
+}
+
+// document works out what one YAML or JSON document holds, while its lists pass through it.
+type document struct {
+	// TypeMeta is as much of the document's type as has been read.
+	metav1.TypeMeta
+	visit func(Object) error
+	line  int
+
+	// head is the document's text without the items that were streamed, and gaps says where they were.
+	head []byte
+	gaps []gap
+
+	isList    bool
+	held      []Object
+	heldBytes int
+}
+
+// gap is a run of lines that is missing from a document's head.
+type gap struct{ afterLine, lines int }
+
+func (d *document) noteGap(afterLine, lines int) {
+	if lines > 0 {
+		d.gaps = append(d.gaps, gap{afterLine, lines})
+	}
+}
+
+// lineInFile maps the line that a fault would have, were the head the whole document.
+func (d *document) lineInFile(line int) int {
+	for _, g := range d.gaps {
+		if line > g.afterLine {
+			line += g.lines
+		}
+	}
+	return line
+}
+
+func (d *document) noteField(key, value string) {
+	switch key {
+	case "apiVersion":
+		d.APIVersion = value
+	case "kind":
+		d.Kind = value
+	}
+}
+
+// holdsObjects reports whether an array under key is a list of objects.
+func (d *document) holdsObjects(key string) bool {
+	if key == itemsKey {
+		return d.Kind == "" || strings.HasSuffix(d.Kind, "List")
+	}
+	_, inSnapshot := snapshotTypes[key]
+	return inSnapshot && d.TypeMeta == metav1.TypeMeta{}
+}
+
+// item takes one element of the array under key.
+func (d *document) item(key string, item Object) error {
+	if implied, inSnapshot := snapshotTypes[key]; inSnapshot {
+		// Helm values and the like use these keys too.
+		if !item.HasMetadata {
+			return item.checkSyntax()
+		}
+		if item.Kind == "" {
+			item.TypeMeta = implied
+		}
+	}
+	d.isList = true
+	typeToCome := key == itemsKey && (d.Kind == "" || d.APIVersion == "")
+	if len(d.held) > 0 || typeToCome && (item.Kind == "" || item.APIVersion == "") {
+		return d.hold(item)
+	}
+	return d.visitItem(item)
+}
+
+// hold keeps an item, as small as it will go, until the list has named its kind.
+func (d *document) hold(item Object) error {
+	var compact bytes.Buffer
+	if json.Compact(&compact, item.JSON) != nil {
+		return item.checkSyntax()
+	}
+	item.JSON, item.Text = withoutManagedFields(compact.Bytes()), nil
+	if d.heldBytes += len(item.JSON); d.heldBytes > limits.HeldBytes || len(d.held) == limits.Pods {
+		return &Error{Line: item.Line, Cause: fmt.Sprintf(
+			"items with no kind are over the limit of %d or %d GiB; put the list's apiVersion and kind before its items",
+			limits.Pods, limits.HeldBytes>>30)}
+	}
+	d.held = append(d.held, item)
+	return nil
+}
+
+// withoutManagedFields returns a copy of valid JSON in which that field, often its larger half, is null.
+func withoutManagedFields(data []byte) []byte {
+	from := member(member(data, "metadata"), "managedFields")
+	if from == nil {
+		return bytes.Clone(data)
+	}
+	_, rest := cutValue(from)
+	return slices.Concat(data[:len(data)-len(from)], []byte("null"), rest)
+}
+
+func (d *document) visitItem(item Object) error {
+	if kind, typed := strings.CutSuffix(d.Kind, "List"); typed && kind != "" && (item.Kind == "" || item.Kind == kind) {
+		item.Kind = kind
+		if item.APIVersion == "" {
+			item.APIVersion = d.APIVersion
+		}
+	}
+	if item.Kind == "" && item.APIVersion == "" && item.HasMetadata {
+		item.TypeMeta = typeByShape(item.JSON)
+	}
+	if item.Kind == "" || strings.HasSuffix(item.Kind, "List") {
+		nested := document{visit: d.visit, line: item.Line}
+		return nested.finish(item)
+	}
+	return d.visit(item)
+}
+
+// finish takes what is left of the document once its streamed items are gone.
+func (d *document) finish(head Object) error {
+	d.TypeMeta = head.TypeMeta
+	if d.Kind != "" && !strings.HasSuffix(d.Kind, "List") && !d.isList {
+		return d.visit(head)
+	}
+	if fault := head.syntaxError(); fault != nil {
+		fault.Line = d.lineInFile(fault.Line)
+		return fault
+	}
+	if recorded, ok := recordedObject(head); ok {
+		return d.visit(recorded)
+	}
+	if err := d.visitInlineLists(head); err != nil {
+		return err
+	}
+	for i, item := range d.held {
+		d.held[i] = Object{}
+		if err := d.visitItem(item); err != nil {
+			return err
+		}
+	}
+	head.List = d.isList
+	return d.visit(head)
+}
+
+// visitInlineLists visits the lists that could not be streamed: nested ones, and YAML's flow style.
+func (d *document) visitInlineLists(head Object) error {
+	if isArray(head.JSON) {
+		return d.visitElements(bareKey, head.JSON)
+	}
+	for key, rest := range members(head.JSON) {
+		d.isList = d.isList || key == "schedulerConfig" || key == itemsKey && d.Kind != ""
+		if d.holdsObjects(key) {
+			if err := d.visitElements(key, rest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *document) visitElements(key string, array []byte) error {
+	for element := range elements(array) {
+		if err := d.item(key, newObject(element, nil, d.line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordedObject unwraps a line of a kube-scheduler-simulator recording.
+func recordedObject(line Object) (Object, bool) {
+	event := Event(stringAt(member(line.JSON, "event")))
+	if line.Kind != "" || event != "Add" && event != "Update" && event != EventDelete {
+		return Object{}, false
+	}
+	resource, _ := cutValue(member(line.JSON, "resource"))
+	object := newObject(resource, nil, line.Line)
+	if object.Event = event; object.Kind == "" {
+		object.TypeMeta = typeByShape(resource)
+	}
+	return object, object.HasMetadata
+}
+
+// newFault makes an Error about text, which cannot be read.
+func newFault(line int, text []byte, cause string) *Error {
+	return &Error{Line: line, Cause: cause, Affects: []metav1.TypeMeta{guessType(text)}}
+}
+
+// blame adds what is known of the document to a fault within it.
+func (d *document) blame(fault *Error) {
+	fault.Affects = append(fault.Affects, d.TypeMeta)
+	if len(d.held) > 0 {
+		fault.Affects = append(fault.Affects, typeByShape(d.held[0].JSON))
+	}
+}
+
+func (o *Object) checkSyntax() error {
+	if fault := o.syntaxError(); fault != nil {
+		return fault
+	}
+	return nil
+}

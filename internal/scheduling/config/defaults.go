@@ -1,0 +1,63 @@
+// Package config gives a KubeSchedulerConfiguration role-scheduler's defaults. The
+// scheduler and the simulator share it, so that both run the same profile.
+package config
+
+import (
+	"slices"
+
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
+)
+
+// Default fills in what upstream's defaults would get wrong for a second scheduler: they would
+// take the default scheduler's name and lease. Upstream's defaults must run after it.
+func Default(cfg *configv1.KubeSchedulerConfiguration) {
+	if cfg.LeaderElection.ResourceName == "" {
+		cfg.LeaderElection.ResourceName = v1alpha1.SchedulerName
+	}
+	if len(cfg.Profiles) == 0 {
+		cfg.Profiles = []configv1.KubeSchedulerProfile{{}}
+	}
+	if len(cfg.Profiles) == 1 && cfg.Profiles[0].SchedulerName == nil {
+		cfg.Profiles[0].SchedulerName = ptr.To(v1alpha1.SchedulerName)
+	}
+	for i := range cfg.Profiles {
+		DefaultProfile(&cfg.Profiles[i])
+	}
+}
+
+// DefaultProfile adds RoleFit to a profile that is named role-scheduler or has args for RoleFit,
+// unless its plugins mention RoleFit and so say themselves what is wanted.
+func DefaultProfile(profile *configv1.KubeSchedulerProfile) {
+	hasArgs := slices.ContainsFunc(profile.PluginConfig, func(c configv1.PluginConfig) bool { return c.Name == rolefit.Name })
+	if !hasArgs && ptr.Deref(profile.SchedulerName, "") != v1alpha1.SchedulerName || MentionsRoleFit(profile.Plugins) {
+		return
+	}
+	ours := rolefit.Profile()
+	if profile.PercentageOfNodesToScore == nil {
+		profile.PercentageOfNodesToScore = ours.PercentageOfNodesToScore
+	}
+	if profile.Plugins == nil {
+		profile.Plugins = &configv1.Plugins{}
+	}
+	added := pluginSets(ours.Plugins)
+	for i, set := range pluginSets(profile.Plugins) {
+		set.Enabled = slices.Concat(added[i].Enabled, set.Enabled)
+		set.Disabled = slices.Concat(added[i].Disabled, set.Disabled)
+	}
+}
+
+// MentionsRoleFit reports whether the plugins enable or disable RoleFit anywhere.
+func MentionsRoleFit(plugins *configv1.Plugins) bool {
+	return plugins != nil && slices.ContainsFunc(pluginSets(plugins), func(set *configv1.PluginSet) bool {
+		return slices.ContainsFunc(slices.Concat(set.Enabled, set.Disabled), func(p configv1.Plugin) bool { return p.Name == rolefit.Name })
+	})
+}
+
+// pluginSets returns the extension points that RoleFit has.
+func pluginSets(p *configv1.Plugins) []*configv1.PluginSet {
+	return []*configv1.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter, &p.PostFilter, &p.PreScore, &p.Score, &p.PreBind, &p.PostBind}
+}

@@ -1,0 +1,43 @@
+package config_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	"sigs.k8s.io/yaml"
+
+	schedulerconfig "github.com/role-scheduler/role-scheduler/internal/scheduling/config"
+	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
+)
+
+func defaulted(t *testing.T, text string) configv1.KubeSchedulerConfiguration {
+	t.Helper()
+	var cfg configv1.KubeSchedulerConfiguration
+	require.NoError(t, yaml.UnmarshalStrict([]byte(text), &cfg))
+	schedulerconfig.Default(&cfg)
+	return cfg
+}
+
+func TestNeverTakesTheDefaultSchedulersPlace(t *testing.T) {
+	for _, text := range []string{`{}`, `profiles: [{}]`, `profiles: [{schedulerName: role-scheduler}]`} {
+		cfg := defaulted(t, text)
+		assert.Equal(t, []configv1.KubeSchedulerProfile{rolefit.Profile()}, cfg.Profiles, text)
+		assert.Equal(t, "role-scheduler", cfg.LeaderElection.ResourceName)
+	}
+}
+
+func TestKeepsWhatTheUserSet(t *testing.T) {
+	cfg := defaulted(t, `
+leaderElection: {resourceName: mine}
+profiles:
+- {schedulerName: other}
+- {schedulerName: strict, pluginConfig: [{name: RoleFit}], plugins: {score: {disabled: [{name: ImageLocality}]}}}
+- {schedulerName: role-scheduler, plugins: {filter: {enabled: [{name: RoleFit}]}}}`)
+	assert.Equal(t, "mine", cfg.LeaderElection.ResourceName)
+	assert.Nil(t, cfg.Profiles[0].Plugins)
+	assert.Equal(t, rolefit.Profile().Plugins.MultiPoint, cfg.Profiles[1].Plugins.MultiPoint)
+	assert.Equal(t, "ImageLocality", cfg.Profiles[1].Plugins.Score.Disabled[0].Name)
+	assert.Empty(t, cfg.Profiles[2].Plugins.MultiPoint)
+}

@@ -1,0 +1,216 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+const (
+	simulatorPrefix = "kube-scheduler-simulator.sigs.k8s.io/"
+	// annotatedNodes keeps a pod's results well inside the API server's limit on annotations.
+	annotatedNodes = 50
+)
+
+// Exported is a cluster in the snapshot format of kube-scheduler-simulator.
+type Exported struct {
+	Pods                   []*corev1.Pod                   `json:"pods"`
+	Nodes                  []*corev1.Node                  `json:"nodes"`
+	PersistentVolumes      []*corev1.PersistentVolume      `json:"pvs"`
+	PersistentVolumeClaims []*corev1.PersistentVolumeClaim `json:"pvcs"`
+	StorageClasses         []*storagev1.StorageClass       `json:"storageClasses"`
+	PriorityClasses        []*schedulingv1.PriorityClass   `json:"priorityClasses"`
+	Namespaces             []*corev1.Namespace             `json:"namespaces"`
+	// SchedulerConfig is the default one, since that simulator has no RoleFit.
+	SchedulerConfig metav1.TypeMeta `json:"schedulerConfig"`
+	// Input is not part of the format.
+	Input Input `json:"-"`
+}
+
+// Export returns the cluster at the end of one run. Its pods are effective pods, so that their
+// roles hold under a scheduler that knows of none.
+func Export(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Exported, error) {
+	s, err := newScenario(snap, opts)
+	if err != nil {
+		return nil, err
+	}
+	results := map[*placement]map[string]string{}
+	s.onPlaced = func(r *run, p *placement) (err error) {
+		results[p], err = r.resultAnnotations(p)
+		return err
+	}
+	var out *Exported
+	err = s.playOne(ctx, func(r *run) error {
+		for _, p := range r.live {
+			if p.queued() {
+				if err := s.onPlaced(r, p); err != nil {
+					return err
+				}
+			}
+		}
+		out = r.export(results)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	out.Input = s.input()
+	return out, nil
+}
+
+func (r *run) export(results map[*placement]map[string]string) *Exported {
+	var pods []*corev1.Pod
+	claims := map[string]*corev1.PersistentVolumeClaim{}
+	namespaces, classes := byName(r.snap.Namespaces), byName(r.snap.PriorityClasses)
+	for _, p := range r.live {
+		pod := r.exportedPod(p, results[p])
+		pods = append(pods, pod)
+		for _, claim := range r.factory.ClaimsOf(pod) {
+			claims[claim.Namespace+"/"+claim.Name] = claim
+		}
+		// An API server takes no pod whose namespace or priority class is missing.
+		namespaces[pod.Namespace] = cmp.Or(namespaces[pod.Namespace], &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: pod.Namespace}})
+		if name := pod.Spec.PriorityClassName; name != "" && !strings.HasPrefix(name, "system-") && classes[name] == nil {
+			classes[name] = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: corev1helpers.PodPriority(pod)}
+		}
+	}
+	for _, claim := range r.snap.PersistentVolumeClaims {
+		key := claim.Namespace + "/" + claim.Name
+		claims[key] = cmp.Or(claims[key], claim)
+	}
+	out := &Exported{
+		Pods: items(pods), Nodes: items(r.snap.Nodes), PersistentVolumes: items(r.factory.Volumes()),
+		PersistentVolumeClaims: items(sortedValues(claims)), StorageClasses: items(r.snap.StorageClasses),
+		PriorityClasses: items(sortedValues(classes)), Namespaces: items(sortedValues(namespaces)),
+		SchedulerConfig: metav1.TypeMeta{APIVersion: configv1.SchemeGroupVersion.String(), Kind: "KubeSchedulerConfiguration"},
+	}
+	for _, class := range out.StorageClasses {
+		// They may hold credentials, and no scheduler reads them.
+		class.Parameters = nil
+	}
+	for _, node := range out.Nodes {
+		node.Annotations = nil
+	}
+	return out
+}
+
+func (r *run) exportedPod(p *placement, results map[string]string) *corev1.Pod {
+	pod := *p.pod
+	if r.name == RunRoleScheduler && r.covers(p.entry) {
+		pod = *policy.Effective(p.pod, p.role)
+	}
+	annotations := maps.Collect(maps.All(results))
+	for _, key := range []string{v1alpha1.AppliedAnnotation, corev1.MirrorPodAnnotationKey} {
+		if value, ok := pod.Annotations[key]; ok {
+			annotations[key] = value
+		}
+	}
+	pod.Annotations, pod.Status = annotations, corev1.PodStatus{Phase: corev1.PodPending}
+	if p.node() != "" {
+		pod.Status.Phase = corev1.PodRunning
+	}
+	return workload.Creatable(&pod)
+}
+
+func byName[T metav1.Object](objects []T) map[string]T {
+	named := make(map[string]T, len(objects))
+	for _, object := range objects {
+		named[object.GetName()] = object
+	}
+	return named
+}
+
+func sortedValues[T any](named map[string]T) []T {
+	var values []T
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		values = append(values, named[name])
+	}
+	return values
+}
+
+// items returns copies as the format has them: with no kind, and with no version to conflict on import.
+func items[T interface {
+	runtime.Object
+	metav1.Object
+	DeepCopy() T
+}](objects []T) []T {
+	copies := make([]T, len(objects))
+	for i, object := range objects {
+		copies[i] = object.DeepCopy()
+		copies[i].GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+		copies[i].SetResourceVersion("")
+	}
+	return copies
+}
+
+// byNodeAndPlugin is the shape of the simulator's result annotations.
+type byNodeAndPlugin map[string]map[string]string
+
+func (b byNodeAndPlugin) set(node, plugin, result string) {
+	if b[node] == nil {
+		b[node] = map[string]string{}
+	}
+	b[node][plugin] = result
+}
+
+func (b byNodeAndPlugin) String() string {
+	// Maps of strings always encode.
+	text, _ := json.Marshal(b)
+	return string(text)
+}
+
+// resultAnnotations gives each plugin's result for the pod's node and the cluster's first nodes.
+func (r *run) resultAnnotations(p *placement) (map[string]string, error) {
+	filtered, raw, final := byNodeAndPlugin{}, byNodeAndPlugin{}, byNodeAndPlugin{}
+	err := r.probing(p, func(probe *engine.Probe) error {
+		var feasible []fwk.NodeInfo
+		for i, node := range probe.Nodes {
+			if name := node.Node().Name; i < annotatedNodes-1 || name == p.node() {
+				status := probe.Filter(node)
+				for _, plugin := range probe.Passed(status) {
+					filtered.set(name, plugin, "passed")
+				}
+				if status.IsSuccess() {
+					feasible = append(feasible, node)
+				} else {
+					filtered.set(name, status.Plugin(), status.Message())
+				}
+			}
+		}
+		if len(feasible) == 0 {
+			return nil
+		}
+		scores, err := probe.Scores(feasible)
+		for _, node := range scores {
+			for i, score := range node.Scores {
+				raw.set(node.Name, score.Name, strconv.FormatInt(node.RawScores[i].Score, 10))
+				final.set(node.Name, score.Name, strconv.FormatInt(score.Score, 10))
+			}
+		}
+		return err
+	})
+	return map[string]string{
+		simulatorPrefix + "selected-node": p.node(), simulatorPrefix + "filter-result": filtered.String(),
+		simulatorPrefix + "score-result": raw.String(), simulatorPrefix + "finalscore-result": final.String(),
+	}, err
+}

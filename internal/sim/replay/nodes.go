@@ -1,0 +1,36 @@
+package replay
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// poolLabels are the labels by which clouds and provisioners name a node's pool.
+var poolLabels = []string{
+	"karpenter.sh/nodepool", "cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup",
+	"kubernetes.azure.com/agentpool", "doks.digitalocean.com/node-pool", "kops.k8s.io/instancegroup", "agentpool", "pool",
+}
+
+func (s *scenario) describeNodes() []Node {
+	roles := s.policies.Roles()
+	nodes := make([]Node, len(s.snap.Nodes))
+	for i, node := range s.snap.Nodes {
+		described := Node{Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone]}
+		for _, role := range roles {
+			if len(role.NodeSelectors) > 0 && !slices.Contains(described.Roles, role.Name) && role.HasNode(node) {
+				described.Roles = append(described.Roles, role.Name)
+			}
+		}
+		for _, taint := range node.Spec.Taints {
+			described.Taints = append(described.Taints, taint.ToString())
+		}
+		described.Pool = strings.Join(described.Roles, ", ")
+		if i := slices.IndexFunc(poolLabels, func(label string) bool { return node.Labels[label] != "" }); i >= 0 {
+			described.Pool = node.Labels[poolLabels[i]]
+		}
+		nodes[i] = described
+	}
+	return nodes
+}

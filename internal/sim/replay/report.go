@@ -1,0 +1,128 @@
+package replay
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The runs of a report, in the order in which it lists them.
+const (
+	// RunRecorded is the input as it is.
+	RunRecorded = "recorded"
+	// RunStock is the default profile on the pods as written.
+	RunStock = "stock"
+	// RunStockRendered is the default profile on effective pods.
+	RunStockRendered = "stock-rendered"
+	// RunRoleScheduler is the role-scheduler profile on the pods as written.
+	RunRoleScheduler = "role-scheduler"
+)
+
+// Report is the outcome of a simulation.
+type Report struct {
+	metav1.TypeMeta `json:",inline"`
+
+	Input Input       `json:"input"`
+	Nodes []Node      `json:"nodes"`
+	Runs  []RunReport `json:"runs"`
+}
+
+// Input sums up what was simulated.
+type Input struct {
+	Nodes int `json:"nodes"`
+	// Pods counts unfinished pods after manifests are expanded.
+	Pods     int      `json:"pods"`
+	Warnings []string `json:"warnings"`
+	// Skipped counts, by kind, the objects that do not bear on scheduling.
+	Skipped map[string]int `json:"skipped,omitempty"`
+	// SkippedFiles counts the files of folders and archives that do not bear on scheduling.
+	SkippedFiles int `json:"skippedFiles,omitempty"`
+}
+
+// Node is a node of the simulated cluster.
+type Node struct {
+	Name string `json:"name"`
+	// Pool is the node's pool, by a cloud's label for that, or else its roles.
+	Pool string `json:"pool,omitempty"`
+	Zone string `json:"zone,omitempty"`
+	// Roles holds the roles that select the node.
+	Roles  []string `json:"roles,omitempty"`
+	Taints []string `json:"taints,omitempty"`
+}
+
+// RunReport is the cluster at the end of one run.
+type RunReport struct {
+	Name      string     `json:"name"`
+	Summary   Summary    `json:"summary"`
+	Latency   Latency    `json:"latency"`
+	Pods      []Pod      `json:"pods"`
+	Workloads []Workload `json:"workloads"`
+	// BlockingBudgets holds the disruption budgets that stand in the way of a drain.
+	BlockingBudgets []Budget `json:"blockingBudgets,omitempty"`
+}
+
+// Budget is a PodDisruptionBudget that allows fewer evictions at once than a drain needs.
+type Budget struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Allowed   int    `json:"allowed"`
+	Evicted   int    `json:"evicted"`
+	// ForGood is set where waiting for replacement pods would not help.
+	ForGood bool `json:"forGood"`
+}
+
+// Summary counts pods, except for Uneven, which counts workloads.
+type Summary struct {
+	Placed     int `json:"placed"`
+	Pending    int `json:"pending"`
+	Misplaced  int `json:"misplaced"`
+	Intruders  int `json:"intruders"`
+	Uneven     int `json:"uneven"`
+	Unenforced int `json:"unenforced"`
+}
+
+// Latency describes a run's scheduling cycles. It is zero where there were none.
+type Latency struct {
+	P50Ms         float64 `json:"p50Ms"`
+	P99Ms         float64 `json:"p99Ms"`
+	PodsPerSecond float64 `json:"podsPerSecond"`
+}
+
+// Pod is a pod that is alive at the end of a run.
+type Pod struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Workload  string `json:"workload"`
+	Role      string `json:"role"`
+	// Node is empty for a pending pod, and Reason then says why.
+	Node   string `json:"node"`
+	Reason string `json:"reason"`
+	// From is the node that the input has the pod on, where the run took it off that node.
+	From string `json:"from,omitempty"`
+	// New is set where the run gave a node to a pod that the input has on none.
+	New bool `json:"new,omitempty"`
+	// Misplaced is set on a node without the pod's role.
+	Misplaced bool `json:"misplaced,omitempty"`
+	// Intruder is set on a dedicated node that would refuse a pod that is not misplaced.
+	Intruder bool `json:"intruder,omitempty"`
+	// Unenforced is set where a live cluster would ignore the pod's role.
+	Unenforced bool `json:"unenforced,omitempty"`
+}
+
+// Workload tells how a workload's placed pods are spread.
+type Workload struct {
+	Namespace string         `json:"namespace"`
+	Name      string         `json:"name"`
+	Kind      string         `json:"kind"`
+	PerNode   map[string]int `json:"perNode"`
+	// PerZone leaves out the nodes that have no zone.
+	PerZone map[string]int `json:"perZone"`
+	// Even is false where a replica, lifted off its node, would move for the sake of spread.
+	Even bool `json:"even"`
+}
+
+// Run returns the report's run of that name, or nil.
+func (r *Report) Run(name string) *RunReport {
+	for i := range r.Runs {
+		if r.Runs[i].Name == name {
+			return &r.Runs[i]
+		}
+	}
+	return nil
+}

@@ -121,16 +121,16 @@ func (w *world) step() error {
 }
 
 // check compares the index with a recount, for a new pod and every pair of nodes.
-func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Line) {
+func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Rule) {
 	pod := w.Pod()
 	role, err := policy.NewSet(w.Policy("p")).RoleOf(pod)
 	require.NoError(w.t, err)
-	subject, err := w.index.Subject(pod, role, w.namespaces)
+	candidate, err := w.index.Candidate(pod, role, w.namespaces)
 	require.NoError(w.t, err)
-	order, err := subject.Ranking()
+	order, err := candidate.Ranking()
 	require.NoError(w.t, err)
 
-	oracle, attraction := recount{nodes: nodes, written: pod, role: role}, subject.Attraction()
+	oracle, attraction := recount{nodes: nodes, written: pod, role: role}, candidate.Attraction()
 	costs := map[fwk.NodeInfo][]int64{}
 	for _, node := range nodes {
 		costs[node] = oracle.costs(node.Node())
@@ -145,11 +145,11 @@ func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Line) {
 			difference, differ := order.Compare(a, b)
 			assert.Equal(w.t, slices.Compare(costs[a], costs[b]), cmp.Compare(difference.A, difference.B), "%v and %v", costs[a], costs[b])
 			if differ {
-				decidedBy = append(decidedBy, difference.Line)
+				decidedBy = append(decidedBy, difference.Rule)
 			}
 		}
 	}
-	feasible := slices.DeleteFunc(subject.RoleNodes(), func(fwk.NodeInfo) bool { return w.OneIn(2) })
+	feasible := slices.DeleteFunc(candidate.RoleNodes(), func(fwk.NodeInfo) bool { return w.OneIn(2) })
 	fits := OneByOne(func(node fwk.NodeInfo) bool { return slices.Contains(feasible, node) })
 	assert.ElementsMatch(w.t, order.Best(feasible), order.Search(len(nodes), fits))
 	sample := order.Search(2, fits)
@@ -159,7 +159,7 @@ func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Line) {
 }
 
 func TestIndexEqualsARecount(t *testing.T) {
-	decided := map[Line]int{}
+	decided := map[Rule]int{}
 	for seed := range 150 {
 		w := newWorld(t, seed)
 		for range 20 {
@@ -167,8 +167,8 @@ func TestIndexEqualsARecount(t *testing.T) {
 				require.NoError(t, w.step())
 			}
 			nodes := w.sync()
-			for _, line := range w.check(nodes) {
-				decided[line]++
+			for _, rule := range w.check(nodes) {
+				decided[rule]++
 			}
 			rebuilt := NewIndex()
 			rebuilt.Sync(nodes, false)
@@ -179,8 +179,8 @@ func TestIndexEqualsARecount(t *testing.T) {
 		w.index.Sync(nil, false)
 		require.Zero(t, w.index.Size(), "seed %d leaves something behind", seed)
 	}
-	for line := LineSoftTaints; line < LineStock; line++ {
-		assert.Greater(t, decided[line], 100, "line %d is hardly tested", line)
+	for rule := RuleSoftTaints; rule < RuleStockScores; rule++ {
+		assert.Greater(t, decided[rule], 100, "rule %s is hardly tested", rule)
 	}
 }
 
@@ -215,9 +215,9 @@ func TestRolloutsLeaveTheIndexNoLarger(t *testing.T) {
 				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 1, PodAffinityTerm: term}},
 			}}
 			w.sync()
-			subject, err := w.index.Subject(pod, nil, w.namespaces)
+			candidate, err := w.index.Candidate(pod, nil, w.namespaces)
 			require.NoError(t, err)
-			_, err = subject.Ranking()
+			_, err = candidate.Ranking()
 			require.NoError(t, err)
 			require.NoError(t, w.cache.AddPod(quiet, pod))
 			fresh = append(fresh, pod)

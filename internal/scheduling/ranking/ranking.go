@@ -9,8 +9,8 @@ import (
 
 // Ranking orders nodes for one pod in one cycle.
 type Ranking struct {
-	subject  *Subject
-	criteria []Criterion
+	candidate *Candidate
+	criteria  []Criterion
 }
 
 // Difference is the first criterion on which two nodes differ, with the cost of each.
@@ -31,7 +31,7 @@ func (x *Index) slotOf(node fwk.NodeInfo) int32 { return x.byName[node.Node().Na
 
 // Compare returns what decides between two nodes, or false if they tie on lines 1 to 5.
 func (r *Ranking) Compare(a, b fwk.NodeInfo) (Difference, bool) {
-	return r.compare(r.subject.index.slotOf(a), r.subject.index.slotOf(b))
+	return r.compare(r.candidate.index.slotOf(a), r.candidate.index.slotOf(b))
 }
 
 func (r *Ranking) compare(a, b int32) (Difference, bool) {
@@ -46,11 +46,11 @@ func (r *Ranking) compare(a, b int32) (Difference, bool) {
 
 // Spreads reports whether lines 2 and 4 can tell any nodes apart for this pod.
 func (r *Ranking) Spreads() bool {
-	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Line.Spreads() })
+	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Rule.Spreads() })
 }
 
-// Candidates returns the number of nodes that have the pod's role.
-func (r *Ranking) Candidates() int { return len(r.subject.index.slotsOf(r.subject.Role)) }
+// RoleNodeCount returns the number of nodes that have the pod's role.
+func (r *Ranking) RoleNodeCount() int { return len(r.candidate.index.slotsOf(r.candidate.Role)) }
 
 // Best returns those of the nodes that no other of them beats.
 func (r *Ranking) Best(nodes []fwk.NodeInfo) []fwk.NodeInfo {

@@ -26,8 +26,8 @@ func OneByOne(fits func(fwk.NodeInfo) bool) Filter {
 // the pod's role is feasible. It asks about the best nodes first, and about worse ones only when
 // all better ones were refused.
 func (r *Ranking) Search(limit int, feasible Filter) []fwk.NodeInfo {
-	x := r.subject.index
-	slots := x.slotsOf(r.subject.Role)
+	x := r.candidate.index
+	slots := x.slotsOf(r.candidate.Role)
 	start, _ := slices.BinarySearch(slots, x.cursor)
 	s := search{index: x, limit: limit, feasible: feasible, stoppedAt: x.cursor}
 	s.descend(slices.Concat(slots[start:], slots[:start]), r.criteria)
@@ -35,12 +35,12 @@ func (r *Ranking) Search(limit int, feasible Filter) []fwk.NodeInfo {
 	return s.found
 }
 
-// Improves returns the line on which the best feasible node beats home, or false if none does.
-func (r *Ranking) Improves(home fwk.NodeInfo, feasible Filter) (Line, bool) {
-	x := r.subject.index
+// Improves returns the rule on which the best feasible node beats home, or false if none does.
+func (r *Ranking) Improves(home fwk.NodeInfo, feasible Filter) (Rule, bool) {
+	x := r.candidate.index
 	homeSlot := x.slotOf(home)
 	var better []int32
-	for _, slot := range x.slotsOf(r.subject.Role) {
+	for _, slot := range x.slotsOf(r.candidate.Role) {
 		if difference, differ := r.compare(slot, homeSlot); differ && difference.A < difference.B {
 			better = append(better, slot)
 		}
@@ -50,7 +50,7 @@ func (r *Ranking) Improves(home fwk.NodeInfo, feasible Filter) (Line, bool) {
 		return 0, false
 	}
 	difference, _ := r.Compare(s.found[0], home)
-	return difference.Line, true
+	return difference.Rule, true
 }
 
 type search struct {

@@ -77,53 +77,53 @@ func (v View) Node(info fwk.NodeInfo) fwk.NodeInfo {
 }
 
 // RequiredByPod shows the pods that the pod's required affinity and anti-affinity terms select.
-func (s *Subject) RequiredByPod() View {
+func (c *Candidate) RequiredByPod() View {
 	groups := groupSet{}
-	terms := slices.Concat(s.info.GetRequiredAffinityTerms(), s.info.GetRequiredAntiAffinityTerms())
+	terms := slices.Concat(c.info.GetRequiredAffinityTerms(), c.info.GetRequiredAntiAffinityTerms())
 	for i := range terms {
-		for g := range s.selectedBy(&terms[i]) {
+		for g := range c.selectedBy(&terms[i]) {
 			groups[g] = struct{}{}
 		}
 	}
-	return s.index.view(groups)
+	return c.index.view(groups)
 }
 
 // RepellingPod shows the pods whose required anti-affinity selects the pod.
-func (s *Subject) RepellingPod() View {
+func (c *Candidate) RepellingPod() View {
 	groups := groupSet{}
-	for g := range s.selectors {
+	for g := range c.selectors {
 		if slices.ContainsFunc(g.sample.GetRequiredAntiAffinityTerms(), func(term fwk.AffinityTerm) bool {
-			return term.Matches(s.Pod, s.namespaceLabels)
+			return term.Matches(c.Pod, c.namespaceLabels)
 		}) {
 			groups[g] = struct{}{}
 		}
 	}
-	return s.index.view(groups)
+	return c.index.view(groups)
 }
 
 // HardSpread shows the pods that the pod's DoNotSchedule constraints count, or returns false if
 // it has no such constraint.
-func (s *Subject) HardSpread() (View, bool, error) {
+func (c *Candidate) HardSpread() (View, bool, error) {
 	var selectors []labels.Selector
-	for i, constraint := range s.Pod.Spec.TopologySpreadConstraints {
+	for i, constraint := range c.Pod.Spec.TopologySpreadConstraints {
 		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
-			selector, err := s.spreadSelector(&s.Pod.Spec.TopologySpreadConstraints[i])
+			selector, err := c.spreadSelector(&c.Pod.Spec.TopologySpreadConstraints[i])
 			if err != nil {
 				return View{}, false, err
 			}
 			selectors = append(selectors, selector)
 		}
 	}
-	return s.Matching(selectors...), len(selectors) > 0, nil
+	return c.Matching(selectors...), len(selectors) > 0, nil
 }
 
 // Matching shows the pods of the pod's namespace that match any of the selectors.
-func (s *Subject) Matching(selectors ...labels.Selector) View {
+func (c *Candidate) Matching(selectors ...labels.Selector) View {
 	groups := groupSet{}
 	for _, selector := range selectors {
-		for g := range s.index.groups.matching(s.Pod.Namespace, selector) {
+		for g := range c.index.groups.matching(c.Pod.Namespace, selector) {
 			groups[g] = struct{}{}
 		}
 	}
-	return s.index.view(groups)
+	return c.index.view(groups)
 }

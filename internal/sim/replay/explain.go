@@ -193,9 +193,9 @@ func rank(probe *engine.Probe, side engine.Side, feasible []fwk.NodeInfo, chosen
 	for _, i := range positions[1:] {
 		verdict := NodeVerdict{Node: scores[i].Name, Verdict: VerdictLost, Reason: scoreGap(scores[i], scores[winner])}
 		if order != nil {
-			verdict.Line = int(ranking.LineStock)
+			verdict.Line = ranking.RuleStockScores.Line()
 			if difference, differ := order.Compare(feasible[i], feasible[winner]); differ {
-				verdict.Line, verdict.Reason = int(difference.Line), difference.String()
+				verdict.Line, verdict.Reason = difference.Rule.Line(), difference.String()
 			}
 		}
 		verdicts = append(verdicts, verdict)

@@ -11,7 +11,7 @@ import (
 
 // cycle is what PreFilter works out for the later extension points.
 type cycle struct {
-	*ranking.Subject
+	*ranking.Candidate
 	policies *policy.Set
 	ranking  func() (*ranking.Ranking, error)
 	// staleRule is a node rule from an earlier render that the role no longer has.

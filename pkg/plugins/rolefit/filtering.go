@@ -34,12 +34,12 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 
 	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
 	p.counts.setIndex(p.index.Size())
-	subject, err := p.index.Subject(pod, role, p.namespaces)
+	candidate, err := p.index.Candidate(pod, role, p.namespaces)
 	if err != nil {
 		return nil, unresolvable(err.Error())
 	}
 	c := &cycle{
-		Subject: subject, policies: policies, ranking: sync.OnceValues(subject.Ranking),
+		Candidate: candidate, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
 		staleRule: policy.StaleNodeRule(pod.Annotations, role), stockState: framework.NewCycleState(),
 	}
 	state.Write(ranking.StateKey, c)
@@ -111,7 +111,7 @@ func (p *roleFit) Filter(ctx context.Context, state fwk.CycleState, _ *corev1.Po
 	}
 	for _, plugin := range c.filters {
 		if status := plugin.Filter(ctx, c.stockState, c.Pod, nodeInfo); !status.IsSuccess() {
-			return p.sharpen(c, plugin, node, status)
+			return p.explainRefusal(c, plugin, node, status)
 		}
 	}
 	return nil

@@ -28,8 +28,8 @@ func unresolvable(reason string) *fwk.Status {
 	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, reason)
 }
 
-// sharpen replaces a stock filter's reason where RoleFit can say more.
-func (p *roleFit) sharpen(c *cycle, plugin stockPlugin, node *corev1.Node, status *fwk.Status) *fwk.Status {
+// explainRefusal replaces a stock filter's reason where RoleFit can say more.
+func (p *roleFit) explainRefusal(c *cycle, plugin stockPlugin, node *corev1.Node, status *fwk.Status) *fwk.Status {
 	switch {
 	case plugin == p.stock.taints:
 		if blocking := policy.BlockingTaints(node, c.Pod.Spec.Tolerations); len(blocking) > 0 {

@@ -31,7 +31,7 @@ func sampleSize(order *ranking.Ranking) int {
 	if order.Spreads() {
 		return leastSample
 	}
-	nodes := order.Candidates()
+	nodes := order.RoleNodeCount()
 	return max(leastSample, nodes*max(50-nodes/125, 5)/100*4/5)
 }
 

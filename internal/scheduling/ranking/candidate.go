@@ -14,8 +14,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// Subject is the pod being scheduled, set against the index for one cycle.
-type Subject struct {
+// Candidate is the pod being scheduled, set against the index for one cycle.
+type Candidate struct {
 	// Pod is the effective pod.
 	Pod *corev1.Pod
 	// Role is nil for a pod that has none.
@@ -30,43 +30,43 @@ type Subject struct {
 	selectors groupSet
 }
 
-// Subject prepares the questions of one cycle about a pod of the given role.
-func (x *Index) Subject(pod *corev1.Pod, role *policy.Role, namespaces corelisters.NamespaceLister) (*Subject, error) {
+// Candidate prepares the questions of one cycle about a pod of the given role.
+func (x *Index) Candidate(pod *corev1.Pod, role *policy.Role, namespaces corelisters.NamespaceLister) (*Candidate, error) {
 	effective := policy.Effective(pod, role)
 	info, err := framework.NewPodInfo(effective)
 	if err != nil {
 		return nil, fmt.Errorf("parsing the pod's affinity: %w", err)
 	}
-	s := &Subject{
+	c := &Candidate{
 		Pod: effective, Role: role, Workload: policy.WorkloadOf(pod),
 		index: x, info: info, namespaces: namespaces, selectors: x.groups.maySelect(pod),
 	}
-	if len(s.selectors) > 0 {
+	if len(c.selectors) > 0 {
 		// As upstream has it, a namespace that is not known has no labels.
 		if namespace, err := namespaces.Get(pod.Namespace); err == nil {
-			s.namespaceLabels = namespace.Labels
+			c.namespaceLabels = namespace.Labels
 		}
 	}
-	return s, nil
+	return c, nil
 }
 
 // selectedBy yields, once each, the groups that one of the pod's own terms selects.
-func (s *Subject) selectedBy(term *fwk.AffinityTerm) iter.Seq[*group] {
+func (c *Candidate) selectedBy(term *fwk.AffinityTerm) iter.Seq[*group] {
 	namespaces := term.Namespaces
 	switch {
 	case term.NamespaceSelector.Empty():
-		namespaces = s.index.groups.namespaces
+		namespaces = c.index.groups.namespaces
 	case choosesNamespacesByLabel(term):
 		namespaces = namespaces.Clone()
-		// Listing an informer's cache does not fail.
-		selected, _ := s.namespaces.List(term.NamespaceSelector)
+		// Listing an informer'c cache does not fail.
+		selected, _ := c.namespaces.List(term.NamespaceSelector)
 		for _, namespace := range selected {
 			namespaces.Insert(namespace.Name)
 		}
 	}
 	return func(yield func(*group) bool) {
 		for namespace := range namespaces {
-			for g := range s.index.groups.matching(namespace, term.Selector) {
+			for g := range c.index.groups.matching(namespace, term.Selector) {
 				if !yield(g) {
 					return
 				}
@@ -75,27 +75,27 @@ func (s *Subject) selectedBy(term *fwk.AffinityTerm) iter.Seq[*group] {
 	}
 }
 
-func (s *Subject) workloadKey() workloadKey {
-	return workloadKey{s.Pod.Namespace, s.Workload.Kind, s.Workload.Name}
+func (c *Candidate) workloadKey() workloadKey {
+	return workloadKey{c.Pod.Namespace, c.Workload.Kind, c.Workload.Name}
 }
 
-func (s *Subject) isOtherRevision(g *group) bool {
-	return g.revision != s.Workload.Revision && g.workload == s.workloadKey()
+func (c *Candidate) isOtherRevision(g *group) bool {
+	return g.revision != c.Workload.Revision && g.workload == c.workloadKey()
 }
 
 // counts reports whether lines 2 and 4 count the group's pods: those on their way out repel nobody.
-func (s *Subject) counts(g *group) bool {
-	return !g.terminating && !s.isOtherRevision(g)
+func (c *Candidate) counts(g *group) bool {
+	return !g.terminating && !c.isOtherRevision(g)
 }
 
 // spreadSelector returns the pods that a topology spread constraint counts.
-func (s *Subject) spreadSelector(constraint *corev1.TopologySpreadConstraint) (labels.Selector, error) {
+func (c *Candidate) spreadSelector(constraint *corev1.TopologySpreadConstraint) (labels.Selector, error) {
 	selector, err := metav1.LabelSelectorAsSelector(constraint.LabelSelector)
 	if err != nil {
 		return nil, fmt.Errorf("parsing a topology spread constraint: %w", err)
 	}
 	for _, key := range constraint.MatchLabelKeys {
-		if value, ok := s.Pod.Labels[key]; ok {
+		if value, ok := c.Pod.Labels[key]; ok {
 			same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
 			selector = selector.Add(same...)
 		}
@@ -108,11 +108,11 @@ func (s *Subject) spreadSelector(constraint *corev1.TopologySpreadConstraint) (l
 }
 
 // RoleNodes returns the nodes that have the pod's role.
-func (s *Subject) RoleNodes() []fwk.NodeInfo {
-	slots := s.index.slotsOf(s.Role)
+func (c *Candidate) RoleNodes() []fwk.NodeInfo {
+	slots := c.index.slotsOf(c.Role)
 	nodes := make([]fwk.NodeInfo, len(slots))
 	for i, slot := range slots {
-		nodes[i] = s.index.nodes[slot].info
+		nodes[i] = c.index.nodes[slot].info
 	}
 	return nodes
 }

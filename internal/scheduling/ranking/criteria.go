@@ -1,0 +1,204 @@
+package ranking
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/utils/ptr"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// Criterion is one step of the ranking. The node with the lower cost wins.
+type Criterion struct {
+	Rule Rule
+	// What says what the cost measures.
+	What string
+	// Along is the topology key of a spread criterion.
+	Along string
+	cost  func(slot int32) int64
+}
+
+// Ranking returns the criteria by which nodes may differ for the pod, most important first.
+func (c *Candidate) Ranking() (*Ranking, error) {
+	r := &Ranking{candidate: c}
+	c.addSoftTaints(r)
+	preferFirst := c.Role != nil && c.Role.PreferFirst
+	if !preferFirst {
+		c.addPodAffinity(r)
+	}
+	if err := c.addNodePreferences(r); err != nil {
+		return nil, err
+	}
+	if preferFirst {
+		c.addPodAffinity(r)
+	}
+	if err := c.addSoftConstraints(r); err != nil {
+		return nil, err
+	}
+	c.addReplicas(r)
+	c.addOtherRevisions(r)
+	return r, nil
+}
+
+func (r *Ranking) add(rule Rule, what string, cost func(slot int32) int64) {
+	r.criteria = append(r.criteria, Criterion{Rule: rule, What: what, cost: cost})
+}
+
+// addTallies leaves out a criterion that counted no pod, as it cannot tell nodes apart.
+func (r *Ranking) addTallies(rule Rule, what, along string, sums tallies) {
+	if len(sums) > 0 {
+		r.criteria = append(r.criteria, Criterion{Rule: rule, What: what, Along: along, cost: sums.at})
+	}
+}
+
+func (c *Candidate) addSoftTaints(r *Ranking) {
+	var untolerated []int64
+	for _, entry := range c.index.nodeFacts().softTainted {
+		for i, taint := range entry.node.Spec.Taints {
+			if isSoft(taint) && !policy.Tolerates(c.Pod.Spec.Tolerations, &entry.node.Spec.Taints[i]) {
+				if untolerated == nil {
+					untolerated = make([]int64, len(c.index.nodes))
+				}
+				untolerated[entry.slot]++
+			}
+		}
+	}
+	if untolerated != nil {
+		r.add(RuleSoftTaints, "untolerated PreferNoSchedule taints", func(slot int32) int64 { return untolerated[slot] })
+	}
+}
+
+func (c *Candidate) addPodAffinity(r *Ranking) {
+	var sums tallies
+	for term, weight := range preferredTerms(c.info) {
+		// Nodes that lack the key are one domain to stay away from, but none to be drawn to.
+		var counts func(*nodeEntry) bool
+		if weight > 0 {
+			counts = c.index.labelledWith(term.TopologyKey)
+		}
+		for g := range c.selectedBy(term) {
+			if c.counts(g) {
+				sums.add(c.index, term.TopologyKey, g, -int64(weight), counts)
+			}
+		}
+	}
+	r.addTallies(RulePodAffinity, "weight of preferred pod anti-affinity, less affinity", "", sums)
+}
+
+func (c *Candidate) addNodePreferences(r *Ranking) error {
+	nodes := c.index.nodes
+	if own := policy.OwnPreferences(c.Pod); len(own) > 0 {
+		terms, err := nodeaffinity.NewPreferredSchedulingTerms(own)
+		if err != nil {
+			return fmt.Errorf("parsing the pod'c preferred node affinity: %w", err)
+		}
+		var total int64
+		for _, term := range own {
+			total += int64(term.Weight)
+		}
+		r.add(RuleNodePreference, "weight of unmet preferred node affinity", func(slot int32) int64 {
+			return total - terms.Score(nodes[slot].node)
+		})
+	}
+	if c.Role != nil && len(c.Role.Prefer) > 0 {
+		r.add(RuleNodePreference, "place in the role'c prefer list", func(slot int32) int64 {
+			return int64(c.Role.PreferenceRank(nodes[slot].node)) + 1
+		})
+	}
+	return nil
+}
+
+func (c *Candidate) addSoftConstraints(r *Ranking) error {
+	for i := range c.Pod.Spec.TopologySpreadConstraints {
+		constraint := &c.Pod.Spec.TopologySpreadConstraints[i]
+		if constraint.WhenUnsatisfiable != corev1.ScheduleAnyway {
+			continue
+		}
+		selector, err := c.spreadSelector(constraint)
+		if err != nil {
+			return err
+		}
+		var sums tallies
+		included := c.includedNodes(constraint)
+		for g := range c.index.groups.matching(c.Pod.Namespace, selector) {
+			if c.counts(g) {
+				sums.add(c.index, constraint.TopologyKey, g, 1, included)
+			}
+		}
+		r.addTallies(RuleSpread, "pods that match the spread constraint", constraint.TopologyKey, sums)
+	}
+	return nil
+}
+
+// includedNodes applies a constraint's nodeAffinityPolicy and nodeTaintsPolicy.
+func (c *Candidate) includedNodes(constraint *corev1.TopologySpreadConstraint) func(*nodeEntry) bool {
+	honorAffinity := ptr.Deref(constraint.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor
+	honorTaints := ptr.Deref(constraint.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor
+	affinity := nodeaffinity.GetRequiredNodeAffinity(c.Pod)
+	return func(entry *nodeEntry) bool {
+		if honorAffinity {
+			if match, _ := affinity.Match(entry.node); !match {
+				return false
+			}
+		}
+		return !honorTaints || len(policy.BlockingTaints(entry.node, c.Pod.Spec.Tolerations)) == 0
+	}
+}
+
+func (c *Candidate) addReplicas(r *Ranking) {
+	keys := v1alpha1.DefaultSpreadOver()
+	if c.Role != nil {
+		keys = c.Role.SpreadOver
+	}
+	for _, key := range keys {
+		var sums tallies
+		for g := range c.index.groups.byWorkload[c.workloadKey()] {
+			if c.counts(g) {
+				sums.add(c.index, key, g, 1, nil)
+			}
+		}
+		r.addTallies(RuleSpread, "replicas", key, sums)
+	}
+}
+
+func (c *Candidate) addOtherRevisions(r *Ranking) {
+	var pods []int64
+	for g := range c.index.groups.byWorkload[c.workloadKey()] {
+		if g.terminating || !c.isOtherRevision(g) {
+			continue
+		}
+		if pods == nil {
+			pods = make([]int64, len(c.index.nodes))
+		}
+		for _, m := range g.members {
+			pods[m.node.slot] += m.pods
+		}
+	}
+	if pods != nil {
+		r.add(RuleOtherRevisions, "pods of other revisions", func(slot int32) int64 { return pods[slot] })
+	}
+}
+
+// Attraction returns, for a node, the weighted sum of the other pods' terms that select this
+// pod, which belongs to rule 6. It returns nil where no term does.
+func (c *Candidate) Attraction() func(fwk.NodeInfo) int64 {
+	var sums tallies
+	for g := range c.selectors {
+		if g.terminating {
+			continue
+		}
+		for term, weight := range scoringTerms(g.sample) {
+			if term.Matches(c.Pod, c.namespaceLabels) {
+				sums.add(c.index, term.TopologyKey, g, int64(weight), c.index.labelledWith(term.TopologyKey))
+			}
+		}
+	}
+	if len(sums) == 0 {
+		return nil
+	}
+	return func(node fwk.NodeInfo) int64 { return sums.at(c.index.slotOf(node)) }
+}

@@ -7,7 +7,25 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// Item is one workload.
+// WorkloadID identifies a workload over all its revisions.
+type WorkloadID struct{ Namespace, Kind, Name string }
+
+func (id WorkloadID) String() string { return id.Namespace + "/" + id.Name }
+
+// IDOf returns the workload of the pods that a controller makes. For a Deployment's ReplicaSet or
+// a CronJob's Job, that is not the controller itself.
+func IDOf(w *Workload) WorkloadID {
+	pods := policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)
+	return WorkloadID{w.Namespace, pods.Kind, pods.Name}
+}
+
+// IsManifest reports whether the controller is the manifest of its workload, and not a part of one
+// that another controller owns.
+func IsManifest(w *Workload) bool {
+	return IDOf(w).Kind == w.Kind || metav1.GetControllerOfNoCopy(w) == nil
+}
+
+// Item is one workload of an inventory.
 type Item struct {
 	policy.Workload
 	Namespace string
@@ -23,19 +41,18 @@ func (i *Item) String() string { return i.Namespace + "/" + i.Name }
 // They are in input order, those with a manifest first.
 func Inventory(snap *Snapshot) []*Item {
 	var items []*Item
-	byKey := map[[3]string]*Item{}
-	itemFor := func(namespace string, id policy.Workload) *Item {
-		key := [3]string{namespace, id.Kind, id.Name}
-		if byKey[key] == nil {
-			byKey[key] = &Item{Workload: id, Namespace: namespace}
-			items = append(items, byKey[key])
+	byID := map[WorkloadID]*Item{}
+	itemFor := func(namespace string, workload policy.Workload) *Item {
+		id := WorkloadID{namespace, workload.Kind, workload.Name}
+		if byID[id] == nil {
+			byID[id] = &Item{Workload: workload, Namespace: namespace}
+			items = append(items, byID[id])
 		}
-		return byKey[key]
+		return byID[id]
 	}
 	for _, w := range snap.Workloads {
-		// A Deployment's ReplicaSets and a CronJob's Jobs are no workloads of their own.
-		if id := policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta); id.Kind == w.Kind || metav1.GetControllerOfNoCopy(w) == nil {
-			itemFor(w.Namespace, id).Source = w
+		if IsManifest(w) {
+			itemFor(w.Namespace, policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)).Source = w
 		}
 	}
 	for _, pod := range snap.Pods {

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
@@ -198,7 +197,10 @@ func (a *auditor) missedNodes(item *cluster.Item, role *policy.Role) []string {
 	return missed
 }
 
+// runsOn leaves aside the taints of a node's passing state.
 func runsOn(spec *corev1.PodSpec, node *corev1.Node) bool {
-	match, _ := nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity).Match(node)
-	return match && len(slices.DeleteFunc(policy.BlockingTaints(node, spec.Tolerations), policy.IsConditionTaint)) == 0
+	healthy := *node
+	healthy.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), policy.IsConditionTaint)
+	starts, _ := cluster.DaemonRunsOn(spec, &healthy)
+	return starts
 }

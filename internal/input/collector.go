@@ -3,11 +3,12 @@ package input
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/input/files"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
 // collector makes a Snapshot of typed objects, and knows nothing of files or formats.
@@ -18,13 +19,17 @@ type collector struct {
 	byKey   map[objectKey]*entry
 	counts  map[*kind]int
 	skipped map[string]int
-	notes   notes
+
+	warnings message.Warnings
+	// skipWarnings has a line for the first few of skippedTexts.
+	skipWarnings []string
+	skippedTexts int
 }
 
 // origin says where an object came from.
 type origin struct {
-	place
-	// table is set for a row of a table, which is a sketch of the object.
+	position
+	// table is set for a row of a table, which gives only part of the object.
 	table bool
 	// recorded is set for an event of a recording, in which objects are expected to change.
 	recorded bool
@@ -49,7 +54,7 @@ func (k objectKey) String() string {
 	if k.name == "" {
 		return k.kind
 	}
-	return k.kind + " " + files.Printable(k.path())
+	return k.kind + " " + message.Escape(k.path())
 }
 
 // newCollector takes the namespace for objects that have none.
@@ -57,18 +62,20 @@ func newCollector(namespace string) *collector {
 	return &collector{namespace: namespace, byKey: map[objectKey]*entry{}, counts: map[*kind]int{}, skipped: map[string]int{}}
 }
 
-// add checks an object and takes it over, to trim and default it in place.
+// add validates an object and keeps it. It defaults and trims the object in place.
 func (c *collector) add(k *kind, o object, from origin) error {
 	if o.GetName() == "" && o.GetGenerateName() != "" {
-		o.SetName(generatedName(o.GetGenerateName(), len(c.entries)))
+		// In place of the API server's random suffix, use one that is unique and repeatable.
+		o.SetName(fmt.Sprintf("%s%05d", o.GetGenerateName(), len(c.entries)))
 	}
 	key := c.identify(k, o)
 	o.GetObjectKind().SetGroupVersionKind(k.groupVersionKind())
 	if errs := validate(o); len(errs) > 0 {
-		return from.errorf("%s: %s", key, describe(errs))
+		return from.errorf("%s: %s", key, joinErrors(errs))
 	}
-	if node, ok := asNodeWithOnlyCapacity(o); ok {
-		c.notes.add(capacityNodes, node.Name)
+	if node, ok := o.(*corev1.Node); ok && len(node.Status.Allocatable) == 0 && len(node.Status.Capacity) > 0 {
+		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
+		c.warnings.Count(capacityNodes, node.Name)
 	}
 	setDefaults(o)
 	if w := asWorkload(o); w != nil {
@@ -83,7 +90,8 @@ func (c *collector) store(k *kind, key objectKey, o object, from origin) error {
 		c.replace(earlier, o, from)
 		return nil
 	}
-	if c.counts[k]++; c.counts[nodeKind] > limits.Nodes {
+	c.counts[k]++
+	if c.counts[nodeKind] > limits.Nodes {
 		return from.errorf("%w", errTooManyNodes)
 	}
 	if c.counts[podKind] > limits.Pods {
@@ -99,7 +107,7 @@ var (
 	errTooManyPods  = fmt.Errorf("the input is over the limit of %d pods", limits.Pods)
 )
 
-// identify settles the object's namespace.
+// identify sets the object's namespace as the API server would, and returns its key.
 func (c *collector) identify(k *kind, o object) objectKey {
 	switch {
 	case !k.namespaced:
@@ -116,7 +124,7 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 	}
 	earlier.object.SetResourceVersion(later.GetResourceVersion())
 	if from.table == earlier.table && !from.recorded && !equality.Semantic.DeepEqual(earlier.object, later) {
-		c.notes.add(givenTwice, fmt.Sprintf("%s at %s and %s", earlier.key, earlier.place, from.place))
+		c.warnings.Count(givenTwice, fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position))
 	}
 	earlier.origin, earlier.object = from, later
 }
@@ -130,11 +138,11 @@ func (c *collector) remove(k *kind, o object) {
 	}
 }
 
-// skip counts an object that does not bear on scheduling.
+// skip counts an object that does not affect scheduling.
 func (c *collector) skip(t metav1.TypeMeta) {
 	name := t.Kind
 	if kindNamed(name) != nil {
 		name += "." + groupOf(t)
 	}
-	c.skipped[files.Printable(name)]++
+	c.skipped[message.Escape(name)]++
 }

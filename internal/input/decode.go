@@ -1,32 +1,34 @@
 package input
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/input/files"
 	"github.com/role-scheduler/role-scheduler/internal/input/stream"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	policyfile "github.com/role-scheduler/role-scheduler/internal/policy/file"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 func (r *fileReader) readObject(raw stream.Object) error {
-	from := origin{place: r.at(raw.Line), recorded: raw.Event != ""}
+	from := origin{position: r.at(raw.Line), recorded: raw.Event != ""}
 	switch {
 	case raw.List:
-		r.recognisable = r.recognisable || raw.Kind != "" || len(r.strayLines) == 0
+		r.hasContent = r.hasContent || raw.Kind != "" || len(r.nonObjectLines) == 0
 		return nil
 	case isPolicy(raw.TypeMeta):
-		r.recognisable, r.relevant = true, true
+		r.hasContent, r.relevant = true, true
 		return r.readPolicy(raw, from)
 	case raw.Kind == "":
-		return r.readKindless(raw)
+		return r.readWithoutKind(raw)
 	}
 	k, err := kindOf(raw.TypeMeta)
 	if err != nil {
@@ -34,15 +36,15 @@ func (r *fileReader) readObject(raw stream.Object) error {
 	}
 	// Any configuration file may have a field called kind.
 	if raw.APIVersion == "" && !raw.HasMetadata && (k == nil || !r.Named) {
-		return r.readKindless(raw)
+		return r.readWithoutKind(raw)
 	}
-	r.recognisable = true
+	r.hasContent = true
 	if k == nil {
 		r.objects.skip(raw.TypeMeta)
 		return nil
 	}
 	r.relevant = true
-	object, err := decode(k, raw, from.place)
+	object, err := decode(k, raw, from.position)
 	if err != nil {
 		return err
 	}
@@ -53,12 +55,12 @@ func (r *fileReader) readObject(raw stream.Object) error {
 	return r.objects.add(k, object, from)
 }
 
-func (r *fileReader) readKindless(raw stream.Object) error {
+func (r *fileReader) readWithoutKind(raw stream.Object) error {
 	switch {
 	case raw.HasMetadata && (r.Named || r.relevant || raw.APIVersion != ""):
 		return r.at(raw.Line).errorf("the object has no kind")
-	case string(raw.JSON) != "null" && len(r.strayLines) <= maxSkippedNotes:
-		r.strayLines = append(r.strayLines, raw.Line)
+	case string(raw.JSON) != "null" && len(r.nonObjectLines) <= maxSkipWarnings:
+		r.nonObjectLines = append(r.nonObjectLines, raw.Line)
 	}
 	return nil
 }
@@ -72,7 +74,7 @@ func (r *fileReader) readPolicy(raw stream.Object, from origin) error {
 		decoded, err = policyfile.Decode(from.String(), 0, withType(raw))
 	}
 	if err != nil {
-		r.policyErrors = append(r.policyErrors, err)
+		r.policyErrors = append(r.policyErrors, r.withEncodingHint(err))
 		return nil
 	}
 	return r.objects.add(policyKind, decoded, from)
@@ -96,11 +98,17 @@ func withType(raw stream.Object) []byte {
 	return typed
 }
 
-func decode(k *kind, raw stream.Object, at place) (object, error) {
+var invalidFieldName = regexp.MustCompile(`\x{FFFD}[^"\\]*"\s*:`)
+
+func decode(k *kind, raw stream.Object, at position) (object, error) {
+	// Such a field would be ignored as unknown. Indenting with Windows-1252's no-break space makes one.
+	if bytes.Contains(raw.JSON, []byte(invalidByte)) && invalidFieldName.Match(raw.JSON) {
+		return nil, at.errorf("%s: the name of a field is not valid UTF-8", k.name)
+	}
 	decoded := k.empty()
 	var err error
-	if hasRunawayExponent(raw.JSON) {
-		err = findBadQuantity(raw.JSON)
+	if mayHaveHugeExponent(raw.JSON) {
+		err = findBadQuantity(nil, raw.JSON, false)
 	}
 	if err == nil {
 		err = raw.Decode(decoded)
@@ -108,14 +116,9 @@ func decode(k *kind, raw stream.Object, at place) (object, error) {
 	if _, syntax := errors.AsType[*stream.Error](err); err == nil || syntax {
 		return decoded, err
 	}
-	var named struct {
-		Metadata struct {
-			Name string `json:"name"`
-		} `json:"metadata"`
-	}
 	subject := k.name
-	if raw.Decode(&named) == nil && named.Metadata.Name != "" {
-		subject += " " + files.Printable(named.Metadata.Name)
+	if name := raw.Name(); name != "" {
+		subject += " " + message.Escape(name)
 	}
 	return nil, at.errorf("%s: %w", subject, explainDecodeError(raw.JSON, err))
 }
@@ -127,7 +130,7 @@ func explainDecodeError(data []byte, err error) error {
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
-		if bad := findBadQuantity(data); bad != nil {
+		if bad := findBadQuantity(nil, data, false); bad != nil {
 			return bad
 		}
 		return err

@@ -27,9 +27,6 @@ func newDefaulter() *runtime.Scheme {
 
 // setDefaults runs the API server's own defaulting.
 func setDefaults(o object) {
-	if node, ok := asNodeWithOnlyCapacity(o); ok {
-		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
-	}
 	switch o := o.(type) {
 	case *corev1.Pod:
 		o.Status.Phase = cmp.Or(o.Status.Phase, corev1.PodPending)

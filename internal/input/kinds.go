@@ -27,7 +27,7 @@ type object interface {
 	GetObjectKind() schema.ObjectKind
 }
 
-// kind is a kind of object that bears on scheduling.
+// kind is a kind of object that affects scheduling.
 type kind struct {
 	name       string
 	group      string
@@ -98,8 +98,8 @@ func groupOf(t metav1.TypeMeta) string {
 	return ""
 }
 
-// kindOf returns nil for a kind that does not bear on scheduling, and an error for a slip that
-// would lose an object that does.
+// kindOf returns nil for a kind that does not affect scheduling, and an error for a typo that
+// would hide an object that does.
 func kindOf(t metav1.TypeMeta) (*kind, error) {
 	k, group := kindNamed(t.Kind), groupOf(t)
 	if k != nil && t.Kind == k.name && (group == k.group || t.APIVersion == "" || group == legacyGroup && k.group == appsv1.GroupName) {
@@ -118,27 +118,27 @@ func kindOf(t metav1.TypeMeta) (*kind, error) {
 
 func misspeltKind(name, group string) *kind {
 	for _, k := range builtInKinds {
-		if k.group == group && resembles(name, k.name) {
+		if k.group == group && isNearMiss(name, k.name) {
 			return k
 		}
 	}
 	return nil
 }
 
-// resembles allows for case, full-width letters and a slip or two of the keyboard.
-func resembles(word, target string) bool {
+// isNearMiss allows for case, full-width letters and a typo or two.
+func isNearMiss(word, target string) bool {
 	_, near := message.Closest(strings.ToLower(norm.NFKC.String(word)), []string{strings.ToLower(target)})
 	return near
 }
 
-// isPolicy errs towards yes, so that a misspelt policy is refused rather than skipped.
+// isPolicy accepts near misses, so that a misspelt policy is refused rather than skipped.
 func isPolicy(t metav1.TypeMeta) bool {
 	group, _, _ := strings.Cut(t.APIVersion, "/")
 	if k := kindNamed(t.Kind); k != nil && k.group == groupOf(t) || isForeignGroup(t) || isOwnOutput(t) {
 		return false
 	}
-	return strings.EqualFold(t.Kind, policyKind.name) || resembles(group, v1alpha1.GroupName) ||
-		strings.HasPrefix(group, v1alpha1.SchedulerName) || !strings.Contains(group, ".") && resembles(t.Kind, policyKind.name)
+	return strings.EqualFold(t.Kind, policyKind.name) || isNearMiss(group, v1alpha1.GroupName) ||
+		strings.HasPrefix(group, v1alpha1.SchedulerName) || !strings.Contains(group, ".") && isNearMiss(t.Kind, policyKind.name)
 }
 
 // isForeignGroup reports whether t is one of the cloud operators' kinds that share our kind's name.
@@ -152,8 +152,8 @@ func isOwnOutput(t metav1.TypeMeta) bool {
 	return t.APIVersion == v1alpha1.SchemeGroupVersion.String() && (strings.HasSuffix(t.Kind, "Report") || t.Kind == "Explanation")
 }
 
-// bearsOnScheduling takes the type of an object or of a list.
-func bearsOnScheduling(t metav1.TypeMeta) bool {
+// affectsScheduling reports whether we read objects of type t, or the items of a list of that type.
+func affectsScheduling(t metav1.TypeMeta) bool {
 	t.Kind = strings.TrimSuffix(t.Kind, "List")
 	k, _ := kindOf(t)
 	return k != nil || isPolicy(t)

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/files"
@@ -26,7 +26,7 @@ const (
 	listQPS = 50
 )
 
-// readCluster lists every kind that bears on scheduling. It makes no request but these lists.
+// readCluster lists every kind that affects scheduling. It makes no request but these lists.
 func (l *loader) readCluster(ctx context.Context, config *rest.Config) error {
 	client, err := listClient(config)
 	if err != nil {
@@ -37,16 +37,17 @@ func (l *loader) readCluster(ctx context.Context, config *rest.Config) error {
 		resource, _ := meta.UnsafeGuessKindToResource(k.groupVersionKind())
 		err := l.list(ctx, client, resource, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && k.namespaced {
-			if err = l.list(ctx, client, resource, l.objects.namespace); err == nil {
-				l.objects.notes.add(oneNamespace, resource.Resource+" in "+l.objects.namespace)
+			err = l.list(ctx, client, resource, l.objects.namespace)
+			if err == nil {
+				l.objects.warnings.Count(oneNamespace, resource.Resource+" in "+l.objects.namespace)
 			}
 		}
 		switch {
 		case apierrors.IsForbidden(err):
 			forbidden = append(forbidden, k)
-			l.objects.notes.add(forbiddenKinds, resource.Resource)
+			l.objects.warnings.Count(forbiddenKinds, resource.Resource)
 		case apierrors.IsNotFound(err) && k == policyKind:
-			// The cluster has yet to adopt roles.
+			// The CRD is not installed.
 		case err != nil:
 			return fmt.Errorf("listing %s at %s: %w", resource.Resource, config.Host, err)
 		}
@@ -58,12 +59,9 @@ func (l *loader) readCluster(ctx context.Context, config *rest.Config) error {
 }
 
 func listClient(original *rest.Config) (*rest.RESTClient, error) {
-	config := rest.CopyConfig(original)
+	config := dynamic.ConfigFor(original)
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.QPS, config.Burst, config.WarningHandler = listQPS, listQPS, rest.NoWarnings{}
-	statuses := runtime.NewScheme()
-	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
-	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
 	return rest.UnversionedRESTClientFor(config)
 }
 
@@ -79,9 +77,10 @@ func (l *loader) list(ctx context.Context, client *rest.RESTClient, resource sch
 			request.Param("continue", token)
 		}
 		result := request.Do(ctx)
-		if err := result.Error(); apierrors.IsResourceExpired(err) {
+		if apierrors.IsResourceExpired(result.Error()) {
 			return errors.New("the list took so long that the API server dropped it; try again")
-		} else if err != nil {
+		}
+		if err := result.Error(); err != nil {
 			return err
 		}
 		body, _ := result.Raw()
@@ -94,7 +93,8 @@ func (l *loader) list(ctx context.Context, client *rest.RESTClient, resource sch
 		if err := l.readFile(files.File{Name: "the cluster's " + resource.Resource, Text: bytes.NewReader(body), Named: true}); err != nil {
 			return err
 		}
-		if token = page.Metadata.Continue; token == "" {
+		token = page.Metadata.Continue
+		if token == "" {
 			return nil
 		}
 	}

@@ -1,4 +1,4 @@
-// Package input turns files, archives or a live cluster into the objects that bear on scheduling.
+// Package input turns files, archives or a live cluster into the objects that affect scheduling.
 package input
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -20,14 +21,17 @@ import (
 )
 
 const (
-	// headBytes is how much of a file tells a table from objects.
+	// headBytes is how much of a file is looked at to tell a table from objects.
 	headBytes = 64 << 10
-	// strayPreamble is how many lines may stand above a table in a file that the user did not
+	// maxLinesAboveTable is how many lines may stand above a table in a file that the user did not
 	// name. It is low, so that an example in a README is not taken for the cluster.
-	strayPreamble = 1
+	maxLinesAboveTable = 1
 
 	nothingRecognised = "no Kubernetes objects, and no table from kubectl get pods or kubectl get nodes"
 )
+
+// invalidByte is what a byte that is not UTF-8 reads as.
+const invalidByte = "\uFFFD"
 
 // Options adjust how Load reads its input.
 type Options struct {
@@ -43,21 +47,7 @@ type Options struct {
 // formats by content. It returns as soon as ctx is done, though a read from a pipe that has
 // stalled goes on waiting in the background.
 func Load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot, error) {
-	type result struct {
-		snapshot *cluster.Snapshot
-		err      error
-	}
-	done := make(chan result, 1)
-	go func() {
-		snapshot, err := load(ctx, paths, opts)
-		done <- result{snapshot, err}
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case r := <-done:
-		return r.snapshot, r.err
-	}
+	return files.UntilDone(ctx, func() (*cluster.Snapshot, error) { return load(ctx, paths, opts) })
 }
 
 // loader feeds a collector from files.
@@ -79,11 +69,12 @@ func load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot,
 	}
 	for i := 0; i < len(paths) && err == nil; i++ {
 		before := l.recognised
-		if err = walker.Walk(ctx, paths[i]); err == nil && l.recognised == before {
+		err = walker.Walk(ctx, paths[i])
+		if err == nil && l.recognised == before {
 			err = fmt.Errorf("%s: holds %s", files.DisplayName(paths[i]), nothingRecognised)
 		}
 	}
-	if err = errors.Join(append(l.policyErrors, err)...); err != nil {
+	if err := errors.Join(append(l.policyErrors, err)...); err != nil {
 		return nil, err
 	}
 	snapshot, err := l.objects.snapshot()
@@ -96,78 +87,90 @@ func load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot,
 
 func (l *loader) readFile(file files.File) error {
 	text := bufio.NewReaderSize(file.Text, headBytes)
-	head, err := files.Peek(text, headBytes)
+	peeked, err := files.Peek(text, headBytes)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Name, err)
 	}
-	if len(head) == 0 && file.Named {
+	head := string(peeked)
+	if head == "" && file.Named {
 		return fmt.Errorf("%s: is empty", file.Name)
 	}
-	preamble := strayPreamble
+	preamble := maxLinesAboveTable
 	if file.Named {
 		preamble = len(head)
 	}
-	r := &fileReader{loader: l, File: file}
-	if table.Detect(string(head), preamble) {
+	r := &fileReader{loader: l, File: file, hasInvalidBytes: strings.Contains(head, invalidByte)}
+	if table.Detect(head, preamble) {
 		err = r.readTable(text)
 	} else {
 		err = r.readObjects(text)
 	}
-	if r.recognisable {
+	if r.hasContent {
 		l.recognised++
 	} else {
 		l.skippedFiles++
+		if r.hasInvalidBytes && strings.Contains(head, "apiVersion") {
+			l.objects.skipText(r.at(1), "its encoding is not UTF-8; "+files.EncodingAdvice)
+		}
 	}
-	if _, placed := errors.AsType[*placedError](err); err != nil && !placed {
+	if _, hasPosition := errors.AsType[*positionError](err); err != nil && !hasPosition {
 		return fmt.Errorf("%s: %w", file.Name, err)
 	}
-	return err
+	return r.withEncodingHint(err)
 }
 
-// fileReader is a loader at work on one file.
+// fileReader reads one file for a loader.
 type fileReader struct {
 	*loader
 	files.File
-	// recognisable is set by any object, list or table, and relevant by one that we keep.
-	recognisable, relevant bool
-	// strayLines are where the documents that are not objects start.
-	strayLines []int
+	// hasContent is set by any object, list or table, and relevant by an object of a kind that we keep.
+	hasContent, relevant bool
+	// nonObjectLines are where the documents that are not objects start.
+	nonObjectLines  []int
+	hasInvalidBytes bool
 }
 
-func (r *fileReader) at(line int) place { return place{file: r.Name, line: line} }
+func (r *fileReader) withEncodingHint(err error) error {
+	if err == nil || !r.hasInvalidBytes {
+		return err
+	}
+	return fmt.Errorf("%w; the cause may be the file's encoding, which is not UTF-8: %s", err, files.EncodingAdvice)
+}
+
+func (r *fileReader) at(line int) position { return position{file: r.Name, line: line} }
 
 func (r *fileReader) readTable(text io.Reader) error {
-	r.recognisable = true
+	r.hasContent = true
 	return table.Read(text, func(row table.Row) error {
-		from := origin{place: r.at(row.Line), table: true}
+		from := origin{position: r.at(row.Line), table: true}
 		switch {
 		case row.Pod != nil:
 			return r.objects.add(podKind, row.Pod, from)
 		case row.Node != nil:
 			return r.objects.add(nodeKind, row.Node, from)
 		}
-		r.objects.notes.skippedText(from.place, row.Skipped)
+		r.objects.skipText(from.position, row.Skipped)
 		return nil
 	})
 }
 
 func (r *fileReader) readObjects(text io.Reader) error {
 	err := stream.Read(text, r.readObject)
-	if fault, ok := errors.AsType[*stream.Error](err); ok {
-		if r.Named || r.relevant || slices.ContainsFunc(fault.Affects, bearsOnScheduling) {
-			return r.at(fault.Line).errorf("%s", fault.Cause)
+	if textErr, ok := errors.AsType[*stream.Error](err); ok {
+		if r.Named || r.relevant || slices.ContainsFunc(textErr.Affects, affectsScheduling) {
+			return r.at(textErr.Line).errorf("%s", textErr.Cause)
 		}
-		if r.recognisable {
-			r.objects.notes.skippedText(r.at(fault.Line), fault.Cause+"; so was the rest of the file")
+		if r.hasContent {
+			r.objects.skipText(r.at(textErr.Line), textErr.Cause+"; so was the rest of the file")
 		}
 		return nil
 	}
-	if err == nil && r.Named && !r.recognisable && len(r.strayLines) > 0 {
-		return r.at(r.strayLines[0]).errorf("found %s", nothingRecognised)
+	if err == nil && r.Named && !r.hasContent && len(r.nonObjectLines) > 0 {
+		return r.at(r.nonObjectLines[0]).errorf("found %s", nothingRecognised)
 	}
 	if r.Named || r.relevant {
-		for _, line := range r.strayLines {
-			r.objects.notes.skippedText(r.at(line), "it is not a Kubernetes object")
+		for _, line := range r.nonObjectLines {
+			r.objects.skipText(r.at(line), "it is not a Kubernetes object")
 		}
 	}
 	return err

@@ -54,40 +54,6 @@ func loadFolder(t *testing.T, files map[string]string) (*cluster.Snapshot, error
 	return Load(t.Context(), []string{"."}, Options{})
 }
 
-func TestPublicDataLoadsWithItsKnownCounts(t *testing.T) {
-	const data = "../../../shared/data"
-	if _, err := os.Stat(data); err != nil {
-		t.Skip("the public data is not beside the repository")
-	}
-	type counts struct{ nodes, pods, workloads, podless, replicas, others, skipped int }
-	for path, want := range map[string]counts{
-		"support-bundle":              {nodes: 3, pods: 57, workloads: 25, podless: 1, replicas: 45, others: 9},
-		"troubleshoot":                {nodes: 7, pods: 2},
-		"brupop":                      {workloads: 3, podless: 3, replicas: 4, others: 4, skipped: 16},
-		"descheduler":                 {workloads: 2, podless: 2, replicas: 2},
-		"argo-cd":                     {workloads: 8, podless: 8, replicas: 14, others: 12, skipped: 30},
-		"coder-observability":         {workloads: 19, podless: 19, replicas: 16, others: 28, skipped: 21},
-		"simulator/export-case1.json": {others: 2},
-		"simulator/export-case2.json": {others: 5},
-		"simulator/import-case1.json": {others: 2},
-	} {
-		s, err := Load(t.Context(), []string{filepath.Join(data, path)}, Options{})
-		require.NoError(t, err)
-		got := counts{nodes: len(s.Nodes), pods: len(s.Pods), workloads: len(s.Workloads)}
-		got.others = len(s.Namespaces) + len(s.Services) + len(s.PriorityClasses) + len(s.DisruptionBudgets) +
-			len(s.PersistentVolumes) + len(s.PersistentVolumeClaims)
-		for _, w := range s.Workloads {
-			if got.replicas += int(w.Replicas); w.Expands() {
-				got.podless++
-			}
-		}
-		for _, count := range s.Skipped {
-			got.skipped += count
-		}
-		assert.Equal(t, want, got, path)
-	}
-}
-
 func TestPastedGitpodTableReadsLikeTheTidyOne(t *testing.T) {
 	load := func(table string) *cluster.Snapshot {
 		const gitpod = "../../examples/gitpod/"

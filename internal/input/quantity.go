@@ -21,19 +21,21 @@ var (
 		"requests", "limits", "allocatable", "capacity", "overhead", "podFixed", "allocatedResources", "sizeLimit",
 		"default", "defaultRequest", "min", "max", "maxLimitRequestRatio", "divisor",
 	}
-	// runawayExponent matches a number that would take hours to parse or round as a quantity.
-	runawayExponent = regexp.MustCompile(`^\s*[-+]?[\d.]+[eE][-+]?\d{4,}\s*$`)
+	// hugeExponent matches a number that would take hours to parse or round as a quantity.
+	hugeExponent = regexp.MustCompile(`^\s*[-+]?[\d.]+[eE][-+]?\d{4,}\s*$`)
 )
 
-// hasRunawayExponent is a quick look, which also finds the odd hash, for a value like 1e-999999999.
-func hasRunawayExponent(data []byte) bool {
+// mayHaveHugeExponent looks for a value like 1e-999999999. It runs on every object, so it avoids
+// regexp, which is slow, and it may also match a hash.
+func mayHaveHugeExponent(data []byte) bool {
 	digits := 0
 	for i, b := range data {
 		if b < '0' || b > '9' {
 			digits = 0
 			continue
 		}
-		if digits++; digits == 4 && endsInExponentMark(data[:i-3]) {
+		digits++
+		if digits == 4 && endsInExponentMark(data[:i-3]) {
 			if rest := bytes.TrimLeft(data[i:], "0123456789"); len(rest) > 0 && strings.IndexByte("\",} \n", rest[0]) >= 0 {
 				return true
 			}
@@ -52,12 +54,9 @@ func endsInExponentMark(data []byte) bool {
 	return len(before) > 0 && len(before) < len(data)-1 && strings.IndexByte("\": ", before[len(before)-1]) >= 0
 }
 
-// findBadQuantity names the field, which the decoder does not.
-func findBadQuantity(data []byte) error {
-	return findBadQuantityUnder(nil, data, false)
-}
-
-func findBadQuantityUnder(path *field.Path, data json.RawMessage, isQuantity bool) error {
+// findBadQuantity names the field of a bad quantity, which the decoder does not. For a whole
+// object, path is nil and isQuantity is false.
+func findBadQuantity(path *field.Path, data json.RawMessage, isQuantity bool) error {
 	var fields map[string]json.RawMessage
 	var items []json.RawMessage
 	switch {
@@ -66,13 +65,13 @@ func findBadQuantityUnder(path *field.Path, data json.RawMessage, isQuantity boo
 			if key == "metadata" || key == "nodeSelector" || key == "matchLabels" {
 				continue
 			}
-			if err := findBadQuantityUnder(path.Child(key), fields[key], isQuantity || slices.Contains(quantityFields, key)); err != nil {
+			if err := findBadQuantity(path.Child(key), fields[key], isQuantity || slices.Contains(quantityFields, key)); err != nil {
 				return err
 			}
 		}
 	case json.Unmarshal(data, &items) == nil:
 		for i, item := range items {
-			if err := findBadQuantityUnder(path.Index(i), item, false); err != nil {
+			if err := findBadQuantity(path.Index(i), item, false); err != nil {
 				return err
 			}
 		}
@@ -85,7 +84,7 @@ func findBadQuantityUnder(path *field.Path, data json.RawMessage, isQuantity boo
 }
 
 func isValidQuantity(value string) bool {
-	if runawayExponent.MatchString(value) {
+	if hugeExponent.MatchString(value) {
 		return false
 	}
 	_, err := resource.ParseQuantity(strings.TrimSpace(value))

@@ -53,18 +53,18 @@ func trimMeta(o metav1.Object) {
 
 func trimPodSpec(spec *corev1.PodSpec) {
 	spec.EphemeralContainers, spec.ImagePullSecrets, spec.HostAliases, spec.DNSConfig = nil, nil, nil, nil
-	// Fresh slices let go of the spare room that decoding left.
+	// New slices free the spare capacity that decoding left.
 	spec.InitContainers, spec.Containers = trimContainers(spec.InitContainers), trimContainers(spec.Containers)
 	var volumes []corev1.Volume
 	for _, volume := range spec.Volumes {
-		if !fitsAnywhere(&volume.VolumeSource) {
+		if !worksOnAnyNode(&volume.VolumeSource) {
 			volumes = append(volumes, volume)
 		}
 	}
 	spec.Volumes = volumes
 }
 
-func fitsAnywhere(v *corev1.VolumeSource) bool {
+func worksOnAnyNode(v *corev1.VolumeSource) bool {
 	return v.Secret != nil || v.ConfigMap != nil || v.Projected != nil || v.DownwardAPI != nil ||
 		v.EmptyDir != nil || v.HostPath != nil || *v == corev1.VolumeSource{}
 }
@@ -97,7 +97,7 @@ func trimPodStatus(pod *corev1.Pod) {
 	}
 }
 
-// resizedContainers keeps the statuses' resources if any container holds other than it asks for.
+// resizedContainers keeps the statuses' resources if any differ from the spec, as during a resize.
 func resizedContainers(containers []corev1.Container, statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	resized := func(status corev1.ContainerStatus) bool {
 		i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == status.Name })

@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/role-scheduler/role-scheduler/internal/input/files"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -31,8 +31,8 @@ var (
 	taintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 )
 
-// validate finds what would make the scheduler fail or answer wrongly. It asks less than the API
-// server does, because redacted bundles and sketches by hand are good enough to schedule.
+// validate finds what would make the scheduler fail or answer wrongly. It is less strict than the
+// API server, because redacted bundles and incomplete manifests can still be scheduled.
 func validate(o object) field.ErrorList {
 	var errs field.ErrorList
 	if o.GetName() == "" {
@@ -64,19 +64,19 @@ func validate(o object) field.ErrorList {
 		}
 	case *policyv1.PodDisruptionBudget:
 		errs = append(errs, validateSelector(o.Spec.Selector, specPath.Child("selector"))...)
-		errs = append(errs, validateShare(o.Spec.MinAvailable, specPath.Child("minAvailable"))...)
-		errs = append(errs, validateShare(o.Spec.MaxUnavailable, specPath.Child("maxUnavailable"))...)
+		errs = append(errs, validateIntOrPercent(o.Spec.MinAvailable, specPath.Child("minAvailable"))...)
+		errs = append(errs, validateIntOrPercent(o.Spec.MaxUnavailable, specPath.Child("maxUnavailable"))...)
 	default:
 		errs = append(errs, validateController(o)...)
 	}
 	return errs
 }
 
-func describe(errs field.ErrorList) string {
+func joinErrors(errs field.ErrorList) string {
 	const most = 5
 	var parts []string
 	for _, err := range errs[:min(len(errs), most)] {
-		parts = append(parts, files.Printable(err.Field)+": "+err.ErrorBody())
+		parts = append(parts, message.Escape(err.Field)+": "+err.ErrorBody())
 	}
 	if len(errs) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(errs)-most))
@@ -138,18 +138,18 @@ func validateStrategy(strategy appsv1.DeploymentStrategy, path *field.Path) fiel
 		errs = validateOneOf(strategy.Type, path.Child("type"), appsv1.RollingUpdateDeploymentStrategyType, appsv1.RecreateDeploymentStrategyType)
 	}
 	if update := strategy.RollingUpdate; update != nil {
-		errs = append(errs, validateShare(update.MaxSurge, path.Child("rollingUpdate", "maxSurge"))...)
-		errs = append(errs, validateShare(update.MaxUnavailable, path.Child("rollingUpdate", "maxUnavailable"))...)
+		errs = append(errs, validateIntOrPercent(update.MaxSurge, path.Child("rollingUpdate", "maxSurge"))...)
+		errs = append(errs, validateIntOrPercent(update.MaxUnavailable, path.Child("rollingUpdate", "maxUnavailable"))...)
 	}
 	return errs
 }
 
-func validateShare(share *intstr.IntOrString, path *field.Path) field.ErrorList {
-	if share == nil {
+func validateIntOrPercent(amount *intstr.IntOrString, path *field.Path) field.ErrorList {
+	if amount == nil {
 		return nil
 	}
-	if value, err := intstr.GetScaledValueFromIntOrPercent(share, 100, true); err != nil || value < 0 {
-		return field.ErrorList{field.Invalid(path, share.String(), "must be a count or a percentage, and not negative")}
+	if value, err := intstr.GetScaledValueFromIntOrPercent(amount, 100, true); err != nil || value < 0 {
+		return field.ErrorList{field.Invalid(path, amount.String(), "must be a count or a percentage, and not negative")}
 	}
 	return nil
 }

@@ -2,12 +2,12 @@ package input
 
 import (
 	"maps"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -33,10 +33,11 @@ func asWorkload(o object) *cluster.Workload {
 	case *corev1.ReplicationController:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, selectorOf(o.Spec.Selector), ptr.Deref(o.Spec.Template, corev1.PodTemplateSpec{}))
 	case *batchv1.Job:
-		w = newWorkload(o.ObjectMeta, new(podsAtOnce(&o.Spec, hasEnded(o))), o.Spec.Selector, o.Spec.Template)
+		finished := o.Status.CompletionTime != nil || jobutil.IsJobFinished(o)
+		w = newWorkload(o.ObjectMeta, new(runningPods(&o.Spec, finished)), o.Spec.Selector, o.Spec.Template)
 	case *batchv1.CronJob:
 		job := &o.Spec.JobTemplate.Spec
-		w = newWorkload(o.ObjectMeta, new(podsAtOnce(job, ptr.Deref(o.Spec.Suspend, false))), job.Selector, job.Template)
+		w = newWorkload(o.ObjectMeta, new(runningPods(job, ptr.Deref(o.Spec.Suspend, false))), job.Selector, job.Template)
 	default:
 		return nil
 	}
@@ -59,16 +60,10 @@ func selectorOf(labels map[string]string) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: maps.Clone(labels)}
 }
 
-func podsAtOnce(job *batchv1.JobSpec, idle bool) int32 {
+func runningPods(job *batchv1.JobSpec, idle bool) int32 {
 	if idle || ptr.Deref(job.Suspend, false) {
 		return 0
 	}
 	parallelism := ptr.Deref(job.Parallelism, 1)
 	return min(parallelism, ptr.Deref(job.Completions, parallelism))
-}
-
-func hasEnded(job *batchv1.Job) bool {
-	return job.Status.CompletionTime != nil || slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
-	})
 }

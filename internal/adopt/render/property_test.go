@@ -228,7 +228,7 @@ func FuzzStream(f *testing.F) {
 	}
 	options := withRoles(f, textRoles)
 	f.Fuzz(func(t *testing.T, manifests string) {
-		text, err := files.UTF8([]byte(manifests))
+		text, err := files.ReadAll(strings.NewReader(manifests), render.MaxInputBytes)
 		if err != nil {
 			t.Skip("not text")
 		}

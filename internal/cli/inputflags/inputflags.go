@@ -55,11 +55,11 @@ func (f *Flags) Load(cmd *cobra.Command) (*cluster.Snapshot, error) {
 	if len(f.Paths) == 0 && !f.Live {
 		return nil, fmt.Errorf("no input: give -f PATH or --live; see %s --help", cmd.CommandPath())
 	}
-	cluster, err := f.cluster()
+	config, err := f.restConfig()
 	if err := errors.Join(err, CheckNamespace("-n", f.Namespace)); err != nil {
 		return nil, err
 	}
-	snap, err := input.Load(cmd.Context(), f.Paths, input.Options{Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: cluster})
+	snap, err := input.Load(cmd.Context(), f.Paths, input.Options{Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: config})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,8 @@ func (f *Flags) Load(cmd *cobra.Command) (*cluster.Snapshot, error) {
 	return snap, nil
 }
 
-func (f *Flags) cluster() (config *rest.Config, err error) {
+// restConfig returns nil without --live.
+func (f *Flags) restConfig() (config *rest.Config, err error) {
 	if !f.Live {
 		f.connection.VisitAll(func(flag *pflag.Flag) {
 			if flag.Changed {
@@ -76,10 +77,11 @@ func (f *Flags) cluster() (config *rest.Config, err error) {
 		})
 		return nil, err
 	}
-	if config, err = f.kubeconfig.ToRESTConfig(); err != nil {
+	config, err = f.kubeconfig.ToRESTConfig()
+	if err != nil {
 		return nil, fmt.Errorf("--live: %w", err)
 	}
-	// With no kubeconfig, the library falls back on a local port where nothing of the user's listens.
+	// With no kubeconfig, the library falls back on localhost:8080, which is rarely what the user means.
 	raw, _ := f.kubeconfig.ToRawKubeConfigLoader().RawConfig()
 	if config.Host == clientcmd.ClusterDefaults.Server && *f.kubeconfig.APIServer == "" && raw.CurrentContext+*f.kubeconfig.Context == "" {
 		return nil, errors.New("--live: no cluster is configured; set KUBECONFIG or give --kubeconfig")

@@ -134,10 +134,7 @@ func (f renderFlags) loadPolicies(cmd *cobra.Command, function *render.Function)
 
 // readManifests also returns the functionConfig, if the manifests are a ResourceList.
 func readManifests(ctx context.Context, stdin io.Reader) (manifests string, function *render.Function, err error) {
-	data, err := untilDone(ctx, func() ([]byte, error) { return files.ReadAll(stdin, render.MaxInputBytes) })
-	if errors.Is(err, files.ErrNotText) {
-		err = errors.New("it holds NUL bytes, so it is not YAML or JSON")
-	}
+	data, err := files.UntilDone(ctx, func() ([]byte, error) { return files.ReadAll(stdin, render.MaxInputBytes) })
 	if err == nil {
 		manifests = string(data)
 		function, err = render.FunctionOf(manifests)
@@ -151,25 +148,8 @@ func readManifests(ctx context.Context, stdin io.Reader) (manifests string, func
 func startsSoon(ctx context.Context, stdin *bufio.Reader) bool {
 	ctx, cancel := context.WithTimeout(ctx, functionPatience)
 	defer cancel()
-	_, err := untilDone(ctx, func() ([]byte, error) { return stdin.Peek(1) })
+	_, err := files.UntilDone(ctx, func() ([]byte, error) { return stdin.Peek(1) })
 	return err == nil
-}
-
-// untilDone gives up on a read, which nothing else can interrupt, when ctx ends.
-func untilDone(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return data, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 func isDevice(stdin io.Reader) bool {

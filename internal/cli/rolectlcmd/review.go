@@ -14,7 +14,6 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
 	"github.com/role-scheduler/role-scheduler/internal/cli/inputflags"
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
-	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 

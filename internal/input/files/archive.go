@@ -19,7 +19,7 @@ const (
 	readBufferBytes = 64 << 10
 )
 
-// unpack tells archives from text by content. Nothing is ever written to disk.
+// unpack tells archives from text by their first bytes. Nothing is ever written to disk.
 func (w *Walker) unpack(ctx context.Context, e entry, source io.Reader) error {
 	if e.layers > limits.ArchiveDepth {
 		return fileError(e.name, errTooDeep)
@@ -27,11 +27,16 @@ func (w *Walker) unpack(ctx context.Context, e entry, source io.Reader) error {
 	content := bufio.NewReaderSize(source, readBufferBytes)
 	head, err := Peek(content, sniffBytes)
 	if err != nil {
-		return fileError(e.name, archiveError(err))
+		return fileError(e.name, err)
 	}
 	switch {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return w.unpackGzip(ctx, e, source, content)
+		unpacked, err := newGzipReader(ctx, content)
+		if err != nil {
+			return fileError(e.name, err)
+		}
+		e.layers++
+		return w.unpack(ctx, e, unpacked)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
 		return w.unpackZip(ctx, e, source, content)
 	case isTar(head):
@@ -45,31 +50,12 @@ func isTar(head []byte) bool {
 	return bytes.HasPrefix(magic, []byte("ustar\x00")) || bytes.HasPrefix(magic, []byte("ustar  \x00"))
 }
 
-// wholeFile returns a second view of source, or nil if it is a stream that can be read only once.
-func wholeFile(source io.Reader) *io.SectionReader {
-	if file, ok := source.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return io.NewSectionReader(file, 0, info.Size())
-		}
-	}
-	return nil
-}
-
 func (e entry) member(name string) entry {
 	return entry{name: e.name + "/" + name, layers: e.layers + 1}
 }
 
-func (w *Walker) unpackGzip(ctx context.Context, e entry, source, packed io.Reader) error {
-	content, err := openGzip(ctx, source, packed)
-	if err != nil {
-		return fileError(e.name, err)
-	}
-	e.layers++
-	return w.unpack(ctx, e, content)
-}
-
 func (w *Walker) unpackTar(ctx context.Context, e entry, content io.Reader) error {
-	content = &meter{ctx: ctx, source: content, total: new(int64)}
+	content = &countingReader{ctx: ctx, source: content, total: new(int64)}
 	archive := tar.NewReader(content)
 	for {
 		header, err := archive.Next()
@@ -77,7 +63,7 @@ func (w *Walker) unpackTar(ctx context.Context, e entry, content io.Reader) erro
 			break
 		}
 		if err != nil {
-			return fileError(e.name, archiveError(err))
+			return fileError(e.name, err)
 		}
 		if err := w.unpackTarMember(ctx, e.member(header.Name), header, archive); err != nil {
 			return err
@@ -101,7 +87,7 @@ func (w *Walker) unpackTarMember(ctx context.Context, e entry, header *tar.Heade
 	switch mode := header.FileInfo().Mode(); {
 	case mode.IsDir() || header.Typeflag == tar.TypeXGlobalHeader:
 		return nil
-	case !mode.IsRegular() || isClutter(header.Name):
+	case !mode.IsRegular() || isIgnored(header.Name):
 		w.Skipped++
 		return nil
 	}
@@ -109,9 +95,13 @@ func (w *Walker) unpackTarMember(ctx context.Context, e entry, header *tar.Heade
 }
 
 func (w *Walker) unpackZip(ctx context.Context, e entry, source, content io.Reader) error {
-	archive, size, err := openZip(ctx, source, content)
+	packed, err := randomAccess(ctx, source, content)
+	if err != nil {
+		return fileError(e.name, err)
+	}
+	archive, err := zip.NewReader(packed, packed.Size())
 	if err == nil {
-		err = w.checkZipSize(archive, size)
+		err = w.checkZipSize(archive, packed.Size())
 	}
 	if err != nil {
 		return fileError(e.name, err)
@@ -124,27 +114,18 @@ func (w *Walker) unpackZip(ctx context.Context, e entry, source, content io.Read
 	return nil
 }
 
-// openZip reads a regular file in place. A zip's index is at its end, so a stream must be held.
-func openZip(ctx context.Context, source, content io.Reader) (*zip.Reader, int64, error) {
-	if whole := wholeFile(source); whole != nil {
-		return newZipReader(whole, whole.Size())
+// randomAccess reads a regular file in place, and a stream into memory: a zip's index is at its end.
+func randomAccess(ctx context.Context, source, content io.Reader) (*io.SectionReader, error) {
+	if file, ok := source.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return io.NewSectionReader(file, 0, info.Size()), nil
+		}
 	}
-	held, err := io.ReadAll(io.LimitReader(&meter{ctx: ctx, source: content, total: new(int64)}, limits.HeldBytes+1))
-	if err != nil {
-		return nil, 0, err
-	}
+	held, err := io.ReadAll(io.LimitReader(&countingReader{ctx: ctx, source: content, total: new(int64)}, limits.HeldBytes+1))
 	if len(held) > limits.HeldBytes {
-		return nil, 0, fmt.Errorf("a zip archive over the limit of %d GiB must be a file of its own", limits.HeldBytes>>30)
+		return nil, fmt.Errorf("a zip archive over the limit of %d GiB must be a file of its own", limits.HeldBytes>>30)
 	}
-	return newZipReader(bytes.NewReader(held), int64(len(held)))
-}
-
-func newZipReader(content io.ReaderAt, size int64) (*zip.Reader, int64, error) {
-	archive, err := zip.NewReader(content, size)
-	if errors.Is(err, zip.ErrFormat) {
-		err = errors.New("the zip archive is cut off or damaged")
-	}
-	return archive, size, err
+	return io.NewSectionReader(bytes.NewReader(held), 0, int64(len(held))), err
 }
 
 // checkZipSize can trust the declared sizes, as package zip fails a member that outgrows its own.
@@ -167,7 +148,7 @@ func (w *Walker) unpackZipMember(ctx context.Context, e entry, file *zip.File) e
 	switch mode := file.Mode(); {
 	case mode.IsDir():
 		return nil
-	case !mode.IsRegular() || isClutter(file.Name):
+	case !mode.IsRegular() || isIgnored(file.Name):
 		w.Skipped++
 		return nil
 	}

@@ -4,78 +4,41 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"errors"
 	"io"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 )
 
-const (
-	// Gzip is rehearsed once it has unpacked to more than this size and ratio.
-	suspectBytes = 256 << 10
-	suspectRatio = 50
+// readAheadRatio is the compression ratio from which a stream may be a bomb.
+const readAheadRatio = 50
 
-	// rehearsedStreamBytes is how much of a stream is held, so that it can be unpacked twice.
-	rehearsedStreamBytes = 64 << 20
-)
-
-// openGzip unpacks packed, which reads source from its start.
-func openGzip(ctx context.Context, source, packed io.Reader) (io.Reader, error) {
-	var again io.Reader
-	if whole := wholeFile(source); whole != nil {
-		again = whole
-	} else {
-		head, err := io.ReadAll(io.LimitReader(&meter{ctx: ctx, source: packed, total: new(int64)}, rehearsedStreamBytes))
-		if err != nil {
-			return nil, err
-		}
-		again, packed = bytes.NewReader(head), io.MultiReader(bytes.NewReader(head), packed)
-	}
-	content, err := newGunzipper(ctx, packed)
-	if err != nil {
-		return nil, err
-	}
-	content.rehearse = func() error { return rehearseGunzip(ctx, again) }
-	return content, nil
-}
-
-// gunzipper unpacks gzip, and fails as soon as the stream shows itself to be a bomb.
-type gunzipper struct {
+// gzipReader unpacks gzip, and fails as soon as the stream is over the limit on compression.
+type gzipReader struct {
 	source           io.Reader
 	packed, unpacked int64
-	// rehearse, if set, unpacks ahead to nowhere, which shows a bomb long before parsing would.
-	rehearse func() error
+	hasReadAhead     bool
 }
 
-func newGunzipper(ctx context.Context, packed io.Reader) (*gunzipper, error) {
-	g := &gunzipper{}
-	source, err := gzip.NewReader(&meter{ctx: ctx, source: packed, total: &g.packed})
-	if err != nil {
-		return nil, archiveError(err)
+func newGzipReader(ctx context.Context, packed io.Reader) (*gzipReader, error) {
+	g := &gzipReader{}
+	source, err := gzip.NewReader(&countingReader{ctx: ctx, source: packed, total: &g.packed})
+	g.source = &countingReader{ctx: ctx, source: source, total: &g.unpacked}
+	return g, err
+}
+
+func (g *gzipReader) Read(p []byte) (int, error) {
+	// Parsing is far slower than unpacking. So unpack a dense stream into memory, as far as the
+	// size from which the limit applies, and a bomb is refused before it is parsed.
+	if !g.hasReadAhead && g.unpacked > readAheadRatio*g.packed {
+		g.hasReadAhead = true
+		ahead, err := io.ReadAll(io.LimitReader(g.source, limits.CompressionSlackBytes))
+		if err != nil {
+			return 0, err
+		}
+		g.source = io.MultiReader(bytes.NewReader(ahead), g.source)
 	}
-	g.source = &meter{ctx: ctx, source: source, total: &g.unpacked}
-	return g, nil
-}
-
-func (g *gunzipper) Read(p []byte) (int, error) {
 	if isBomb(uint64(g.packed), uint64(g.unpacked)) {
 		return 0, errBomb
 	}
-	if rehearse := g.rehearse; rehearse != nil && g.unpacked > suspectBytes && g.unpacked/suspectRatio > g.packed {
-		g.rehearse = nil
-		if err := rehearse(); err != nil {
-			return 0, err
-		}
-	}
 	return g.source.Read(p)
-}
-
-// rehearseGunzip takes no offence at an early end, as packed may be only the head of a stream.
-func rehearseGunzip(ctx context.Context, packed io.Reader) error {
-	content, err := newGunzipper(ctx, packed)
-	if err == nil {
-		_, err = io.Copy(io.Discard, content)
-	}
-	if errors.Is(err, errCutOff) {
-		return nil
-	}
-	return err
 }

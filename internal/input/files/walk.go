@@ -11,6 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/transform"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
 // StdinPath is the path that stands for standard input.
@@ -22,8 +26,8 @@ type File struct {
 	Name string
 	// Named is false for a file that was found in a folder or an archive.
 	Named bool
-	// Text is the content as UTF8 gives it, with plain spaces for no-break ones. It is valid only
-	// during the visit.
+	// Text is UTF-8 with LF line ends, plain spaces for no-break ones, and U+FFFD for each invalid
+	// byte. It can be read only during the visit.
 	Text io.Reader
 }
 
@@ -38,7 +42,7 @@ type Walker struct {
 	unpacked int64
 }
 
-// entry is a file on its way through layers of packing.
+// entry is a file, or a member of an archive. layers counts the archives around it.
 type entry struct {
 	name   string
 	named  bool
@@ -68,15 +72,7 @@ func DisplayName(path string) string {
 	if path == StdinPath {
 		return "standard input"
 	}
-	return Printable(path)
-}
-
-// Printable returns text as it is, or quoted if it holds anything that a terminal would obey.
-func Printable(text string) string {
-	if quoted := fmt.Sprintf("%q", text); strings.ReplaceAll(quoted[1:len(quoted)-1], `\\`, `\`) != text {
-		return quoted
-	}
-	return text
+	return message.Escape(path)
 }
 
 func (w *Walker) walkFolder(ctx context.Context, folder string) error {
@@ -93,7 +89,7 @@ func (w *Walker) walkFolder(ctx context.Context, folder string) error {
 		case child.IsDir() && !isHidden(child.Name()):
 			err = w.walkFolder(ctx, path)
 		case child.IsDir():
-		case isClutter(child.Name()) || !isRegular(path):
+		case isIgnored(child.Name()) || !isRegular(path):
 			w.Skipped++
 		default:
 			err = w.open(ctx, entry{name: path})
@@ -115,11 +111,14 @@ func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") && name != "." && name != ".."
 }
 
+// manifestName matches the files that kubectl reads in a folder.
+var manifestName = regexp.MustCompile(`(?i)\.(json|ya?ml)(\.gz)?$`)
+
 // logOrBackup matches files that can hold whole objects which are not the cluster's present state.
 var logOrBackup = regexp.MustCompile(`(\.log([.-][\d.-]+)?(\.gz)?|\.bak|\.orig|~)$`)
 
-// isClutter takes a slash-separated path within a folder or an archive.
-func isClutter(path string) bool {
+// isIgnored reports whether a file in a folder or an archive is hidden, a log or a backup.
+func isIgnored(path string) bool {
 	for part := range strings.SplitSeq(path, "/") {
 		if isHidden(part) {
 			return true
@@ -138,20 +137,22 @@ func (w *Walker) open(ctx context.Context, e entry) error {
 }
 
 func (w *Walker) visitText(ctx context.Context, e entry, content io.Reader) error {
-	text, err := newTextReader(&meter{ctx: ctx, source: content, total: &w.unpacked}, cleaner{plainSpaces: true})
-	if errors.Is(err, ErrNotText) && !e.named {
+	text, err := decode(&countingReader{ctx: ctx, source: content, total: &w.unpacked})
+	// A manifest in an encoding that we cannot read must not be skipped as if it were a picture.
+	if errors.Is(err, errNotText) && !e.named && !manifestName.MatchString(e.name) {
 		w.Skipped++
 		return nil
 	}
 	if err != nil {
 		return fileError(e.name, err)
 	}
-	return w.Visit(File{Name: Printable(e.name), Named: e.named, Text: text})
+	text = transform.NewReader(text, normalizer{plainSpaces: true})
+	return w.Visit(File{Name: message.Escape(e.name), Named: e.named, Text: text})
 }
 
 func fileError(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("%s: %w", Printable(name), err)
+	return fmt.Errorf("%s: %w", message.Escape(name), archiveError(err))
 }

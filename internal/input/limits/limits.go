@@ -12,7 +12,7 @@ const (
 	UnpackedBytes int64 = 8 << 30
 	// DocumentBytes is the largest single object or line. A list is bounded item by item.
 	DocumentBytes = 16 << 20
-	// DocumentValues is the most values in one YAML object, each of which costs its parser dearly.
+	// DocumentValues is the most values in one YAML object, as the parser needs much memory for each.
 	DocumentValues = 1_000_000
 	// HeldBytes is the most that may wait in memory for the end of its file: a zip archive that
 	// cannot be read in place, or items that take their kind from a list that names it last.

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,8 @@ var snapshotTypes = map[string]metav1.TypeMeta{
 	"priorityClasses": {APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass"},
 }
 
-// document works out what one YAML or JSON document holds, while its lists pass through it.
+// document is one YAML or JSON document that is being read. The items of its lists are visited as
+// they come, and the rest of it at the end.
 type document struct {
 	// TypeMeta is as much of the document's type as has been read.
 	metav1.TypeMeta
@@ -40,7 +42,8 @@ type document struct {
 	head []byte
 	gaps []gap
 
-	isList    bool
+	isList bool
+	// held are the items that wait for the list's kind.
 	held      []Object
 	heldBytes int
 }
@@ -54,7 +57,7 @@ func (d *document) noteGap(afterLine, lines int) {
 	}
 }
 
-// lineInFile maps the line that a fault would have, were the head the whole document.
+// lineInFile corrects a line number in the head for the items that were taken out above it.
 func (d *document) lineInFile(line int) int {
 	for _, g := range d.gaps {
 		if line > g.afterLine {
@@ -82,8 +85,8 @@ func (d *document) holdsObjects(key string) bool {
 	return inSnapshot && d.TypeMeta == metav1.TypeMeta{}
 }
 
-// item takes one element of the array under key.
-func (d *document) item(key string, item Object) error {
+// addItem takes one element of the array under key.
+func (d *document) addItem(key string, item Object) error {
 	if implied, inSnapshot := snapshotTypes[key]; inSnapshot {
 		// Helm values and the like use these keys too.
 		if !item.HasMetadata {
@@ -94,21 +97,22 @@ func (d *document) item(key string, item Object) error {
 		}
 	}
 	d.isList = true
-	typeToCome := key == itemsKey && (d.Kind == "" || d.APIVersion == "")
-	if len(d.held) > 0 || typeToCome && (item.Kind == "" || item.APIVersion == "") {
+	typeUnknown := key == itemsKey && (d.Kind == "" || d.APIVersion == "")
+	if len(d.held) > 0 || typeUnknown && (item.Kind == "" || item.APIVersion == "") {
 		return d.hold(item)
 	}
 	return d.visitItem(item)
 }
 
-// hold keeps an item, as small as it will go, until the list has named its kind.
+// hold keeps a compacted item in memory until the list has named its kind.
 func (d *document) hold(item Object) error {
 	var compact bytes.Buffer
 	if json.Compact(&compact, item.JSON) != nil {
 		return item.checkSyntax()
 	}
 	item.JSON, item.Text = withoutManagedFields(compact.Bytes()), nil
-	if d.heldBytes += len(item.JSON); d.heldBytes > limits.HeldBytes || len(d.held) == limits.Pods {
+	d.heldBytes += len(item.JSON)
+	if d.heldBytes > limits.HeldBytes || len(d.held) == limits.Pods {
 		return &Error{Line: item.Line, Cause: fmt.Sprintf(
 			"items with no kind are over the limit of %d or %d GiB; put the list's apiVersion and kind before its items",
 			limits.Pods, limits.HeldBytes>>30)}
@@ -150,9 +154,9 @@ func (d *document) finish(head Object) error {
 	if d.Kind != "" && !strings.HasSuffix(d.Kind, "List") && !d.isList {
 		return d.visit(head)
 	}
-	if fault := head.syntaxError(); fault != nil {
-		fault.Line = d.lineInFile(fault.Line)
-		return fault
+	if textErr, ok := errors.AsType[*Error](head.checkSyntax()); ok {
+		textErr.Line = d.lineInFile(textErr.Line)
+		return textErr
 	}
 	if recorded, ok := recordedObject(head); ok {
 		return d.visit(recorded)
@@ -172,7 +176,7 @@ func (d *document) finish(head Object) error {
 
 // visitInlineLists visits the lists that could not be streamed: nested ones, and YAML's flow style.
 func (d *document) visitInlineLists(head Object) error {
-	if isArray(head.JSON) {
+	if bytes.HasPrefix(head.JSON, []byte("[")) {
 		return d.visitElements(bareKey, head.JSON)
 	}
 	for key, rest := range members(head.JSON) {
@@ -187,8 +191,8 @@ func (d *document) visitInlineLists(head Object) error {
 }
 
 func (d *document) visitElements(key string, array []byte) error {
-	for element := range elements(array) {
-		if err := d.item(key, newObject(element, nil, d.line)); err != nil {
+	for _, element := range elements(array) {
+		if err := d.addItem(key, newObject(element, nil, d.line)); err != nil {
 			return err
 		}
 	}
@@ -203,28 +207,17 @@ func recordedObject(line Object) (Object, bool) {
 	}
 	resource, _ := cutValue(member(line.JSON, "resource"))
 	object := newObject(resource, nil, line.Line)
-	if object.Event = event; object.Kind == "" {
+	object.Event = event
+	if object.Kind == "" {
 		object.TypeMeta = typeByShape(resource)
 	}
 	return object, object.HasMetadata
 }
 
-// newFault makes an Error about text, which cannot be read.
-func newFault(line int, text []byte, cause string) *Error {
-	return &Error{Line: line, Cause: cause, Affects: []metav1.TypeMeta{guessType(text)}}
-}
-
-// blame adds what is known of the document to a fault within it.
-func (d *document) blame(fault *Error) {
-	fault.Affects = append(fault.Affects, d.TypeMeta)
+// addAffectedTypes tells an error within the document which types the document holds.
+func (d *document) addAffectedTypes(textErr *Error) {
+	textErr.Affects = append(textErr.Affects, d.TypeMeta)
 	if len(d.held) > 0 {
-		fault.Affects = append(fault.Affects, typeByShape(d.held[0].JSON))
+		textErr.Affects = append(textErr.Affects, typeByShape(d.held[0].JSON))
 	}
-}
-
-func (o *Object) checkSyntax() error {
-	if fault := o.syntaxError(); fault != nil {
-		return fault
-	}
-	return nil
 }

@@ -20,7 +20,7 @@ func (s *stream) readJSON(d *document) error {
 	return d.finish(newObject(d.head, d.head, d.line))
 }
 
-// readMembers copies an object to d.head, but for the lists in it, which it streams.
+// readMembers copies an object to d.head, except for its lists, which it streams.
 func (s *stream) readMembers(d *document) error {
 	s.take(d, '{')
 	for first := true; !s.take(d, '}'); first = false {
@@ -72,7 +72,7 @@ func (s *stream) streamArray(d *document, key string) error {
 			return err
 		}
 		size = len(item)
-		if err := d.item(key, newObject(item, item, line)); err != nil {
+		if err := d.addItem(key, newObject(item, item, line)); err != nil {
 			return err
 		}
 	}
@@ -94,7 +94,7 @@ func (s *stream) copyValue(d *document) ([]byte, error) {
 
 // appendValue moves the next value to text, which starts at the given line.
 func (s *stream) appendValue(text []byte, line int) ([]byte, error) {
-	var value extent
+	var value valueScanner
 	for {
 		chunk := s.buffered()
 		if len(chunk) == 0 {
@@ -105,9 +105,9 @@ func (s *stream) appendValue(text []byte, line int) ([]byte, error) {
 		s.discard(chunk[:n])
 		switch {
 		case value.tooDeep:
-			return nil, newFault(line, text, causeTooDeep)
+			return nil, newError(line, text, causeTooDeep)
 		case len(text) > limits.DocumentBytes:
-			return nil, newFault(line, text, causeTooLarge)
+			return nil, newError(line, text, causeTooLarge)
 		case done:
 			return text, nil
 		}
@@ -115,12 +115,12 @@ func (s *stream) appendValue(text []byte, line int) ([]byte, error) {
 }
 
 func (s *stream) endsEarly(text []byte, line int) *Error {
-	fault := newFault(s.line, text, causeCutOff)
-	fault.Affects = append(fault.Affects, typeByShape(text))
+	textErr := newError(s.line, text, causeCutOff)
+	textErr.Affects = append(textErr.Affects, typeByShape(text))
 	if line < s.line {
-		fault.Cause += " for the value that starts on line " + strconv.Itoa(line)
+		textErr.Cause += " for the value that starts on line " + strconv.Itoa(line)
 	}
-	return fault
+	return textErr
 }
 
 // skipSpace moves white space to kept, if that is not nil, and returns the next byte or else 0.
@@ -135,7 +135,8 @@ func (s *stream) skipSpace(kept *[]byte) byte {
 		if kept != nil && len(*kept) <= limits.DocumentBytes {
 			*kept = append(*kept, space...)
 		}
-		if skipped += s.discard(space); len(rest) > 0 {
+		skipped += s.discard(space)
+		if len(rest) > 0 {
 			return rest[0]
 		}
 	}
@@ -161,9 +162,9 @@ func (s *stream) take(d *document, punctuation byte) bool {
 func (s *stream) expected(d *document, what string) *Error {
 	switch next := s.peek(1); {
 	case len(next) == 0:
-		return newFault(s.line, d.head, causeCutOff)
+		return newError(s.line, d.head, causeCutOff)
 	case len(bytes.TrimSpace(next)) == 0:
-		return newFault(s.line, d.head, causeTooLarge)
+		return newError(s.line, d.head, causeTooLarge)
 	}
-	return newFault(s.line, d.head, "invalid JSON: expected "+what)
+	return newError(s.line, d.head, "invalid JSON: expected "+what)
 }

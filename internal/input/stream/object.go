@@ -2,10 +2,7 @@ package stream
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"regexp"
+	"cmp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
@@ -34,40 +31,16 @@ type Object struct {
 	Event Event
 }
 
-// Error is a fault in the text. It never quotes the text, which may be a Secret's.
-type Error struct {
-	Line  int
-	Cause string
-	// Affects holds the types, as far as they can be told, of the broken object, its list, and
-	// the documents after it.
-	Affects []metav1.TypeMeta
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
+// Name returns metadata.name, even of an object that cannot be decoded.
+func (o *Object) Name() string { return stringAt(member(member(o.JSON, "metadata"), "name")) }
 
 // Decode fills into from the object as the API server would, but ignores unknown fields.
 func (o *Object) Decode(into any) error {
 	err := kjson.UnmarshalCaseSensitivePreserveInts(o.JSON, into)
 	if err != nil {
-		if fault := o.syntaxError(); fault != nil {
-			return fault
-		}
+		return cmp.Or(o.checkSyntax(), err)
 	}
-	return err
-}
-
-var quotedCharacter = regexp.MustCompile(` '(\\?.|\\\w+)'`)
-
-func (o *Object) syntaxError() *Error {
-	if json.Valid(o.JSON) {
-		return nil
-	}
-	fault := &Error{Line: o.Line, Cause: "invalid JSON", Affects: []metav1.TypeMeta{o.TypeMeta, guessType(o.JSON)}}
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(o.JSON, new(json.RawMessage))); ok {
-		fault.Line += countLines(o.JSON[:max(syntax.Offset-1, 0)])
-		fault.Cause += ": " + quotedCharacter.ReplaceAllString(syntax.Error(), "")
-	}
-	return fault
+	return nil
 }
 
 // newObject reads no further into data than its type and the start of its metadata.
@@ -99,23 +72,6 @@ func typeByShape(data []byte) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}
 	}
 	return metav1.TypeMeta{}
-}
-
-var typeField = regexp.MustCompile(`\b(apiVersion|kind)["']?[ \t]*:[ \t]*["']?([\w./-]+)`)
-
-// guessType tells the type of text that does not parse, by its least indented type fields.
-func guessType(text []byte) metav1.TypeMeta {
-	const enough = 64 << 10
-	text = text[:min(len(text), enough)]
-	values, columns := map[string]string{}, map[string]int{}
-	for _, at := range typeField.FindAllSubmatchIndex(text, -1) {
-		key := string(text[at[2]:at[3]])
-		column := at[0] - bytes.LastIndexByte(text[:at[0]], '\n')
-		if best, seen := columns[key]; !seen || column < best {
-			values[key], columns[key] = string(text[at[4]:at[5]]), column
-		}
-	}
-	return metav1.TypeMeta{APIVersion: values["apiVersion"], Kind: values["kind"]}
 }
 
 func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }

@@ -17,7 +17,7 @@ import (
 
 const (
 	bufferBytes = 64 << 10
-	// lookahead is how much text tells what comes next.
+	// lookahead is how much text is looked at to tell what comes next.
 	lookahead = 1 << 10
 
 	// kubectl cluster-info dump prints each container's log between these.
@@ -32,8 +32,8 @@ var (
 
 	// jsonStart tells JSON from YAML's flow style, whose keys are bare.
 	jsonStart = regexp.MustCompile(`^[ \t]*(\[\s*)*(\{\s*["}/]|\[\s*["\]])`)
-	// chatter is what a terminal or a web page leaves around a document.
-	chatter = regexp.MustCompile("^(%YAML|%TAG|//|Warning: |Cluster info dumped to |\\s*(```|~~~))" +
+	// terminalNoise is what a terminal or a web page leaves around a document.
+	terminalNoise = regexp.MustCompile("^(%YAML|%TAG|//|Warning: |Cluster info dumped to |\\s*(```|~~~))" +
 		`|^((\S+ ){0,3}\S*[$%>❯➜] *)?(kubectl|oc|helm|kustomize|cat|k)(\.exe)? `)
 )
 
@@ -46,7 +46,7 @@ type stream struct {
 	err error
 }
 
-// Read visits every object in text, which is UTF-8 with LF line ends. A fault in the text is
+// Read visits every object in text, which is UTF-8 with LF line ends. A problem in the text is
 // returned as an *Error, and a failure of the reader or of visit as it is.
 func Read(text io.Reader, visit func(Object) error) error {
 	s := &stream{text: bufio.NewReaderSize(text, bufferBytes), line: 1, visit: visit}
@@ -58,8 +58,8 @@ func Read(text io.Reader, visit func(Object) error) error {
 		if s.err != nil {
 			return s.err
 		}
-		if fault, ok := errors.AsType[*Error](err); ok {
-			fault.Affects = append(fault.Affects, s.laterTypes()...)
+		if textErr, ok := errors.AsType[*Error](err); ok {
+			textErr.Affects = append(textErr.Affects, s.laterTypes()...)
 		}
 		if err != nil || !more {
 			return err
@@ -75,13 +75,13 @@ func (s *stream) readDocument() error {
 	} else {
 		err = s.readYAML(d)
 	}
-	if fault, ok := errors.AsType[*Error](err); ok {
-		d.blame(fault)
+	if textErr, ok := errors.AsType[*Error](err); ok {
+		d.addAffectedTypes(textErr)
 	}
 	return err
 }
 
-// laterTypes looks a little way past a fault for the documents that it keeps from being read.
+// laterTypes returns the types of the next few documents, which an error keeps from being read.
 func (s *stream) laterTypes() []metav1.TypeMeta {
 	documents := bytes.Split(append([]byte{'\n'}, s.peek(bufferBytes)...), []byte("\n---"))
 	var types []metav1.TypeMeta
@@ -109,7 +109,7 @@ func (s *stream) skipToDocument() (bool, error) {
 			skipped += s.discard(line)
 		case isSeparator(content):
 			skipped += s.discard(line[:bytes.IndexByte(line, content[0])+len("---")])
-		case content[0] == '#', content[0] != '{' && chatter.Match(line):
+		case content[0] == '#', content[0] != '{' && terminalNoise.Match(line):
 			skipped += s.skipLine()
 		default:
 			return true, nil
@@ -176,19 +176,17 @@ func (s *stream) discard(peeked []byte) int {
 	return n
 }
 
-func (s *stream) skipLine() int {
-	line, _ := s.appendLine(nil)
-	return len(line)
-}
+func (s *stream) skipLine() int { return len(s.appendLine(nil)) }
 
-// appendLine moves the rest of the line to text, and reports whether text is within the limit.
-func (s *stream) appendLine(text []byte) ([]byte, bool) {
+// appendLine moves the rest of the line to text. It stops early once text is over the limit.
+func (s *stream) appendLine(text []byte) []byte {
 	for len(text) <= limits.DocumentBytes {
 		part := s.peekLine()
 		text = append(text, part...)
-		if s.discard(part) == 0 || text[len(text)-1] == '\n' {
-			return text, true
+		s.discard(part)
+		if len(part) == 0 || text[len(text)-1] == '\n' {
+			break
 		}
 	}
-	return text, false
+	return text
 }

@@ -21,8 +21,7 @@ func read(text io.Reader) ([]string, error) {
 		if o.List || o.Kind == "" {
 			return nil
 		}
-		name := stringAt(member(member(o.JSON, "metadata"), "name"))
-		got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %s:%d %s", o.APIVersion, o.Kind, name, o.Line, o.Event)))
+		got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %s:%d %s", o.APIVersion, o.Kind, o.Name(), o.Line, o.Event)))
 		return o.Decode(&struct{}{})
 	})
 	return got, err

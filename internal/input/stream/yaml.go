@@ -5,13 +5,15 @@ import (
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 )
 
 // keyLine captures a key and, if it is a plain word, its value.
 var keyLine = regexp.MustCompile(`^["']?(\w+)["']?[ \t]*:(?:$|\s+["']?([\w./-]*))`)
 
-// yamlReader cuts a document into its head and its list items by indentation alone, as YAML
-// parsers cannot give up one item before they have read them all.
+// yamlReader cuts a document into its head and its list items by indentation alone, because
+// YAML parsers return no item until they have read the whole list.
 type yamlReader struct {
 	*stream
 	doc *document
@@ -23,9 +25,9 @@ type yamlReader struct {
 }
 
 func (s *stream) readYAML(d *document) error {
-	r := &yamlReader{stream: s, doc: d, keys: sets.New[string]()}
-	var content []byte
-	if r.indent, content = splitIndent(s.peekLine()); isItemStart(content) {
+	indent, content := splitIndent(s.peekLine())
+	r := &yamlReader{stream: s, doc: d, indent: indent, keys: sets.New[string]()}
+	if isItemStart(content) {
 		if err := r.streamItems(bareKey); err != nil {
 			return err
 		}
@@ -33,14 +35,14 @@ func (s *stream) readYAML(d *document) error {
 	if err := r.readHead(); err != nil {
 		return err
 	}
-	head, fault := r.anchors.parse(d.head, d.line)
-	if fault != nil {
-		fault.Line = d.lineInFile(fault.Line)
-		return fault
+	head, textErr := r.anchors.parse(d.head, d.line)
+	if textErr != nil {
+		textErr.Line = d.lineInFile(textErr.Line)
+		return textErr
 	}
-	// kubectl prints a list's kind last, and YAML that stops short is still YAML.
+	// kubectl prints a list's kind last, and YAML that is cut off is often still valid.
 	if d.isList && head.Kind == "" && head.APIVersion != "" {
-		return newFault(s.line, nil, "the list has no kind: the file may be cut off")
+		return newError(s.line, nil, "the list has no kind: the file may be cut off")
 	}
 	return d.finish(head)
 }
@@ -79,14 +81,14 @@ func splitKey(content []byte) (key, value string, hasValue bool) {
 	return string(match[1]), string(match[2]), !isBlank(content[bytes.IndexByte(content, ':')+1:])
 }
 
-// startsNextDocument finds the seam between files that were joined with no separator.
+// startsNextDocument finds where the next file starts, in files that were joined with no ---.
 func (r *yamlReader) startsNextDocument(key string) bool {
 	return key != "" && key == r.firstKey && r.keys.HasAll("apiVersion", "kind") && r.keys.HasAny("metadata", itemsKey)
 }
 
 func (r *yamlReader) noteKey(key, value string) error {
 	if r.keys.Has(key) && (key == "kind" || key == itemsKey) {
-		return newFault(r.line, r.doc.head, key+" is given twice: put a line of --- between documents")
+		return newError(r.line, r.doc.head, key+" is given twice: put a line of --- between documents")
 	}
 	if r.firstKey == "" {
 		r.firstKey = key
@@ -118,7 +120,7 @@ func (r *yamlReader) streamItems(key string) error {
 		if err != nil {
 			return err
 		}
-		if err := r.doc.item(key, item); err != nil {
+		if err := r.doc.addItem(key, item); err != nil {
 			return err
 		}
 	}
@@ -137,9 +139,9 @@ func (r *yamlReader) readItem(dashIndent int) (Object, error) {
 	}
 	// Without its dash, the item is a document of its own with every line and column in place.
 	text[dashIndent] = ' '
-	item, fault := r.anchors.parse(text, line)
-	if fault != nil {
-		return Object{}, fault
+	item, textErr := r.anchors.parse(text, line)
+	if textErr != nil {
+		return Object{}, textErr
 	}
 	r.anchors.remember(text)
 	return item, nil
@@ -156,9 +158,9 @@ func (r *yamlReader) nextLine() (indent int, content []byte, more bool) {
 
 // copyLine moves the next line to text, which starts at the given line.
 func (r *yamlReader) copyLine(text *[]byte, line int) error {
-	var fits bool
-	if *text, fits = r.appendLine(*text); !fits {
-		return newFault(line, *text, causeTooLarge)
+	*text = r.appendLine(*text)
+	if len(*text) > limits.DocumentBytes {
+		return newError(line, *text, causeTooLarge)
 	}
 	return nil
 }

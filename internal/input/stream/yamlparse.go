@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
 const causeAliasBomb = "YAML aliases expand past the limit on a document's size"
@@ -18,10 +18,6 @@ const causeAliasBomb = "YAML aliases expand past the limit on a document's size"
 var (
 	anchorName = regexp.MustCompile(`(?:^|[\s\[{,:?])&([\w-]+)`)
 	aliasName  = regexp.MustCompile(`\*([\w-]+)`)
-	// syntaxProblem matches the parser's errors that are fixed phrases. The others quote the text.
-	syntaxProblem = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not|could not|found|mapping|block|control|invalid (?:leading|trailing|Unicode)) [\w <>',:%!\]}-]+)$`)
-	// countsFromZero matches the problems of grammar, whose lines count from 0 and not from 1.
-	countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|'-'|','|<document)`)
 )
 
 // anchors lets the parts of a document, which are parsed one by one, use each other's anchors.
@@ -70,26 +66,27 @@ func (a *anchors) neededBy(text []byte) []int {
 
 // parse reads a part of the document that starts at the given line, as the last item of a
 // sequence. That brings other parts' anchors into scope, and it makes an error of text after the
-// part's first value, which the parser would otherwise drop without a word.
+// part's first value, which the parser would otherwise drop silently.
 func (a *anchors) parse(text []byte, line int) (Object, *Error) {
 	if countLines(text)+bytes.Count(text, []byte{','}) > limits.DocumentValues {
-		return Object{}, newFault(line, text, causeTooWide)
+		return Object{}, newError(line, text, causeTooWide)
 	}
 	var sequence []byte
 	needs := a.neededBy(text)
 	for _, part := range needs {
-		if sequence = appendAsItem(sequence, a.parts[part].text); len(sequence) > expansionLimit(text) {
-			return Object{}, newFault(line, text, causeAliasBomb)
+		sequence = appendAsItem(sequence, a.parts[part].text)
+		if len(sequence) > expansionLimit(text) {
+			return Object{}, newError(line, text, causeAliasBomb)
 		}
 	}
 	linesBefore := countLines(sequence) + 1
-	data, fault := toJSON(appendAsItem(sequence, text))
-	if fault != nil {
-		return Object{}, newFault(line+max(fault.Line-linesBefore, 0), text, fault.Cause)
+	data, textErr := toJSON(appendAsItem(sequence, text))
+	if textErr != nil {
+		return Object{}, newError(line+max(textErr.Line-linesBefore, 0), text, textErr.Cause)
 	}
-	parts := slices.Collect(elements(data))
+	parts := elements(data)
 	if len(parts) == 0 {
-		return Object{}, newFault(line, text, "invalid YAML")
+		return Object{}, newError(line, text, "invalid YAML")
 	}
 	if len(needs) > 0 {
 		text = nil
@@ -105,44 +102,41 @@ func appendAsItem(sequence, text []byte) []byte {
 	return sequence
 }
 
-// toJSON converts text as kubectl does. The line of its fault counts from 0.
+// toJSON converts text as kubectl does. The line of its error counts from 0.
 func toJSON(text []byte) ([]byte, *Error) {
 	if isAliasBomb(text) {
 		return nil, &Error{Cause: causeAliasBomb}
 	}
 	data, err := yaml.YAMLToJSON(text)
 	if err != nil {
-		return nil, describeYAMLError(text, err.Error())
+		return nil, describeYAMLError(text, message.ParseYAMLError(err))
 	}
-	var value extent
-	if value.scan(data); value.tooDeep {
+	var value valueScanner
+	value.scan(data)
+	if value.tooDeep {
 		return nil, &Error{Cause: causeTooDeep}
 	}
 	return data, nil
 }
 
-func describeYAMLError(text []byte, message string) *Error {
-	fault := &Error{Cause: "invalid YAML"}
-	if match := syntaxProblem.FindStringSubmatch(message); match != nil {
-		line, _ := strconv.Atoi(match[1])
-		if !countsFromZero.MatchString(match[2]) {
-			line--
-		}
-		fault.Line, fault.Cause = max(line, 0), fault.Cause+": "+match[2]
+func describeYAMLError(text []byte, parsed message.YAMLError) *Error {
+	textErr := &Error{Cause: "invalid YAML"}
+	if !parsed.MayQuote {
+		textErr.Line, textErr.Cause = max(parsed.Line-1, 0), textErr.Cause+": "+parsed.Problem
 	}
 	switch {
-	case strings.Contains(message, "exceeded max depth"):
-		fault.Cause = causeTooDeep
-	case strings.Contains(message, "excessive aliasing"):
-		fault.Cause = causeAliasBomb
-	case strings.Contains(message, "anchor '"):
-		fault.Cause += ": an alias has no anchor before it; quote a value that starts with *"
+	case strings.Contains(parsed.Problem, "exceeded max depth"):
+		textErr.Cause = causeTooDeep
+	case strings.Contains(parsed.Problem, "excessive aliasing"):
+		textErr.Cause = causeAliasBomb
+	case strings.Contains(parsed.Problem, "anchor '"):
+		textErr.Cause += ": an alias has no anchor before it; quote a value that starts with *"
 	case bytes.Contains(text, []byte("{{")):
-		fault.Cause += "; if this is a chart's template, pass the output of helm template"
+		textErr.Cause += "; if this is a chart's template, pass the output of helm template"
 	case bytes.Contains(text, []byte("\n \t")):
-		fault.Cause += "; indent with spaces, not tabs"
+		textErr.Cause += "; indent with spaces, not tabs"
 	}
-	return fault
+	return textErr
 }
 
 // isAliasBomb measures in bytes. The parser's own guard counts nodes, so it lets one long string
@@ -172,7 +166,8 @@ func expandedSize(node *yamlv3.Node, limit int, anchored map[*yamlv3.Node]int) i
 	}
 	size := len(node.Value) + 1
 	for _, child := range node.Content {
-		if size += expandedSize(child, limit, anchored); size > limit {
+		size += expandedSize(child, limit, anchored)
+		if size > limit {
 			return size
 		}
 	}

@@ -16,7 +16,7 @@ const (
 
 var nodeStatus = regexp.MustCompile(`^(Ready|NotReady|Unknown)(,SchedulingDisabled)?$`)
 
-// nodeCells are the cells of a node's row that bear on scheduling.
+// nodeCells are the cells of a node's row that affect scheduling.
 type nodeCells struct {
 	name, status, roles, labels string
 }

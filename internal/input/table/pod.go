@@ -16,7 +16,7 @@ const (
 	containerName = "main"
 )
 
-// podCells are the cells of a pod's row that bear on scheduling. A column that is absent is "".
+// podCells are the cells of a pod's row that affect scheduling. A column that is absent is "".
 type podCells struct {
 	namespace, name, ready, status, node, nominated, labels string
 }
@@ -92,7 +92,7 @@ var failures = []string{
 
 func (c podCells) phase() corev1.PodPhase {
 	status := strings.TrimPrefix(c.status, "Init:")
-	// STATUS is that of one container, so a pod with another that is ready lives on.
+	// STATUS is that of one container, so a pod with another that is ready is still running.
 	stopped := c.ready == "" || strings.HasPrefix(c.ready, "0/")
 	failed := slices.Contains(failures, status) || strings.HasPrefix(status, "OutOf") ||
 		strings.HasPrefix(status, "ExitCode:") || strings.HasPrefix(status, "Signal:")

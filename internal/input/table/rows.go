@@ -33,7 +33,8 @@ func cutRows(cells []string, starts []int, h header) (found []foundRow, rest []s
 		if i+1 < len(starts) {
 			end = starts[i+1]
 		}
-		if found[i].before = rest; startsPod(cells[start:]) {
+		found[i].before = rest
+		if startsPod(cells[start:]) {
 			found[i].pod, rest = cutPod(cells[start:end], h)
 		} else {
 			found[i].node, rest = cutNode(cells[start:end]), nil
@@ -45,33 +46,36 @@ func cutRows(cells []string, starts []int, h header) (found []foundRow, rest []s
 func (r *reader) readRows(cells []string, starts []int) []Row {
 	found, rest := cutRows(cells, starts, r.header)
 	namespaced := r.header.has(columnNamespace) || !r.header.ofPods() && allHaveNamespaces(found)
-	// Around a row with a line to itself, other cells are more columns and not broken rows.
-	pasted := len(found) > 1
+	// With one row on the line, other cells are extra columns. With several, they are broken rows.
+	joined := len(found) > 1
 	var rows []Row
 	for i, f := range found {
 		if last := len(f.before) - 1; f.pod != nil && namespaced && last >= 0 && isNamespace(f.before[last]) {
 			f.pod.namespace, f.before = f.before[last], f.before[:last]
 		}
-		if pasted {
-			rows = append(rows, strayRows(f.before)...)
+		if joined {
+			rows = append(rows, brokenRows(f.before)...)
 		}
-		row := r.row(f, i == len(found)-1 && (pasted || r.unterminated))
-		if rows = append(rows, row); i == len(found)-1 && pasted && row.Skipped == "" {
-			rows = append(rows, strayRows(rest)...)
+		isLast := i == len(found)-1
+		row := r.row(f, isLast && (joined || r.unterminated))
+		rows = append(rows, row)
+		if isLast && joined && row.Skipped == "" {
+			rows = append(rows, brokenRows(rest)...)
 		}
 	}
 	return rows
 }
 
-// row is told whether the text may have been cut within the row, leaving half of a node's name.
-func (r *reader) row(f foundRow, atCut bool) Row {
+// row skips a pod's row that lacks cells. If the text may end within the row, a row with fewer
+// cells than the one above it may hold only half of a node's name.
+func (r *reader) row(f foundRow, mayBeCut bool) Row {
 	if f.node != nil {
 		return Row{Node: f.node.object()}
 	}
 	above := r.previous
 	r.previous = f.pod
 	shorter := above != nil && (above.node != "" && f.pod.node == "" || above.nominated != "" && f.pod.nominated == "")
-	if atCut && shorter || r.header.has(columnNode) && f.pod.node == "" || r.header.has(columnNamespace) && f.pod.namespace == "" {
+	if mayBeCut && shorter || r.header.has(columnNode) && f.pod.node == "" || r.header.has(columnNamespace) && f.pod.namespace == "" {
 		return skip([]string{f.pod.name})
 	}
 	return Row{Pod: f.pod.object()}
@@ -89,9 +93,9 @@ func allHaveNamespaces(found []foundRow) bool {
 	return alone
 }
 
-// strayRows reports a broken row among the cells between two rows on one line. Comments are
-// expected there, and have no end but the next row.
-func strayRows(cells []string) []Row {
+// brokenRows reports a broken row among the cells between two rows on one line. A comment
+// there is not reported; it runs up to the next row.
+func brokenRows(cells []string) []Row {
 	for i, cell := range cells {
 		if strings.HasPrefix(cell, podPrefix) || i+1 < len(cells) && isFraction(cells[i+1]) {
 			return []Row{skip(cells[i:])}

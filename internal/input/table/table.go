@@ -54,7 +54,8 @@ func Detect(head string, preamble int) bool {
 			return true
 		}
 		if !decoration.MatchString(line) {
-			if preamble--; preamble < 0 {
+			preamble--
+			if preamble < 0 {
 				return false
 			}
 		}
@@ -62,7 +63,7 @@ func Detect(head string, preamble int) bool {
 	return false
 }
 
-// reader holds what one line tells about the next.
+// reader holds the state that carries from line to line.
 type reader struct {
 	header header
 	// previous is the table's last pod row.

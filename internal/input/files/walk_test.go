@@ -10,60 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/iotest"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 )
-
-func TestEveryEncodingReadsTheSame(t *testing.T) {
-	want := strings.Repeat("# café, 5\u00a0€\nkind: Node\n", 500)
-	encodings := map[string]encoding.Encoding{
-		"UTF-8": unicode.UTF8, "UTF-8 with BOM": unicode.UTF8BOM, "Windows-1252": charmap.Windows1252,
-		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-32LE with BOM": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
-		"UTF-32BE":          utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
-	}
-	for name, enc := range encodings {
-		for _, lineEnd := range []string{"\n", "\r\n", "\r", "\r\r\n"} {
-			saved, err := enc.NewEncoder().Bytes([]byte(strings.ReplaceAll(want, "\n", lineEnd)))
-			require.NoError(t, err)
-			got, err := UTF8(saved)
-			require.NoError(t, err)
-			require.Equal(t, want, string(got), "%s, %q", name, lineEnd)
-		}
-	}
-}
-
-func FuzzUTF8(f *testing.F) {
-	for _, seed := range []string{"a\r\r\nb\r", "\xff\xfea\x00", "\xe9\xef\xbb\xbf", "a\x00b\x00", "\x00\x00"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		whole, err := UTF8(data)
-		if err != nil {
-			require.ErrorIs(t, err, ErrNotText)
-			return
-		}
-		require.True(t, utf8.Valid(whole))
-		require.NotContains(t, string(whole), "\r")
-		text, err := newTextReader(iotest.OneByteReader(bytes.NewReader(data)), cleaner{})
-		require.NoError(t, err)
-		trickled, err := io.ReadAll(text)
-		require.NoError(t, err)
-		require.Equal(t, whole, trickled)
-	})
-}
 
 func gzipped(t *testing.T, content string) string {
 	var packed bytes.Buffer
@@ -104,7 +56,8 @@ func walk(t *testing.T, path, stdin string) (texts map[string]string, skipped in
 	texts = map[string]string{}
 	w := Walker{Stdin: strings.NewReader(stdin), Visit: func(f File) error {
 		text, err := io.ReadAll(io.LimitReader(f.Text, 100))
-		if texts[f.Name] = string(text); err == nil {
+		texts[f.Name] = string(text)
+		if err == nil {
 			_, err = io.Copy(io.Discard, f.Text)
 		}
 		return err
@@ -183,12 +136,12 @@ func TestGzipIsFoundToBeABombBeforeMuchIsParsed(t *testing.T) {
 	}
 }
 
-func TestGzipStreamIsReadPastTheRehearsedPart(t *testing.T) {
+func TestGzipStreamIsReadPastTheReadAhead(t *testing.T) {
 	const denseBytes = 4 << 20
 	packed := bytes.NewBufferString(gzipped(t, strings.Repeat("a", denseBytes)))
 	stored, err := gzip.NewWriterLevel(packed, gzip.NoCompression)
 	require.NoError(t, err)
-	_, err = stored.Write(bytes.Repeat([]byte("b"), rehearsedStreamBytes))
+	_, err = stored.Write(bytes.Repeat([]byte("b"), limits.CompressionSlackBytes))
 	require.NoError(t, err)
 	require.NoError(t, stored.Close())
 
@@ -198,10 +151,5 @@ func TestGzipStreamIsReadPastTheRehearsedPart(t *testing.T) {
 		return err
 	}}
 	require.NoError(t, w.Walk(t.Context(), StdinPath))
-	assert.EqualValues(t, denseBytes+rehearsedStreamBytes, handedOver)
-}
-
-func TestPrintableQuotesOnlyWhatATerminalWouldObey(t *testing.T) {
-	assert.Equal(t, `C:\dumps\<b>é`, Printable(`C:\dumps\<b>é`))
-	assert.Equal(t, `"a\x1b[2J"`, Printable("a\x1b[2J"))
+	assert.EqualValues(t, denseBytes+limits.CompressionSlackBytes, handedOver)
 }

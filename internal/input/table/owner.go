@@ -28,7 +28,7 @@ var (
 	statefulSetPod = regexp.MustCompile(`^(.+)-(0|[1-9]\d{0,4})$`)
 )
 
-// setController gives a pod the controller that its name tells, or its labels where they are shown.
+// setController gives a pod the controller that its labels imply, if they are shown, or else its name.
 func setController(pod *corev1.Pod) {
 	kind, name, hash := controllerOf(pod)
 	if kind == "" {
@@ -48,9 +48,11 @@ func setController(pod *corev1.Pod) {
 }
 
 func controllerOf(pod *corev1.Pod) (kind, name, hash string) {
-	if kind, name, hash = controllerByLabels(pod); kind != "" {
+	kind, name, hash = controllerByLabels(pod)
+	if kind != "" {
 		return kind, name, hash
 	}
+	// The kubelet appends the node's name to a static pod's, and makes the node its owner.
 	if node := pod.Spec.NodeName; node != "" && strings.HasSuffix(pod.Name, "-"+node) {
 		return policy.KindNode, node, ""
 	}

@@ -9,9 +9,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
@@ -20,7 +20,7 @@ import (
 
 const helmHookAnnotation = "helm.sh/hook"
 
-// snapshot ends the collecting.
+// snapshot builds the result. The collector cannot be used afterwards.
 func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.object == nil })
 	c.assignUIDs()
@@ -28,7 +28,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 
 	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), Skipped: c.skipped}
 	for _, e := range c.entries {
-		if c.admit(s, e) {
+		if c.include(s, e) {
 			addTo(s, e.object)
 		}
 	}
@@ -38,33 +38,29 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	if err := c.completeNodes(s); err != nil {
 		return nil, err
 	}
-	s.Warnings = c.notes.warnings()
+	s.Warnings = c.allWarnings()
 	return s, nil
 }
 
-// admit reports whether the entry is part of the cluster.
-func (c *collector) admit(s *cluster.Snapshot, e *entry) bool {
+// include reports whether the entry is part of the cluster, and warns of what is assumed about it.
+func (c *collector) include(s *cluster.Snapshot, e *entry) bool {
 	pod, isPod := e.object.(*corev1.Pod)
 	_, isWorkload := e.object.(*cluster.Workload)
 	switch {
 	case (isPod || isWorkload) && isTestHook(e.object):
-		c.notes.add(testHooks, e.key.String())
+		c.warnings.Count(testHooks, e.key.String())
 		return false
-	case isPod && isFinished(pod):
-		c.notes.add(finishedPods, e.key.path())
+	case isPod && podutil.IsPodTerminal(pod):
+		c.warnings.Count(finishedPods, e.key.path())
 		return false
 	case isPod && e.table:
 		s.TablePods.Insert(pod.UID)
-		c.notes.add(tablePods, e.key.path())
+		c.warnings.Count(tablePods, e.key.path())
 		if pod.Spec.NodeName == "" && pod.Status.Phase == corev1.PodRunning {
-			c.notes.add(unplacedPods, e.key.path())
+			c.warnings.Count(unplacedPods, e.key.path())
 		}
 	}
 	return true
-}
-
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // isTestHook is false for a hook that also runs at another time, such as an install.
@@ -111,14 +107,15 @@ func addTo(s *cluster.Snapshot, o object) {
 	}
 }
 
-// checkExpansion refuses too many replicas before anyone makes pods of them.
+// checkExpansion refuses too many replicas before any pod is made for them.
 func (c *collector) checkExpansion(s *cluster.Snapshot) error {
 	pods := len(s.Pods)
 	for _, w := range s.Workloads {
 		if !w.Expands() {
 			continue
 		}
-		if pods += int(w.Replicas); pods > limits.Pods {
+		pods += int(w.Replicas)
+		if pods > limits.Pods {
 			e := c.byKey[objectKey{w.Kind, w.Namespace, w.Name}]
 			return e.errorf("%s: with its %d replicas, %w", e.key, w.Replicas, errTooManyPods)
 		}

@@ -10,38 +10,40 @@ import (
 
 const jsonSpace = " \t\r\n"
 
-// extent finds where a JSON value ends, across any number of chunks. It checks no syntax: that is
-// left to the decoder, so that the text is parsed in earnest only once.
-type extent struct {
+// valueScanner finds where a JSON value ends, across any number of chunks. It checks no syntax: that is
+// left to the decoder, so that the text is fully parsed only once.
+type valueScanner struct {
 	depth             int
 	inString, escaped bool
 	tooDeep           bool
 }
 
 // scan returns how many bytes of chunk belong to the value, and whether the value ends there.
-func (e *extent) scan(chunk []byte) (n int, done bool) {
+func (v *valueScanner) scan(chunk []byte) (n int, done bool) {
 	for i := 0; i < len(chunk); i++ {
-		if e.inString {
-			if i += e.scanString(chunk[i:]); !e.inString && e.depth == 0 {
+		if v.inString {
+			i += v.scanString(chunk[i:])
+			if !v.inString && v.depth == 0 {
 				return i + 1, true
 			}
 			continue
 		}
 		switch chunk[i] {
 		case '"':
-			e.inString = true
+			v.inString = true
 		case '{', '[':
-			e.depth++
-			e.tooDeep = e.tooDeep || e.depth > limits.DocumentDepth
+			v.depth++
+			v.tooDeep = v.tooDeep || v.depth > limits.DocumentDepth
 		case '}', ']':
-			if e.depth == 0 {
+			if v.depth == 0 {
 				return i, true
 			}
-			if e.depth--; e.depth == 0 {
+			v.depth--
+			if v.depth == 0 {
 				return i + 1, true
 			}
 		case ',', '\n':
-			if e.depth == 0 {
+			if v.depth == 0 {
 				return i, true
 			}
 		}
@@ -50,16 +52,16 @@ func (e *extent) scan(chunk []byte) (n int, done bool) {
 }
 
 // scanString returns the index of the closing quote, or the length of chunk. A line end closes
-// the string too, so that a lost quote is reported where it was lost.
-func (e *extent) scanString(chunk []byte) int {
+// the string too, so that a missing quote is reported on its own line.
+func (v *valueScanner) scanString(chunk []byte) int {
 	for i, b := range chunk {
 		switch {
-		case e.escaped:
-			e.escaped = false
+		case v.escaped:
+			v.escaped = false
 		case b == '\\':
-			e.escaped = true
+			v.escaped = true
 		case b == '"', b == '\n':
-			e.inString = false
+			v.inString = false
 			return i
 		}
 	}
@@ -68,7 +70,7 @@ func (e *extent) scanString(chunk []byte) int {
 
 // cutValue splits data after the value that it starts with.
 func cutValue(data []byte) (value, rest []byte) {
-	n, _ := new(extent).scan(data)
+	n, _ := new(valueScanner).scan(data)
 	return data[:n], data[n:]
 }
 
@@ -87,7 +89,8 @@ func members(data []byte) iter.Seq2[string, []byte] {
 		for rest, more := after(data, '{'); more; rest, more = after(rest, ',') {
 			var key []byte
 			key, rest = cutValue(rest)
-			if rest, more = after(rest, ':'); !more || !yield(stringAt(key), rest) {
+			rest, more = after(rest, ':')
+			if !more || !yield(stringAt(key), rest) {
 				return
 			}
 			_, rest = cutValue(rest)
@@ -105,16 +108,12 @@ func member(data []byte, key string) []byte {
 	return nil
 }
 
-// elements yields each element of the array that data starts with.
-func elements(data []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for rest, more := after(data, '['); more; rest, more = after(rest, ',') {
-			var element []byte
-			if element, rest = cutValue(rest); len(element) == 0 || !yield(element) {
-				return
-			}
-		}
-	}
+// elements returns the elements of the valid array that data starts with, or none for another value.
+func elements(data []byte) []json.RawMessage {
+	var all []json.RawMessage
+	array, _ := cutValue(data)
+	_ = json.Unmarshal(array, &all)
+	return all
 }
 
 // stringAt returns the string that data starts with, or "" for any other value.
@@ -126,5 +125,3 @@ func stringAt(data []byte) string {
 	}
 	return text
 }
-
-func isArray(data []byte) bool { return bytes.HasPrefix(data, []byte("[")) }

@@ -9,28 +9,24 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
-// An unlimited node's amounts are beyond any real demand, yet fit in 64 bits both in thousandths
-// and multiplied by the highest score.
+// An unlimited node's amounts are more than any real pod asks for. They still fit in 64 bits when
+// the scheduler converts them to milli-units or multiplies them by the highest score.
 var (
 	unlimitedCPU    = resource.MustParse("1G")
 	unlimitedAmount = resource.MustParse("1Pi")
 	unlimitedPods   = *resource.NewQuantity(2*limits.Pods, resource.DecimalSI)
 )
 
-func asNodeWithOnlyCapacity(o object) (*corev1.Node, bool) {
-	node, ok := o.(*corev1.Node)
-	return node, ok && len(node.Status.Allocatable) == 0 && len(node.Status.Capacity) > 0
-}
-
 // completeNodes adds the nodes that are known only by name, and gives every node a size.
 func (c *collector) completeNodes(s *cluster.Snapshot) error {
 	unlimited := unlimitedResources(s)
-	makeUnlimited := func(node *corev1.Node, why topic) {
+	makeUnlimited := func(node *corev1.Node, why message.Topic) {
 		node.Status.Allocatable, node.Status.Capacity = unlimited.DeepCopy(), unlimited.DeepCopy()
 		s.UnlimitedNodes.Insert(node.Name)
-		c.notes.add(why, node.Name)
+		c.warnings.Count(why, node.Name)
 	}
 	for _, node := range s.Nodes {
 		switch {
@@ -65,7 +61,7 @@ func (c *collector) completePodCount(node *corev1.Node) {
 	count, given := node.Status.Capacity[corev1.ResourcePods]
 	if !given {
 		count = unlimitedPods
-		c.notes.add(podlessNodes, node.Name)
+		c.warnings.Count(podlessNodes, node.Name)
 	}
 	node.Status.Allocatable[corev1.ResourcePods] = count
 }
@@ -92,7 +88,7 @@ func namedOnlyNode(name string) *corev1.Node {
 	return node
 }
 
-// unlimitedResources offers every resource that a pod of s could come to ask for.
+// unlimitedResources offers every resource that a pod of s may ask for, after admission too.
 func unlimitedResources(s *cluster.Snapshot) corev1.ResourceList {
 	offered := corev1.ResourceList{corev1.ResourceMemory: unlimitedAmount, corev1.ResourceEphemeralStorage: unlimitedAmount}
 	offer := func(lists ...corev1.ResourceList) {

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -13,11 +12,6 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
-
-// generatedName stands in for the API server's random suffix, with one that is unique and repeatable.
-func generatedName(prefix string, position int) string {
-	return fmt.Sprintf("%s%05d", prefix, position)
-}
 
 func (k objectKey) derivedUID(attempt int) types.UID {
 	return types.UID(uuid.NewSHA1(uuid.Nil, []byte(k.kind+"/"+k.path()+"/"+strconv.Itoa(attempt))).String())
@@ -47,8 +41,8 @@ func (c *collector) linkPods() {
 			}
 			c.linkOwner(pod.Namespace, owner)
 		}
-		behind := policy.WorkloadOf(pod)
-		c.markHasPods(objectKey{behind.Kind, pod.Namespace, behind.Name})
+		workload := policy.WorkloadOf(pod)
+		c.markHasPods(objectKey{workload.Kind, pod.Namespace, workload.Name})
 	}
 }
 
@@ -65,8 +59,8 @@ func (c *collector) linkOwner(namespace string, owner *metav1.OwnerReference) {
 	}
 }
 
-// correctGuessedOwner lets the input's workloads settle a table pod's name, since Jobs and
-// ReplicaSets name their pods just as DaemonSets do.
+// correctGuessedOwner checks the owner guessed from a table pod's name against the input's
+// workloads. Jobs and ReplicaSets name their pods just as DaemonSets do.
 func (c *collector) correctGuessedOwner(namespace string, owner *metav1.OwnerReference) {
 	if owner.Kind != policy.KindDaemonSet {
 		return
@@ -79,7 +73,7 @@ func (c *collector) correctGuessedOwner(namespace string, owner *metav1.OwnerRef
 	}
 }
 
-// markHasPods marks a workload and the workloads above it.
+// markHasPods marks a workload and its owners.
 func (c *collector) markHasPods(key objectKey) {
 	w := c.workload(key)
 	if w == nil || w.HasPods {

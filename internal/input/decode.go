@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/stream"
@@ -108,7 +109,7 @@ func decode(k *kind, raw stream.Object, at position) (object, error) {
 	decoded := k.empty()
 	var err error
 	if mayHaveHugeExponent(raw.JSON) {
-		err = findBadQuantity(nil, raw.JSON, false)
+		err = findBadQuantity(nil, gjson.ParseBytes(raw.JSON), false)
 	}
 	if err == nil {
 		err = raw.Decode(decoded)
@@ -130,7 +131,7 @@ func explainDecodeError(data []byte, err error) error {
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
-		if bad := findBadQuantity(nil, data, false); bad != nil {
+		if bad := findBadQuantity(nil, gjson.ParseBytes(data), false); bad != nil {
 			return bad
 		}
 		return err

@@ -2,14 +2,13 @@ package input
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -56,28 +55,26 @@ func endsInExponentMark(data []byte) bool {
 
 // findBadQuantity names the field of a bad quantity, which the decoder does not. For a whole
 // object, path is nil and isQuantity is false.
-func findBadQuantity(path *field.Path, data json.RawMessage, isQuantity bool) error {
-	var fields map[string]json.RawMessage
-	var items []json.RawMessage
+func findBadQuantity(path *field.Path, value gjson.Result, isQuantity bool) error {
 	switch {
-	case json.Unmarshal(data, &fields) == nil:
-		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			if key == "metadata" || key == "nodeSelector" || key == "matchLabels" {
+	case value.IsObject():
+		for key, child := range value.ForEach {
+			if key.Str == "metadata" || key.Str == "nodeSelector" || key.Str == "matchLabels" {
 				continue
 			}
-			if err := findBadQuantity(path.Child(key), fields[key], isQuantity || slices.Contains(quantityFields, key)); err != nil {
+			if err := findBadQuantity(path.Child(key.Str), child, isQuantity || slices.Contains(quantityFields, key.Str)); err != nil {
 				return err
 			}
 		}
-	case json.Unmarshal(data, &items) == nil:
-		for i, item := range items {
+	case value.IsArray():
+		for i, item := range value.Array() {
 			if err := findBadQuantity(path.Index(i), item, false); err != nil {
 				return err
 			}
 		}
-	case isQuantity:
-		if value := strings.Trim(string(data), `"`); !isValidQuantity(value) {
-			return fmt.Errorf("%s: %q is not a quantity such as 500m, 2 or 16Gi", path, value)
+	case isQuantity && value.Type != gjson.Null:
+		if text := strings.Trim(value.Raw, `"`); !isValidQuantity(text) {
+			return fmt.Errorf("%s: %q is not a quantity such as 500m, 2 or 16Gi", path, text)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
@@ -123,12 +124,11 @@ func (d *document) hold(item Object) error {
 
 // withoutManagedFields returns a copy of valid JSON in which that field, often its larger half, is null.
 func withoutManagedFields(data []byte) []byte {
-	from := member(member(data, "metadata"), "managedFields")
-	if from == nil {
+	field := gjson.GetBytes(data, "metadata.managedFields")
+	if !field.Exists() {
 		return bytes.Clone(data)
 	}
-	_, rest := cutValue(from)
-	return slices.Concat(data[:len(data)-len(from)], []byte("null"), rest)
+	return slices.Concat(data[:field.Index], []byte("null"), data[field.Index+len(field.Raw):])
 }
 
 func (d *document) visitItem(item Object) error {
@@ -176,13 +176,14 @@ func (d *document) finish(head Object) error {
 
 // visitInlineLists visits the lists that could not be streamed: nested ones, and YAML's flow style.
 func (d *document) visitInlineLists(head Object) error {
-	if bytes.HasPrefix(head.JSON, []byte("[")) {
-		return d.visitElements(bareKey, head.JSON)
+	root := gjson.ParseBytes(head.JSON)
+	if root.IsArray() {
+		return d.addItems(bareKey, root)
 	}
-	for key, rest := range members(head.JSON) {
-		d.isList = d.isList || key == "schedulerConfig" || key == itemsKey && d.Kind != ""
-		if d.holdsObjects(key) {
-			if err := d.visitElements(key, rest); err != nil {
+	for key, value := range root.ForEach {
+		d.isList = d.isList || key.Str == "schedulerConfig" || key.Str == itemsKey && d.Kind != ""
+		if d.holdsObjects(key.Str) && value.IsArray() {
+			if err := d.addItems(key.Str, value); err != nil {
 				return err
 			}
 		}
@@ -190,9 +191,9 @@ func (d *document) visitInlineLists(head Object) error {
 	return nil
 }
 
-func (d *document) visitElements(key string, array []byte) error {
-	for _, element := range elements(array) {
-		if err := d.addItem(key, newObject(element, nil, d.line)); err != nil {
+func (d *document) addItems(key string, array gjson.Result) error {
+	for _, element := range array.ForEach {
+		if err := d.addItem(key, newObject([]byte(element.Raw), nil, d.line)); err != nil {
 			return err
 		}
 	}
@@ -201,11 +202,11 @@ func (d *document) visitElements(key string, array []byte) error {
 
 // recordedObject unwraps a line of a kube-scheduler-simulator recording.
 func recordedObject(line Object) (Object, bool) {
-	event := Event(stringAt(member(line.JSON, "event")))
+	event := Event(gjson.GetBytes(line.JSON, "event").Str)
 	if line.Kind != "" || event != "Add" && event != "Update" && event != EventDelete {
 		return Object{}, false
 	}
-	resource, _ := cutValue(member(line.JSON, "resource"))
+	resource := []byte(gjson.GetBytes(line.JSON, "resource").Raw)
 	object := newObject(resource, nil, line.Line)
 	object.Event = event
 	if object.Kind == "" {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strconv"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 )
 
@@ -37,7 +39,7 @@ func (s *stream) readMembers(d *document) error {
 		if !s.take(d, ':') {
 			return s.expected(d, "a colon")
 		}
-		if err := s.readMemberValue(d, stringAt(key)); err != nil {
+		if err := s.readMemberValue(d, gjson.ParseBytes(key).Str); err != nil {
 			return err
 		}
 	}
@@ -50,7 +52,7 @@ func (s *stream) readMemberValue(d *document, key string) error {
 	}
 	value, err := s.copyValue(d)
 	if bytes.HasPrefix(value, []byte(`"`)) {
-		d.noteField(key, stringAt(value))
+		d.noteField(key, gjson.ParseBytes(value).Str)
 	}
 	return err
 }

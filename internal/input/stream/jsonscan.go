@@ -1,12 +1,6 @@
 package stream
 
-import (
-	"bytes"
-	"encoding/json"
-	"iter"
-
-	"github.com/role-scheduler/role-scheduler/internal/input/limits"
-)
+import "github.com/role-scheduler/role-scheduler/internal/input/limits"
 
 const jsonSpace = " \t\r\n"
 
@@ -66,62 +60,4 @@ func (v *valueScanner) scanString(chunk []byte) int {
 		}
 	}
 	return len(chunk)
-}
-
-// cutValue splits data after the value that it starts with.
-func cutValue(data []byte) (value, rest []byte) {
-	n, _ := new(valueScanner).scan(data)
-	return data[:n], data[n:]
-}
-
-// after returns what follows the punctuation that data starts with, if it does.
-func after(data []byte, punctuation byte) ([]byte, bool) {
-	data = bytes.TrimLeft(data, jsonSpace)
-	if len(data) == 0 || data[0] != punctuation {
-		return nil, false
-	}
-	return bytes.TrimLeft(data[1:], jsonSpace), true
-}
-
-// members yields each key of the object that data starts with, and the text from its value on.
-func members(data []byte) iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		for rest, more := after(data, '{'); more; rest, more = after(rest, ',') {
-			var key []byte
-			key, rest = cutValue(rest)
-			rest, more = after(rest, ':')
-			if !more || !yield(stringAt(key), rest) {
-				return
-			}
-			_, rest = cutValue(rest)
-		}
-	}
-}
-
-// member returns the text from the value of key on, or nil.
-func member(data []byte, key string) []byte {
-	for name, rest := range members(data) {
-		if name == key {
-			return rest
-		}
-	}
-	return nil
-}
-
-// elements returns the elements of the valid array that data starts with, or none for another value.
-func elements(data []byte) []json.RawMessage {
-	var all []json.RawMessage
-	array, _ := cutValue(data)
-	_ = json.Unmarshal(array, &all)
-	return all
-}
-
-// stringAt returns the string that data starts with, or "" for any other value.
-func stringAt(data []byte) string {
-	value, _ := cutValue(data)
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return ""
-	}
-	return text
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 )
@@ -32,7 +33,7 @@ type Object struct {
 }
 
 // Name returns metadata.name, even of an object that cannot be decoded.
-func (o *Object) Name() string { return stringAt(member(member(o.JSON, "metadata"), "name")) }
+func (o *Object) Name() string { return gjson.GetBytes(o.JSON, "metadata.name").Str }
 
 // Decode fills into from the object as the API server would, but ignores unknown fields.
 func (o *Object) Decode(into any) error {
@@ -43,15 +44,15 @@ func (o *Object) Decode(into any) error {
 	return nil
 }
 
-// newObject reads no further into data than its type and the start of its metadata.
+// newObject reads no further into data than its type and its metadata.
 func newObject(data, text []byte, line int) Object {
 	object := Object{JSON: data, Text: text, Line: line}
-	for key, rest := range members(data) {
-		switch key {
+	for key, value := range gjson.ParseBytes(data).ForEach {
+		switch key.Str {
 		case "apiVersion":
-			object.APIVersion = stringAt(rest)
+			object.APIVersion = value.Str
 		case "kind":
-			object.Kind = stringAt(rest)
+			object.Kind = value.Str
 		case "metadata":
 			object.HasMetadata = true
 		}
@@ -64,11 +65,11 @@ func newObject(data, text []byte, line int) Object {
 
 // typeByShape recognises the pods and nodes of a list that does not say what it holds.
 func typeByShape(data []byte) metav1.TypeMeta {
-	status := member(data, "status")
+	has := func(path string) bool { return gjson.GetBytes(data, path).Exists() }
 	switch {
-	case member(member(data, "spec"), "containers") != nil:
+	case has("spec.containers"):
 		return metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	case member(status, "nodeInfo") != nil, member(status, "allocatable") != nil, member(member(status, "capacity"), "cpu") != nil:
+	case has("status.nodeInfo"), has("status.allocatable"), has("status.capacity.cpu"):
 		return metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}
 	}
 	return metav1.TypeMeta{}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
@@ -84,14 +85,14 @@ func (a *anchors) parse(text []byte, line int) (Object, *Error) {
 	if textErr != nil {
 		return Object{}, newError(line+max(textErr.Line-linesBefore, 0), text, textErr.Cause)
 	}
-	parts := elements(data)
+	parts := gjson.ParseBytes(data).Array()
 	if len(parts) == 0 {
 		return Object{}, newError(line, text, "invalid YAML")
 	}
 	if len(needs) > 0 {
 		text = nil
 	}
-	return newObject(parts[len(parts)-1], text, line), nil
+	return newObject([]byte(parts[len(parts)-1].Raw), text, line), nil
 }
 
 func appendAsItem(sequence, text []byte) []byte {

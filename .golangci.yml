@@ -10,6 +10,7 @@ linters:
   enable:
     - bidichk
     - copyloopvar
+    - depguard
     - durationcheck
     - errcheck
     - errorlint
@@ -25,6 +26,108 @@ linters:
     - unconvert
     - unused
   settings:
+    depguard:
+      # Imports go down this list only: cli, controller, sim, adopt, scheduling (with pkg/plugins), input,
+      # cluster, policy (with pkg/apis), message. Each rule allows its own layer and those below it, so
+      # none can import the fronts, pkg/snapshot and pkg/simulate. Tests may drive a layer from above.
+      rules:
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          deny: &upwards
+            - pkg: github.com/role-scheduler/role-scheduler/
+              desc: imports go down the layers only; see .golangci.yml
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/
+            - github.com/role-scheduler/role-scheduler/pkg/plugins/
+            - github.com/role-scheduler/role-scheduler/pkg/apis/
+        controller:
+          list-mode: lax
+          files: ["**/internal/controller/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/controller
+            - github.com/role-scheduler/role-scheduler/internal/sim
+            - github.com/role-scheduler/role-scheduler/internal/adopt
+            - github.com/role-scheduler/role-scheduler/internal/scheduling
+            - github.com/role-scheduler/role-scheduler/pkg/plugins
+            - github.com/role-scheduler/role-scheduler/internal/input
+            - github.com/role-scheduler/role-scheduler/internal/cluster
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        sim:
+          list-mode: lax
+          files: ["**/internal/sim/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/sim
+            - github.com/role-scheduler/role-scheduler/internal/adopt
+            - github.com/role-scheduler/role-scheduler/internal/scheduling
+            - github.com/role-scheduler/role-scheduler/pkg/plugins
+            - github.com/role-scheduler/role-scheduler/internal/input
+            - github.com/role-scheduler/role-scheduler/internal/cluster
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        adopt:
+          list-mode: lax
+          files: ["**/internal/adopt/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/adopt
+            - github.com/role-scheduler/role-scheduler/internal/scheduling
+            - github.com/role-scheduler/role-scheduler/pkg/plugins
+            - github.com/role-scheduler/role-scheduler/internal/input
+            - github.com/role-scheduler/role-scheduler/internal/cluster
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        scheduling:
+          list-mode: lax
+          files: ["**/internal/scheduling/**", "**/pkg/plugins/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/scheduling
+            - github.com/role-scheduler/role-scheduler/pkg/plugins
+            - github.com/role-scheduler/role-scheduler/internal/input
+            - github.com/role-scheduler/role-scheduler/internal/cluster
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        input:
+          list-mode: lax
+          files: ["**/internal/input/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/input
+            - github.com/role-scheduler/role-scheduler/internal/cluster
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        cluster:
+          list-mode: lax
+          files: ["**/internal/cluster/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/cluster
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        policy:
+          list-mode: lax
+          files: ["**/internal/policy/**", "**/pkg/apis/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/policy
+            - github.com/role-scheduler/role-scheduler/pkg/apis
+            - github.com/role-scheduler/role-scheduler/internal/message
+        message:
+          list-mode: lax
+          files: ["**/internal/message/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/role-scheduler/role-scheduler/internal/message
     errcheck:
       check-type-assertions: true
     gosec:

@@ -1,46 +1,11 @@
 package file
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
 )
-
-const (
-	stringTag = "!!str"
-	boolTag   = "!!bool"
-	intTag    = "!!int"
-	floatTag  = "!!float"
-	nullTag   = "!!null"
-	mergeTag  = "!!merge"
-)
-
-// booleans are the unquoted words that kubectl, which reads YAML 1.1, takes for true and false.
-var booleans = map[string]bool{
-	"true": true, "True": true, "TRUE": true, "false": false, "False": false, "FALSE": false,
-	"yes": true, "Yes": true, "YES": true, "no": false, "No": false, "NO": false,
-	"on": true, "On": true, "ON": true, "off": false, "Off": false, "OFF": false,
-	"y": true, "Y": true, "n": false, "N": false,
-}
-
-// tagOf returns the type that kubectl would give the node.
-func tagOf(node *yaml.Node) string {
-	if node.Kind != yaml.ScalarNode {
-		return ""
-	}
-	if _, ok := booleans[node.Value]; ok && node.Style == 0 {
-		return boolTag
-	}
-	switch tag := node.ShortTag(); tag {
-	case boolTag, intTag, floatTag, nullTag, mergeTag:
-		return tag
-	}
-	return stringTag
-}
-
-func isNull(node *yaml.Node) bool {
-	return tagOf(node) == nullTag
-}
 
 func dealias(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
@@ -49,33 +14,59 @@ func dealias(node *yaml.Node) *yaml.Node {
 	return node
 }
 
+// valueOf returns a scalar as kubectl reads it, and a mapping or a list without its contents.
+func valueOf(node *yaml.Node) any {
+	truth, isBoolean := asBoolean(node.Value)
+	switch tag := node.ShortTag(); {
+	case node.Kind == yaml.MappingNode:
+		return map[string]any{}
+	case node.Kind == yaml.SequenceNode:
+		return []any{}
+	case tag == "!!null", tag == "!!int", tag == "!!float":
+		var value any
+		_ = node.Decode(&value) // A value that does not fit its tag stays nil, which no type accepts.
+		return value
+	case isBoolean && (node.Style == 0 || tag == "!!bool"):
+		return truth
+	}
+	return node.Value
+}
+
+// asBoolean reads an unquoted word as kubectl does, by YAML 1.1, in which yes and on are true too.
+func asBoolean(word string) (truth, ok bool) {
+	node := yaml.Node{Kind: yaml.ScalarNode, Value: word}
+	err := node.Decode(&truth)
+	return truth, err == nil && !isNull(&node)
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+// encode returns nil, which no type accepts, for a number that JSON lacks, such as .inf.
+func encode(value any) json.RawMessage {
+	data, _ := json.Marshal(value)
+	return data
+}
+
 // found says what a node is, to follow "got".
 func found(node *yaml.Node) string {
-	switch tag := tagOf(node); {
-	case node.Kind == yaml.MappingNode:
+	switch valueOf(node).(type) {
+	case map[string]any:
 		return "a mapping"
-	case node.Kind == yaml.SequenceNode:
+	case []any:
 		return "a list"
-	case tag == nullTag:
+	case nil:
 		return "nothing"
-	case tag == boolTag:
+	case bool:
 		return "the boolean " + node.Value
-	case tag == intTag, tag == floatTag:
-		return "the number " + node.Value
+	case string:
+		return fmt.Sprintf("the string %q", node.Value)
 	}
-	return fmt.Sprintf("the string %q", node.Value)
+	return "the number " + node.Value
 }
 
 // keepsItsText reports whether kubectl, which turns every key into a string, would get the key as written.
 func keepsItsText(key *yaml.Node) bool {
-	switch tagOf(key) {
-	case stringTag:
-		return true
-	case boolTag:
-		return key.Value == "true" || key.Value == "false"
-	case intTag, floatTag:
-		var number float64
-		return key.Decode(&number) == nil && fmt.Sprint(number) == key.Value
-	}
-	return false
+	value := valueOf(key)
+	_, tooLarge := value.(uint64)
+	return !tooLarge && fmt.Sprint(value) == key.Value
 }

@@ -4,25 +4,45 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-)
 
-var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	"github.com/role-scheduler/role-scheduler/internal/message"
+)
 
 // parse returns the document as a tree whose nodes know their lines.
 func parse(document []byte) (*yaml.Node, *problem) {
 	document = bytes.TrimPrefix(document, []byte("\uFEFF"))
-	// The YAML parser refuses some valid JSON, such as escaped surrogate pairs.
 	if json.Valid(document) {
 		return parseJSON(document)
 	}
 	return parseYAML(document)
+}
+
+// jsonString matches a string, and the colon after it if it is a key.
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(\s*:)?`)
+
+// parseJSON first rewrites, line for line, the JSON that the YAML parser refuses: some escapes,
+// tabs, and a key that is not on the line of its colon.
+func parseJSON(document []byte) (*yaml.Node, *problem) {
+	text := jsonString.ReplaceAllStringFunc(string(document), func(match string) string {
+		end := strings.LastIndex(match, `"`) + 1
+		var value string
+		_ = json.Unmarshal([]byte(match[:end]), &value) // The document is valid JSON.
+		if end < len(match) {
+			return "? " + strconv.QuoteToASCII(value) + match[end:]
+		}
+		return strconv.QuoteToASCII(value)
+	})
+	var parsed yaml.Node
+	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(text, "\t", " ")), &parsed); err != nil {
+		return nil, syntaxProblem(err)
+	}
+	return parsed.Content[0], nil
 }
 
 func parseYAML(document []byte) (*yaml.Node, *problem) {
@@ -30,7 +50,8 @@ func parseYAML(document []byte) (*yaml.Node, *problem) {
 	stream := yaml.NewDecoder(bytes.NewReader(document))
 	for {
 		var next yaml.Node
-		switch err := stream.Decode(&next); {
+		err := stream.Decode(&next)
+		switch {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, &problem{message: "the document is empty; expected a " + kind}
 		case errors.Is(err, io.EOF):
@@ -47,74 +68,13 @@ func parseYAML(document []byte) (*yaml.Node, *problem) {
 }
 
 func syntaxProblem(err error) *problem {
-	p := &problem{message: err.Error()}
-	if match := yamlErrorPrefix.FindStringSubmatch(p.message); match != nil {
-		p.line, _ = strconv.Atoi(match[1]) // With no line given, 0 is right.
-		p.message = p.message[len(match[0]):]
-	}
+	parsed := message.ParseYAMLError(err)
+	p := &problem{line: parsed.Line, message: "invalid YAML: " + parsed.Problem}
 	switch {
 	case strings.Contains(p.message, "unknown anchor"), strings.Contains(p.message, "expected alphabetic or numeric"):
 		p.message += `; quote a glob that starts with *, as in "*"`
 	case strings.Contains(p.message, "cannot start any token"):
 		p.message += "; indent with spaces, not tabs"
 	}
-	p.message = "invalid YAML: " + p.message
 	return p
-}
-
-// jsonParser builds YAML nodes from JSON tokens.
-type jsonParser struct {
-	document []byte
-	tokens   *json.Decoder
-	// line is the line at offset.
-	line   int
-	offset int64
-}
-
-func parseJSON(document []byte) (*yaml.Node, *problem) {
-	p := &jsonParser{document: document, tokens: json.NewDecoder(bytes.NewReader(document)), line: 1}
-	p.tokens.UseNumber()
-	root, err := p.value()
-	if err != nil {
-		return nil, &problem{line: p.line, message: "invalid JSON: " + err.Error()}
-	}
-	return root, nil
-}
-
-func (p *jsonParser) value() (*yaml.Node, error) {
-	token, err := p.tokens.Token()
-	if err != nil {
-		return nil, err
-	}
-	end := p.tokens.InputOffset()
-	p.line += bytes.Count(p.document[p.offset:end], []byte("\n"))
-	p.offset = end
-	node := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line}
-	switch token := token.(type) {
-	case json.Delim:
-		return node, p.collection(node, token)
-	case string:
-		node.Value, node.Style = token, yaml.DoubleQuotedStyle
-	case nil:
-		node.Value = "null"
-	default:
-		node.Value = fmt.Sprint(token)
-	}
-	return node, nil
-}
-
-func (p *jsonParser) collection(node *yaml.Node, opening json.Delim) error {
-	node.Kind = yaml.SequenceNode
-	if opening == '{' {
-		node.Kind = yaml.MappingNode
-	}
-	for p.tokens.More() {
-		child, err := p.value()
-		if err != nil {
-			return err
-		}
-		node.Content = append(node.Content, child)
-	}
-	_, err := p.tokens.Token()
-	return err
 }

@@ -4,9 +4,9 @@ package file
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -17,19 +17,18 @@ const kind = "RolePolicy"
 // Decode reads, defaults and validates one UTF-8 YAML or JSON document, which starts at line
 // firstLine of the file source; with firstLine 0, errors name no lines. The error has one line for
 // each mistake.
-func Decode(source string, firstLine int, document []byte) (*v1alpha1.RolePolicy, error) {
-	root, syntax := parse(document)
+func Decode(source string, firstLine int, text []byte) (*v1alpha1.RolePolicy, error) {
+	root, syntax := parse(text)
 	if syntax != nil {
 		return nil, describe(source, firstLine, []problem{*syntax})
 	}
 	policy := &v1alpha1.RolePolicy{}
-	d := newDecoder(len(document))
-	d.decode(root, reflect.ValueOf(policy).Elem(), nil)
-	if d.exhausted() {
-		return nil, describe(source, firstLine, []problem{{line: root.Line, message: "YAML aliases expand to too much data"}})
+	d := newDocument(len(text))
+	decode(d, root, nil, policy)
+	if !d.tooLarge() {
+		policy.Default()
+		d.reportInvalid(append(validateType(policy), policy.Validate()...))
 	}
-	policy.Default()
-	d.addValidation(append(validateType(policy), policy.Validate()...))
 	if len(d.problems) > 0 {
 		return nil, describe(source, firstLine, d.problems)
 	}
@@ -74,8 +73,8 @@ func FromUnstructured(object *unstructured.Unstructured) (*v1alpha1.RolePolicy, 
 	if syntax != nil {
 		return policy, describe(source, 0, []problem{*syntax})
 	}
-	d := newDecoder(len(spec))
-	d.decode(root, reflect.ValueOf(&policy.Spec).Elem(), field.NewPath("spec"))
+	d := newDocument(len(spec))
+	decode(d, root, field.NewPath("spec"), &policy.Spec)
 	policy.Default()
 	if len(d.problems) == 0 {
 		return policy, nil
@@ -87,15 +86,13 @@ func FromUnstructured(object *unstructured.Unstructured) (*v1alpha1.RolePolicy, 
 
 // intact returns the items of the list at path that hold none of the problems.
 func intact[T any](items []T, path *field.Path, problems []problem) []T {
-	damaged := map[string]bool{}
+	damaged := sets.New[string]()
 	for _, p := range problems {
-		for enclosing := range enclosingPaths(p.path) {
-			damaged[enclosing] = true
-		}
+		damaged.Insert(enclosingPaths(p.path)...)
 	}
 	var kept []T
 	for i, item := range items {
-		if !damaged[path.Index(i).String()] {
+		if !damaged.Has(path.Index(i).String()) {
 			kept = append(kept, item)
 		}
 	}

@@ -127,6 +127,7 @@ const withAnchors = header + `spec:
   - &base
     name: one
     dedicated: yes
+    preferFirst: !!bool on
     podSelector:
     nodeSelectors: &nodes [{matchLabels: {since: 2026-01-02, 1: "on"}}]
     tolerations: [{key: a, effect: NoExecute, tolerationSeconds: 30}]

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
 // maxProblems keeps a file that is no policy at all from flooding the terminal.
@@ -32,32 +35,27 @@ func describe(source string, firstLine int, problems []problem) error {
 		if p.path != "" {
 			text += ": " + p.path
 		}
-		lines = append(lines, printable(text+": "+p.message))
+		lines = append(lines, message.Escape(text+": "+p.message))
 	}
 	if more := len(problems) - maxProblems; more > 0 {
-		lines = append(lines, printable(fmt.Sprintf("%s: and %d more", source, more)))
+		lines = append(lines, message.Escape(fmt.Sprintf("%s: and %d more", source, more)))
 	}
 	return errors.New(strings.Join(lines, "\n"))
 }
 
-// printable escapes what could break a line or drive the terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
+func pathText(path *field.Path) string {
+	if path == nil {
+		return ""
 	}
-	return out.String()
+	return path.String()
 }
 
-// enclosingPaths yields a field path and then each path around it, down to the root's "".
-func enclosingPaths(path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for yield(path) && path != "" {
-			path = path[:max(strings.LastIndexAny(path, ".["), 0)]
-		}
+// enclosingPaths returns a field path and then each path around it, down to the root's "".
+func enclosingPaths(path string) []string {
+	paths := []string{path}
+	for path != "" {
+		path = path[:max(strings.LastIndexAny(path, ".["), 0)]
+		paths = append(paths, path)
 	}
+	return paths
 }

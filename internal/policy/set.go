@@ -111,7 +111,7 @@ func (s *Set) RoleOf(pod *corev1.Pod) (*Role, error) {
 
 // RoleFor is RoleOf for pods that do not exist yet.
 func (s *Set) RoleFor(namespace string, podLabels map[string]string, workload Workload) (*Role, error) {
-	if workload.Kind == KindNode || isOwnPod(podLabels) {
+	if workload.Kind == KindNode || IsOwnPod(podLabels) {
 		return nil, nil
 	}
 	wanted, labelled := podLabels[v1alpha1.RoleLabel]

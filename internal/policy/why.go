@@ -21,7 +21,7 @@ func (s *Set) Why(pod *corev1.Pod) string {
 		return "RolePolicy " + role.Policy + ": " + role.rule(pod, workload)
 	case workload.Kind == KindNode:
 		return "a static pod never has one"
-	case isOwnPod(pod.Labels):
+	case IsOwnPod(pod.Labels):
 		return "role-scheduler's own pods never have one"
 	case !slices.ContainsFunc(s.policies, func(p *Policy) bool { return p.Holds(pod.Namespace) }):
 		return "no RolePolicy holds namespace " + pod.Namespace

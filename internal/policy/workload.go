@@ -97,7 +97,8 @@ func (w Workload) NodeBound() bool {
 	return w.Kind == KindDaemonSet || w.Kind == KindNode
 }
 
-func isOwnPod(podLabels map[string]string) bool {
+// IsOwnPod reports whether the labels are those of role-scheduler's own pods, which get no role.
+func IsOwnPod(podLabels map[string]string) bool {
 	return podLabels[OwnPodLabel] == v1alpha1.SchedulerName
 }
 

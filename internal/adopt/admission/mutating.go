@@ -107,7 +107,8 @@ func isLastOf(texts, recorded string) string {
 	return fmt.Sprintf("(size(%[1]s.slice(i + 1, size(%[1]s)).filter(x, x == %[1]s[i])) < size(%[2]s.filter(x, x == %[1]s[i])))", texts, recorded)
 }
 
-// addRemoval mirrors policy's strip. It expects each run of crossed terms where a render left it.
+// addRemoval mirrors policy's strip. It expects the terms that a render made from one of the pod's
+// own terms to be still next to each other.
 func (v *variables) addRemoval() {
 	v.addExpanded("record", `variables.pod.?metadata.?annotations[?$annotation].orValue("").split($entrySeparator)`)
 	for _, entry := range [][2]string{

@@ -44,9 +44,8 @@ func tolerationValue(t corev1.Toleration) string {
 
 const copyOfRequirements = `.orValue([]).map(e, {"key": dyn(e.key), "operator": dyn(e.operator), "values": dyn(e.?values.orValue([]).map(x, x))})`
 
-// expand fills in the placeholders of the CEL below. CEL has no functions of the user's own, so
-// the texts of internal/policy are spelt out wherever they are used: each for a variable of the
-// name that it ends with.
+// expand fills in the placeholders in this package's CEL. CEL cannot define functions, so a placeholder
+// such as $isEmpty(t) is a macro. Its argument must have exactly the name given here.
 var expand = strings.NewReplacer(
 	"$requirementText(e)", `(e.key + " " + e.operator + (size(e.?values.orValue([])) > 0 ? " " + e.values.join(",") : ""))`,
 	"$tolerationText(t)", `(t.?key.orValue("") + (t.?operator.orValue("") == "Exists" ? "" : `+

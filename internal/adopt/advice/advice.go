@@ -131,43 +131,46 @@ func selects(role *policy.Role, item *cluster.Item) bool {
 	return role.Selects(item.Specimens()[0].Labels, item.Workload)
 }
 
-// checkShadows goes by the workloads that the role selects, and by the policies' text if there are none.
+// checkShadows warns if an earlier role takes this role's pods. It looks at the workloads that the
+// role selects or, if there are none, compares the roles' selectors.
 func (a *adviser) checkShadows(p *policy.Policy, role *policy.Role, held []*cluster.Item) {
-	selected, kept := 0, false
-	var taker *policy.Role
+	selected, getsPods := 0, false
+	var shadowedBy *policy.Role
 	for _, item := range held {
-		specimen := item.Specimens()[0]
-		winner, _ := item.RoleOf(a.policies, specimen)
-		kept = kept || winner == role
-		if _, labelled := specimen.Labels[v1alpha1.RoleLabel]; labelled || winner == nil || !selects(role, item) {
+		pod := item.Specimens()[0]
+		winner, _ := item.RoleOf(a.policies, pod)
+		getsPods = getsPods || winner == role
+		if _, labelled := pod.Labels[v1alpha1.RoleLabel]; labelled || winner == nil || !selects(role, item) {
 			continue
 		}
-		if selected++; winner != role {
-			taker = winner
+		selected++
+		if winner != role {
+			shadowedBy = winner
 			if slices.Contains(role.Workloads, item.Name) {
 				a.warn(role, "workload %q is shadowed by the earlier role %s", item.Name, winner)
 			}
 		}
 	}
-	if selected == 0 && !kept {
-		taker = a.shadower(p, role)
+	if selected == 0 && !getsPods {
+		shadowedBy = a.coveringRole(p, role)
 	}
-	if taker != nil && !kept {
-		a.warn(role, "is shadowed by the earlier role %s, which takes its pods; put the narrower role first", taker)
+	if shadowedBy != nil && !getsPods {
+		a.warn(role, "is shadowed by the earlier role %s, which takes its pods; put the narrower role first", shadowedBy)
 	}
 }
 
-// shadower returns an earlier role that takes every pod that this one would.
-func (a *adviser) shadower(p *policy.Policy, role *policy.Role) *policy.Role {
+// coveringRole returns an earlier role that takes every pod that this one would.
+func (a *adviser) coveringRole(p *policy.Policy, role *policy.Role) *policy.Role {
 	if len(role.Workloads) == 0 && role.PodSelector == nil {
 		return nil
 	}
 	for _, earlierPolicy := range a.policies.Policies() {
+		holdsAll := !slices.ContainsFunc(p.Namespaces, func(pattern string) bool { return !earlierPolicy.Holds(pattern) })
 		for _, earlier := range earlierPolicy.Roles {
 			if earlier == role {
 				return nil
 			}
-			if !slices.ContainsFunc(p.Namespaces, func(pattern string) bool { return !earlierPolicy.Holds(pattern) }) && covers(earlier, role) {
+			if holdsAll && covers(earlier, role) {
 				return earlier
 			}
 		}
@@ -184,7 +187,7 @@ func covers(earlier, later *policy.Role) bool {
 	if len(patterns) == 0 {
 		patterns = []string{"*"}
 	}
-	// A glob that matches another's text, stars and all, matches all that the other does.
+	// If a glob matches the text of another glob, it matches every name that the other does.
 	return len(earlier.Workloads) == 0 || !slices.ContainsFunc(patterns, func(pattern string) bool {
 		return !slices.ContainsFunc(earlier.Workloads, policy.Workload{Name: pattern}.Matches)
 	})

@@ -30,7 +30,7 @@ const (
 	Dependent = "dependent"
 )
 
-// types is the order in which to mend: a pod that is deleted too early comes back where it was.
+// types is the order in which to apply the fixes. A pod that is deleted too early returns to its node.
 var types = []string{UnknownRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder}
 
 // Report is the outcome of an audit.
@@ -110,7 +110,7 @@ func (a *auditor) checkNode(node *corev1.Node) {
 	a.add(Finding{Type: UntaintedNode, Kind: policy.KindNode, Name: node.Name, Role: role.Name, Message: message, Fix: taintCommand(node, taint)})
 }
 
-// checkWorkload reports what follows from how pods are written once, and each pod's place by itself.
+// checkWorkload reports a fault in the pods' spec once for the workload, and a wrong node for each pod.
 func (a *auditor) checkWorkload(item *cluster.Item) {
 	reported := sets.New[string]()
 	for _, pod := range item.Specimens() {

@@ -20,7 +20,7 @@ const (
 	installAdmission = getPolicies + " | rolectl admission --policy - | kubectl apply -f -"
 )
 
-// fixer writes the commands that mend what is wrong with one pod's workload.
+// fixer writes the commands that fix one pod's workload.
 type fixer struct {
 	item *cluster.Item
 	pod  *corev1.Pod
@@ -87,7 +87,7 @@ func (f fixer) enforce() string {
 	return f.patch(templatePatch{Spec: &specPatch{SchedulerName: v1alpha1.SchedulerName}})
 }
 
-// renderAgain renews the template, or, where admission put the rules into the pods, admission.
+// renderAgain updates the rules in the template. If admission added them, it has the pods made again.
 func (f fixer) renderAgain() string {
 	source := f.item.Source
 	switch {

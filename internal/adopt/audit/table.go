@@ -21,20 +21,20 @@ func (r *Report) WriteTable(w io.Writer) error {
 			}
 			page.Line("%s: %d", finding.Type, r.Summary[finding.Type])
 		}
-		page.Line("  %s %s", finding.subject(), finding.Message)
+		page.Line("  %s %s", finding.object(), finding.Message)
 		page.Line("    %s", finding.Fix)
 	}
 	if len(r.Dependents) > 0 {
 		page.Blank()
 		page.Line("These depend on role-scheduler, which is no fault; -o json gives the commands that end it:")
 		for _, dependent := range r.Dependents {
-			page.Line("  %s", dependent.subject())
+			page.Line("  %s", dependent.object())
 		}
 	}
 	_, err := page.WriteTo(w)
 	return err
 }
 
-func (f Finding) subject() string {
+func (f Finding) object() string {
 	return strings.ToLower(f.Kind) + " " + path.Join(f.Namespace, f.Name)
 }

@@ -19,18 +19,19 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// member is a workload with the role that its placement suggests, which is empty if it has none.
+// member is a workload with the role that its selectors and tolerations suggest.
 type member struct {
 	*cluster.Item
 	role v1alpha1.Role
-	key  string
+	// key is the same for members that can share a role, and is empty for one that gets no role.
+	key string
 }
 
 // Policies returns one policy, or one for each namespace where a workload's name means different
 // things in different namespaces.
 func Policies(snap *cluster.Snapshot) (policies []*v1alpha1.RolePolicy, warnings []string) {
-	var told message.Warnings
-	members := membersOf(snap, &told)
+	var notes message.Warnings
+	members := membersOf(snap, &notes)
 	groups := map[string][]member{"": members}
 	if len(conflicts(inPolicyNamespaces(members))) > 0 {
 		clear(groups)
@@ -39,35 +40,35 @@ func Policies(snap *cluster.Snapshot) (policies []*v1alpha1.RolePolicy, warnings
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		if p := policyFor(inPolicyNamespaces(groups[name]), &told); len(p.Spec.Roles) > 0 {
+		if p := policyFor(inPolicyNamespaces(groups[name]), &notes); len(p.Spec.Roles) > 0 {
 			policies = append(policies, p)
 		}
 	}
 	if len(policies) == 0 {
-		told.Add("no workload has a node selector or a toleration to go by, so the draft has one role for every pod and every node")
+		notes.Add("no workload has a node selector or a toleration to go by, so the draft has one role for every pod and every node")
 		p := newPolicy(members)
 		p.Spec.Roles = []v1alpha1.Role{{Name: "everything", PodSelector: &metav1.LabelSelector{}}}
 		policies = append(policies, p)
 	}
-	return policies, told.Lines()
+	return policies, notes.Lines()
 }
 
-func membersOf(snap *cluster.Snapshot, told *message.Warnings) []member {
+func membersOf(snap *cluster.Snapshot, notes *message.Warnings) []member {
 	var members []member
 	for _, item := range cluster.Inventory(snap) {
-		specimens := item.Specimens()
+		pods := item.Specimens()
 		if item.Source != nil {
-			specimens = []*corev1.Pod{{ObjectMeta: item.Source.Template.ObjectMeta, Spec: item.Source.Template.Spec}}
+			pods = []*corev1.Pod{{ObjectMeta: item.Source.Template.ObjectMeta, Spec: item.Source.Template.Spec}}
 		}
-		if item.Kind == policy.KindNode || specimens[0].Labels[policy.OwnPodLabel] == v1alpha1.SchedulerName {
+		if item.Kind == policy.KindNode || policy.IsOwnPod(pods[0].Labels) {
 			continue
 		}
-		m := member{Item: item, role: roleLike(specimens[0])}
+		m := member{Item: item, role: roleLike(pods[0])}
 		m.key = keyOf(m.role)
 		m.role.Workloads = []string{item.Name}
-		if m.key != "" && (len(newPolicy([]member{m}, m.role).Validate()) > 0 ||
-			slices.ContainsFunc(specimens[1:], func(pod *corev1.Pod) bool { return keyOf(roleLike(pod)) != m.key })) {
-			told.Add("these workloads are left out, as their pods differ or no role can say what they ask", item.String())
+		differs := func(pod *corev1.Pod) bool { return keyOf(roleLike(pod)) != m.key }
+		if m.key != "" && (slices.ContainsFunc(pods[1:], differs) || len(newPolicy([]member{m}, m.role).Validate()) > 0) {
+			notes.Add("these workloads are left out, as their pods differ or no role can say what they ask", item.String())
 			m.key = ""
 		}
 		members = append(members, m)
@@ -104,18 +105,19 @@ func newPolicy(members []member, roles ...v1alpha1.Role) *v1alpha1.RolePolicy {
 		namespaces.Insert(m.Namespace)
 	}
 	p := &v1alpha1.RolePolicy{Spec: v1alpha1.RolePolicySpec{Namespaces: sets.List(namespaces), Roles: roles}}
-	if p.Name = "roles"; len(namespaces) == 1 {
+	p.Name = "roles"
+	if len(namespaces) == 1 {
 		p.Name = p.Spec.Namespaces[0]
 	}
 	return p
 }
 
-func policyFor(members []member, told *message.Warnings) *v1alpha1.RolePolicy {
+func policyFor(members []member, notes *message.Warnings) *v1alpha1.RolePolicy {
 	p, ambiguous := newPolicy(members), conflicts(members)
 	position, names, listed := map[string]int{}, sets.New[string](), sets.New[string]()
 	for _, m := range members {
 		if ambiguous.Has(m.Name) {
-			told.Add("these workloads are left out, as they share a name but not a placement", m.String())
+			notes.Add("these workloads are left out, as they share a name but not a placement", m.String())
 		}
 		if m.key == "" || ambiguous.Has(m.Name) || listed.Has(m.Name) {
 			continue
@@ -128,7 +130,8 @@ func policyFor(members []member, told *message.Warnings) *v1alpha1.RolePolicy {
 				m.role.Name = fmt.Sprintf("%s-%d", stem, n)
 			}
 			names.Insert(m.role.Name)
-			position[m.key], p.Spec.Roles = len(p.Spec.Roles), append(p.Spec.Roles, m.role)
+			position[m.key] = len(p.Spec.Roles)
+			p.Spec.Roles = append(p.Spec.Roles, m.role)
 			continue
 		}
 		role := &p.Spec.Roles[i]

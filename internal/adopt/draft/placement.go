@@ -15,23 +15,19 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// machineLabels tell what a program runs on, or pin it to one machine, and say nothing of a role.
+// machineLabels select an operating system, a processor or one node. They do not suggest a role.
 var machineLabels = []string{corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelHostname, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"}
 
 // maxNameLength leaves room in a label value for a number that tells roles apart.
 const maxNameLength = 56
 
-// roleLike returns a role that allows every node that the pod allows. What a role cannot say is left to the pod.
+// roleLike returns a role that allows every node that the pod allows. Rules that a role cannot express stay on the pod.
 func roleLike(pod *corev1.Pod) v1alpha1.Role {
 	var role v1alpha1.Role
-	terms := []corev1.NodeSelectorTerm{{}}
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		if required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-			terms = required.NodeSelectorTerms
-		}
 		role.Prefer = preferences(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
-	for _, term := range terms {
+	for _, term := range policy.RequiredNodeTerms(&pod.Spec) {
 		role.NodeSelectors = append(role.NodeSelectors, selectorOf(pod.Spec.NodeSelector, term))
 	}
 	if slices.ContainsFunc(role.NodeSelectors, isEmpty) {

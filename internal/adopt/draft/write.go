@@ -2,15 +2,13 @@ package draft
 
 import (
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/adopt/render/yamledit"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -28,7 +26,7 @@ func YAML(policies []*v1alpha1.RolePolicy, nodes []*corev1.Node) (string, error)
 			return "", fmt.Errorf("the draft would not be a valid policy: %w", compiled.Err)
 		}
 		text := fmt.Sprintf("apiVersion: %s\nkind: RolePolicy\nmetadata: {name: %s}\nspec:\n  namespaces: %s\n  roles:\n",
-			v1alpha1.SchemeGroupVersion, scalar(p.Name), scalars(p.Spec.Namespaces))
+			v1alpha1.SchemeGroupVersion, inline(p.Name), inline(p.Spec.Namespaces))
 		for _, role := range compiled.Roles {
 			text += roleText(role, nodes)
 		}
@@ -38,88 +36,59 @@ func YAML(policies []*v1alpha1.RolePolicy, nodes []*corev1.Node) (string, error)
 }
 
 func roleText(role *policy.Role, nodes []*corev1.Node) string {
-	lines := []string{"- name: " + scalar(role.Name)}
+	lines := []string{"- name: " + inline(role.Name)}
 	if role.PodSelector != nil {
 		lines = append(lines, "  podSelector: {}")
 	} else {
-		lines = append(lines, "  workloads: "+scalars(role.Workloads))
-	}
-	add := func(heading string, items []string) {
-		if len(items) > 0 {
-			lines = append(lines, "  "+heading)
-			for _, item := range items {
-				lines = append(lines, "  - "+item)
-			}
-		}
+		lines = append(lines, "  workloads: "+inline(role.Workloads))
 	}
 	heading := "nodeSelectors:"
 	if len(nodes) > 0 {
-		heading += fmt.Sprintf(" # %d of %d nodes", len(slices.DeleteFunc(slices.Clone(nodes), func(n *corev1.Node) bool { return !role.HasNode(n) })), len(nodes))
+		own := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !role.HasNode(node) })
+		heading += fmt.Sprintf(" # %d of %d nodes", len(own), len(nodes))
 	}
-	if add(heading, each(role.NodeSelectors, selectorText)); len(role.NodeSelectors) == 0 {
+	if len(role.NodeSelectors) == 0 {
 		lines = append(lines, "  # No nodeSelectors, so any node will do.")
 	}
-	add("tolerations:", each(role.Tolerations, tolerationText))
-	add("prefer:", each(role.Prefer, selectorText))
+	lines = slices.Concat(lines,
+		listLines(heading, role.NodeSelectors, selectorText),
+		listLines("tolerations:", role.Tolerations, tolerationText),
+		listLines("prefer:", role.Prefer, selectorText),
+	)
 	return "  " + strings.Join(lines, "\n  ") + "\n"
 }
 
-func each[T any](items []T, write func(T) string) []string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = write(item)
+func listLines[T any](heading string, items []T, write func(T) string) []string {
+	if len(items) == 0 {
+		return nil
 	}
-	return texts
+	lines := []string{"  " + heading}
+	for _, item := range items {
+		lines = append(lines, "  - "+write(item))
+	}
+	return lines
 }
 
-var (
-	plainScalar = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
-	// notAString holds the words that YAML 1.1 reads as something else.
-	notAString = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
-)
-
-func scalar(text string) string {
-	if plainScalar.MatchString(text) && !notAString.MatchString(text) {
-		return text
-	}
-	return strconv.QuoteToASCII(text)
+// inline writes a part of a policy as one line of YAML.
+func inline[T any](part T) string {
+	value, _ := yamledit.New(part) // Every part of a policy can be encoded.
+	return value.String()
 }
-
-func scalars(texts []string) string { return "[" + strings.Join(each(texts, scalar), ", ") + "]" }
-
-func mapping(entries []string) string { return "{" + strings.Join(entries, ", ") + "}" }
 
 func selectorText(selector metav1.LabelSelector) string {
-	var parts []string
+	var lines []string
 	if len(selector.MatchLabels) > 0 {
-		parts = append(parts, "matchLabels: "+mapping(each(slices.Sorted(maps.Keys(selector.MatchLabels)), func(key string) string {
-			return scalar(key) + ": " + scalar(selector.MatchLabels[key])
-		})))
+		lines = append(lines, "matchLabels: "+inline(selector.MatchLabels))
 	}
 	if len(selector.MatchExpressions) > 0 {
-		parts = append(parts, "matchExpressions: ["+strings.Join(each(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) string {
-			entries := []string{"key: " + scalar(r.Key), "operator: " + string(r.Operator)}
-			if len(r.Values) > 0 {
-				entries = append(entries, "values: "+scalars(r.Values))
-			}
-			return mapping(entries)
-		}), ", ")+"]")
+		lines = append(lines, "matchExpressions: "+inline(selector.MatchExpressions))
 	}
-	return strings.Join(parts, "\n      ")
+	return strings.Join(lines, "\n      ")
 }
 
-func tolerationText(t corev1.Toleration) string {
-	entries := []string{"key: " + scalar(t.Key)}
-	if t.Operator == corev1.TolerationOpExists {
-		entries = append(entries, "operator: Exists")
-	} else if t.Value != "" {
-		entries = append(entries, "value: "+scalar(t.Value))
+func tolerationText(toleration corev1.Toleration) string {
+	if toleration.Operator == corev1.TolerationOpEqual {
+		toleration.Operator = "" // The default.
 	}
-	if t.Effect != "" {
-		entries = append(entries, "effect: "+string(t.Effect))
-	}
-	if t.TolerationSeconds != nil {
-		entries = append(entries, fmt.Sprint("tolerationSeconds: ", *t.TolerationSeconds))
-	}
-	return mapping(entries)
+	return inline(toleration)
 }

@@ -50,7 +50,7 @@ func FunctionOf(manifests string) (*Function, error) {
 	return nil, nil
 }
 
-// readFunction names no lines, as they are those of a text that the user never sees.
+// readFunction gives no line numbers in errors, because the user never sees the ResourceList.
 func readFunction(config *yamledit.Value) (f *Function, err error) {
 	f = &Function{}
 	if config.Get("kind").Text() == "RolePolicy" {
@@ -79,7 +79,8 @@ func (f *Function) set(key string, value *yamledit.Value) (err error) {
 	case key == "namespace":
 		f.Namespace = text
 	case key == "keepScheduler":
-		if f.KeepScheduler, err = strconv.ParseBool(text); err != nil {
+		f.KeepScheduler, err = strconv.ParseBool(text)
+		if err != nil {
 			return fmt.Errorf("%s must be true or false", key)
 		}
 	case strings.Contains(text, "apiVersion") && strings.Contains(text, ":"):

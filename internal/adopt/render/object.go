@@ -63,7 +63,7 @@ func (o object) name() string {
 	return cmp.Or(o.Get("metadata", "name").Text(), o.Get("metadata", "generateName").Text())
 }
 
-// templatePath also takes a workload's kind with no apiVersion, so that it is refused, not missed.
+// templatePath counts a workload's kind with no apiVersion as a workload, so that it gets an error.
 func (o object) templatePath() (path []string, isWorkload bool) {
 	kind, known := workloadKinds[o.Kind]
 	return kind.path, known && (o.APIVersion == "" || slices.Contains(kind.groups, o.group()))
@@ -89,7 +89,7 @@ func (o object) whyLeftAlone() string {
 	}
 	advice := "; rolectl admission reaches a custom resource's pods"
 	if !strings.Contains(o.group(), ".") {
-		// A custom resource's group has a dot, so this is a slip.
+		// A custom resource's group has a dot, so this is a mistake.
 		advice = "; check its apiVersion and kind"
 	}
 	return "it is no built-in workload, so what seems to be a pod template at " + path[1:] + " is left as it is" + advice

@@ -1,5 +1,5 @@
 // Package render writes roles into the pod templates of a stream of manifests, and leaves the rest
-// of its text as it is. What to write is internal/policy's business.
+// of its text as it is. internal/policy decides what to write.
 package render
 
 import (
@@ -37,6 +37,7 @@ type Result struct {
 type renderer struct {
 	Options
 	warnings []string
+	// unlisted counts the warnings past maxWarnings.
 	unlisted int
 }
 
@@ -45,7 +46,7 @@ func Stream(ctx context.Context, manifests string, options Options) (Result, err
 	r := renderer{Options: options}
 	var out strings.Builder
 	for document, err := range yamledit.Documents(manifests) {
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return Result{}, err
 		}
 		root, err := r.object(document.Root, metav1.TypeMeta{})
@@ -95,7 +96,8 @@ func (r *renderer) items(list *yamledit.Value, implied metav1.TypeMeta) (*yamled
 	items := make([]*yamledit.Value, len(list.Items()))
 	for i, item := range list.Items() {
 		var err error
-		if items[i], err = r.object(item, implied); err != nil {
+		items[i], err = r.object(item, implied)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -69,13 +69,13 @@ func termsOf(template corev1.PodTemplateSpec) []corev1.NodeSelectorTerm {
 
 // terms writes each wanted term as an edit of the user's own term that it was made from.
 func (w *writer) terms(written *yamledit.Value, have, own, want []corev1.NodeSelectorTerm) *yamledit.Value {
-	haveOwners, wantOwners := owners(have, own), owners(want, own)
-	if haveOwners == nil || wantOwners == nil {
+	haveOrigins, wantOrigins := origins(have, own), origins(want, own)
+	if haveOrigins == nil || wantOrigins == nil {
 		return editList(w, written, have, want)
 	}
 	items := make([]*yamledit.Value, len(want))
 	for i, term := range want {
-		from, _ := slices.BinarySearch(haveOwners, wantOwners[i])
+		from, _ := slices.BinarySearch(haveOrigins, wantOrigins[i])
 		items[i] = written.Items()[from]
 		if !equality.Semantic.DeepEqual(have[from], term) {
 			items[i] = setList(w, items[i], "matchExpressions", have[from].MatchExpressions, term.MatchExpressions)
@@ -85,18 +85,19 @@ func (w *writer) terms(written *yamledit.Value, have, own, want []corev1.NodeSel
 	return written.WithItems(items)
 }
 
-// owners returns, for each crossed term, the index of the own term behind it: a role makes a run
-// of one length out of each term that is not empty. It is nil where the terms do not add up.
-func owners(crossed, own []corev1.NodeSelectorTerm) []int {
+// origins returns, for each rendered term, the index of the user's own term that it was made from.
+// A role turns each non-empty term into the same number of terms. If the counts do not fit that,
+// origins returns nil.
+func origins(rendered, own []corev1.NodeSelectorTerm) []int {
 	multiplied := len(slices.DeleteFunc(slices.Clone(own), policy.IsEmptyTerm))
-	if multiplied == 0 || len(crossed) < len(own) || (len(crossed)-len(own))%multiplied != 0 {
+	if multiplied == 0 || len(rendered) < len(own) || (len(rendered)-len(own))%multiplied != 0 {
 		return nil
 	}
 	var indexes []int
 	for i, term := range own {
 		indexes = append(indexes, i)
 		if !policy.IsEmptyTerm(term) {
-			indexes = append(indexes, slices.Repeat([]int{i}, (len(crossed)-len(own))/multiplied)...)
+			indexes = append(indexes, slices.Repeat([]int{i}, (len(rendered)-len(own))/multiplied)...)
 		}
 	}
 	return indexes
@@ -122,8 +123,8 @@ func editList[T any](w *writer, written *yamledit.Value, have, want []T) *yamled
 	return written.WithItems(items)
 }
 
-// set drops a collection that an edit has emptied. A render fills the user's [] or {} in that same
-// style, and adds no other brackets to a block, so those are given back.
+// set drops a collection that an edit has emptied, but keeps [] or {} inside a block. A render
+// never adds brackets there, so the user wrote them.
 func set(parent *yamledit.Value, key string, value *yamledit.Value) *yamledit.Value {
 	if value != parent.Get(key) && value.IsEmpty() && (!value.IsFlow() || parent.IsFlow()) {
 		value = nil

@@ -49,7 +49,8 @@ func manifests(objects []runtime.Object) ([]byte, error) {
 			return nil, err
 		}
 		delete(fields, "status")
-		if documents[i], err = yaml.Marshal(fields); err != nil {
+		documents[i], err = yaml.Marshal(fields)
+		if err != nil {
 			return nil, err
 		}
 	}

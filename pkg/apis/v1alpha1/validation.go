@@ -132,7 +132,7 @@ func (f globForm) validate(glob string, path *field.Path) field.ErrorList {
 	return nil
 }
 
-// hint undoes the usual slips: capitals, a regular expression, kubectl's KIND/NAME, a comma-separated list.
+// hint corrects the usual mistakes: capitals, a regular expression, kubectl's KIND/NAME, a comma-separated list.
 func (f globForm) hint(glob string) string {
 	if strings.Contains(glob, ",") {
 		return "; give each name an item of its own"

@@ -37,7 +37,8 @@ func Documents(stream string) iter.Seq2[*Document, error] {
 			for _, d := range cutJSON(section) {
 				d.line = line
 				line += strings.Count(d.text, "\n")
-				if err := d.read(); !yield(d, err) || err != nil {
+				err := d.read()
+				if !yield(d, err) || err != nil {
 					return
 				}
 			}

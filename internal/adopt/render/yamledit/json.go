@@ -8,10 +8,11 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 )
 
-// cutJSON cuts a section into its JSON values. It is one YAML document unless it holds nothing else.
+// cutJSON cuts a section that holds only JSON into its values. Any other section is one YAML document.
 func cutJSON(section string) []*Document {
 	var documents []*Document
-	for s := (scanner{text: section}); ; {
+	s := scanner{text: section}
+	for {
 		start := s.at
 		s.skipSpace()
 		if s.at == len(section) {
@@ -74,7 +75,8 @@ func (r *jsonReader) value(depth int) (v *Value, err error) {
 		err = json.Unmarshal([]byte(r.text[v.start:r.at]), &v.text)
 	default:
 		r.skipTo(",]}" + blanks)
-		if v.text, v.bare = r.text[v.start:r.at], true; v.text == "null" {
+		v.text, v.bare = r.text[v.start:r.at], true
+		if v.text == "null" {
 			v.kind = Null
 		}
 	}
@@ -83,19 +85,22 @@ func (r *jsonReader) value(depth int) (v *Value, err error) {
 }
 
 func (r *jsonReader) collection(v *Value, depth int) (err error) {
-	if v.kind, v.flow = Sequence, true; r.peek() == '{' {
+	v.kind, v.flow = Sequence, true
+	if r.peek() == '{' {
 		v.kind = Mapping
 	}
 	r.advance(1)
 	for r.skipSpace(); r.peek() != '}' && r.peek() != ']'; r.skipSpace() {
 		e := entry{start: r.at}
 		if v.kind == Mapping {
-			if e.key, err = r.value(depth + 1); err != nil {
+			e.key, err = r.value(depth + 1)
+			if err != nil {
 				return err
 			}
 			r.accept(':')
 		}
-		if e.value, err = r.value(depth + 1); err != nil {
+		e.value, err = r.value(depth + 1)
+		if err != nil {
 			return err
 		}
 		e.end = r.at

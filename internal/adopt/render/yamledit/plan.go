@@ -68,11 +68,12 @@ func (p *printer) planEntry(e entry, index int, wanted map[string]field) []slot 
 	seen := map[string]bool{}
 	for _, merged := range slices.Backward(e.fields()) {
 		f, stays := wanted[merged.key.text]
-		gives := stays && f.from == index && !seen[merged.key.text]
-		if seen[merged.key.text] = true; gives {
+		setsField := stays && f.from == index && !seen[merged.key.text]
+		seen[merged.key.text] = true
+		if setsField {
 			slots = append(slots, slot{key: f.key, value: f.value, from: noEntry})
 		}
-		intact = intact && stays && (!gives || f.value == merged.value)
+		intact = intact && stays && (!setsField || f.value == merged.value)
 	}
 	if intact && !p.isStale(e.value) {
 		return []slot{asWritten}

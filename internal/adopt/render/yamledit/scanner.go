@@ -2,7 +2,7 @@ package yamledit
 
 import "strings"
 
-// lineBreaks are those of YAML 1.1, less the carriage return that the input never has.
+// lineBreaks are those of YAML 1.1, without the carriage return that the input never has.
 const lineBreaks = "\n\u0085\u2028\u2029"
 
 const blanks = " \t" + lineBreaks
@@ -65,14 +65,16 @@ func (s *scanner) skipSpace() {
 // accept moves past the indicator if it comes next, and else stays.
 func (s *scanner) accept(indicator byte) {
 	ahead := *s
-	if ahead.skipSpace(); ahead.peek() == indicator {
+	ahead.skipSpace()
+	if ahead.peek() == indicator {
 		s.at = ahead.at + 1
 	}
 }
 
 // skipProperty moves past an anchor or a tag.
 func (s *scanner) skipProperty(anchor string) {
-	if s.skipSpace(); s.peek() == '&' {
+	s.skipSpace()
+	if s.peek() == '&' {
 		s.advance(1 + len(anchor))
 	} else {
 		s.skipTo(blanks)

@@ -15,7 +15,7 @@ var (
 	typedWord = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
 )
 
-// flowSpecials cannot stand in every plain scalar, and none is part of a number.
+// flowSpecials need quotes inside brackets or braces. None of them is part of a number.
 const flowSpecials = ",[]{}:?#" + lineBreaks
 
 // style writes values that have no text yet, in the manner of the document around them.

@@ -2,41 +2,39 @@ package yamledit
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
-var (
-	// fixedPhrase matches the parser's errors that quote nothing of the text.
-	fixedPhrase = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not|could not|found|mapping|block|control) [\w <>',:%!\]}-]+)$`)
-	// grammarPhrase matches the errors whose lines count from 0.
-	grammarPhrase = regexp.MustCompile(`did not find expected (key|node content|'-'|','|<document)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-)
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 
 // syntaxError explains why text, which starts at firstLine, is not YAML.
 func syntaxError(text string, firstLine int, err error) *Error {
 	lineAt := func(offset int) int { return firstLine + strings.Count(text[:max(offset, 0)], "\n") }
-	message := err.Error()
-	if match := unknownAnchor.FindStringSubmatch(message); match != nil {
+	parsed := message.ParseYAMLError(err)
+	if match := unknownAnchor.FindStringSubmatch(parsed.Problem); match != nil {
 		return &Error{lineAt(strings.Index(text, "*"+match[1])), "invalid YAML: an alias has no anchor before it; quote a value that starts with *"}
 	}
 	switch {
-	case strings.Contains(message, "exceeded max depth"):
+	case strings.Contains(parsed.Problem, "exceeded max depth"):
 		return &Error{firstLine, causeTooDeep}
-	case strings.Contains(message, "control characters"):
+	case strings.Contains(parsed.Problem, "control characters"):
 		isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
 		return &Error{lineAt(strings.IndexFunc(text, isControl)), "invalid YAML: control characters are not allowed"}
-	case grammarPhrase.MatchString(message):
+	case parsed.Grammar:
 		// kubectl's parser names the line of the fault, and this one that of the enclosing value.
 		if _, err := yaml.YAMLToJSON([]byte(text)); err != nil {
-			message = err.Error()
+			parsed = message.ParseYAMLError(err)
 		}
 	}
-	fault := phraseError(firstLine, message)
+	fault := &Error{firstLine + max(parsed.Line-1, 0), "invalid YAML"}
+	if !parsed.MayQuote {
+		fault.Cause += ": " + parsed.Problem
+	}
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(text), "```"):
 		fault.Cause += "; remove the Markdown fences"
@@ -50,23 +48,11 @@ func syntaxError(text string, firstLine int, err error) *Error {
 	return fault
 }
 
-func phraseError(firstLine int, message string) *Error {
-	match := fixedPhrase.FindStringSubmatch(message)
-	if match == nil {
-		return &Error{firstLine, "invalid YAML"}
-	}
-	line, _ := strconv.Atoi(match[1]) // With no line given, 0 is right.
-	if !grammarPhrase.MatchString(message) {
-		line = max(line-1, 0)
-	}
-	return &Error{firstLine + line, "invalid YAML: " + match[2]}
-}
-
 // trailingTextError explains text after a document's value; err is what reading on gave.
 func trailingTextError(firstLine int, err error) *Error {
 	fault := &Error{firstLine, "invalid YAML: text follows the document's value; check its indentation, or put a line of --- before it"}
 	if err != nil {
-		fault.Line = phraseError(firstLine, err.Error()).Line
+		fault.Line += max(message.ParseYAMLError(err).Line-1, 0)
 	}
 	return fault
 }

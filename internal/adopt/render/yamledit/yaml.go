@@ -18,7 +18,7 @@ const (
 
 var causeTooDeep = fmt.Sprintf("values are nested deeper than the limit of %d", limits.DocumentDepth)
 
-// builder walks the parser's tree and the text side by side, as the parser gives no ends.
+// builder walks the parser's tree and the text side by side, because the parser does not say where a value ends.
 type builder struct {
 	scanner
 	firstLine int
@@ -58,7 +58,8 @@ func (b *builder) build(node *yaml.Node) (*Value, error) {
 	default:
 		err = b.collection(v, node)
 	}
-	if v.end = b.at; node.Anchor != "" {
+	v.end = b.at
+	if node.Anchor != "" {
 		b.anchored[node] = v
 	}
 	return v, err
@@ -117,7 +118,8 @@ func (b *builder) alias(v *Value, node *yaml.Node) error {
 
 func (b *builder) collection(v *Value, node *yaml.Node) error {
 	step, closing := 1, byte(']')
-	if v.kind = Sequence; node.Kind == yaml.MappingNode {
+	v.kind = Sequence
+	if node.Kind == yaml.MappingNode {
 		v.kind, step, closing = Mapping, 2, '}'
 	}
 	v.flow = node.Style&yaml.FlowStyle != 0
@@ -146,13 +148,15 @@ func (b *builder) entry(parent *Value, nodes []*yaml.Node) (err error) {
 	b.skipSpace()
 	e := entry{start: b.at, commented: !parent.flow && followsComment(b.text, b.at)}
 	if parent.kind == Mapping {
-		if e.key, err = b.key(nodes[0]); err != nil {
+		e.key, err = b.key(nodes[0])
+		if err != nil {
 			return err
 		}
 	} else if !parent.flow {
 		b.accept('-')
 	}
-	if e.value, err = b.build(nodes[len(nodes)-1]); err != nil {
+	e.value, err = b.build(nodes[len(nodes)-1])
+	if err != nil {
 		return err
 	}
 	if !parent.flow {
@@ -162,7 +166,8 @@ func (b *builder) entry(parent *Value, nodes []*yaml.Node) (err error) {
 		b.advance(blankWidth(b.rest()))
 	}
 	e.end = b.at
-	if parent.add(e); parent.size > b.maxSize {
+	parent.add(e)
+	if parent.size > b.maxSize {
 		return &Error{e.value.line, causeAliasBomb}
 	}
 	return nil

@@ -18,7 +18,7 @@ const (
 	allocationSlack = 1.1
 )
 
-// figures are what CI holds role-scheduler to in one scenario. None is a time, and for all, less is better.
+// figures are the results of one scenario that CI checks. None is a time, and lower is always better.
 type figures struct {
 	Uneven      int     `json:"uneven"`
 	NodeLoss    int     `json:"nodeLoss"`

@@ -99,7 +99,8 @@ func randomCluster(room bool) func(seed int) *cluster.Snapshot {
 		for i := range nodes {
 			size := 2000 << r.IntN(5)
 			free := r.IntN(2*share+2) * replicaCPU
-			if least := (share + 1) * replicaCPU; room {
+			if room {
+				least := (share + 1) * replicaCPU
 				free = least + r.IntN(2)*r.IntN(size-least)
 			}
 			node := newNode(i, r.IntN(3), size)

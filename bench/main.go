@@ -106,7 +106,7 @@ func peakOf(ctx context.Context, s scenario, of setup) (int64, error) {
 
 var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
 
-// printPeak prints 0 on a system that does not tell.
+// printPeak prints 0 on a system without /proc.
 func printPeak(cmd *cobra.Command, s scenario, setupName string) error {
 	s.setups = slices.DeleteFunc(slices.Clone(s.setups), func(candidate setup) bool { return candidate.name != setupName })
 	if _, err := measure(cmd.Context(), s); err != nil {

@@ -17,7 +17,7 @@ type result struct {
 	setup          setup
 	placed, rolled spread
 	imbalance      float64
-	// cycles holds every cycle, each cluster's first among them, in order of length.
+	// cycles holds every cycle, including each cluster's first, sorted by duration.
 	cycles      []time.Duration
 	allocations allocations
 	peakBytes   int64
@@ -48,8 +48,8 @@ func measure(ctx context.Context, s scenario) ([]*result, error) {
 	return results, nil
 }
 
-// measureCluster lets the set-ups take turns, a workload at a time, so that a slow spell of the
-// machine hits all alike.
+// measureCluster lets the set-ups take turns, a workload at a time, so that noise from the
+// machine affects all of them equally.
 func measureCluster(ctx context.Context, s scenario, seed int, results []*result) error {
 	shared := s.cluster(seed)
 	replays := make([]*replay, len(results))
@@ -58,11 +58,12 @@ func measureCluster(ctx context.Context, s scenario, seed int, results []*result
 		if total.setup.cluster != nil {
 			snap = total.setup.cluster(seed)
 		}
-		var err error
-		if replays[i], err = newReplay(ctx, snap, total.setup); err != nil {
+		r, err := newReplay(ctx, snap, total.setup)
+		if err != nil {
 			return err
 		}
-		defer replays[i].engine.Close()
+		defer r.engine.Close()
+		replays[i] = r
 	}
 	if len(shared.Pods) >= largeCluster {
 		runtime.GC()

@@ -39,7 +39,8 @@ func (s *spread) add(r *replay, withOptimum bool) {
 				perZone[node.Labels[corev1.LabelTopologyZone]] += onNode[node.Name]
 			}
 		}
-		if s.workloads++; len(nodes) == 0 {
+		s.workloads++
+		if len(nodes) == 0 {
 			continue
 		}
 		if slices.Max(counts)-slices.Min(counts) <= 1 {
@@ -81,15 +82,12 @@ func (r *replay) roomFor(g *replicaGroup, nodes []*corev1.Node, counts []int) []
 	return room
 }
 
+// zonesOf numbers each zone by the position of its first node.
 func zonesOf(nodes []*corev1.Node) []int {
-	var names []string
 	zones := make([]int, len(nodes))
 	for i, node := range nodes {
-		name := node.Labels[corev1.LabelTopologyZone]
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-		zones[i] = slices.Index(names, name)
+		zone := node.Labels[corev1.LabelTopologyZone]
+		zones[i] = slices.IndexFunc(nodes, func(other *corev1.Node) bool { return other.Labels[corev1.LabelTopologyZone] == zone })
 	}
 	return zones
 }

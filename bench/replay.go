@@ -79,7 +79,8 @@ func (r *replay) schedule(replicas []*replica) error {
 		if err != nil {
 			return err
 		}
-		if r.cycles = append(r.cycles, result.Took); result.Pod != nil {
+		r.cycles = append(r.cycles, result.Took)
+		if result.Pod != nil {
 			replica.pod = result.Pod
 		}
 	}

@@ -1,5 +1,5 @@
-// Package random draws nodes, pods and policies for property tests. They share a small
-// vocabulary, so that selectors, taints and terms often meet.
+// Package random draws nodes, pods and policies for property tests. They share a few
+// keys and values, so that selectors, taints and terms often match.
 package random
 
 import (
@@ -128,7 +128,8 @@ func (s *Source) giveOwner(pod *corev1.Pod, app string) {
 
 func (s *Source) toleration() corev1.Toleration {
 	toleration := corev1.Toleration{Key: Pick(s, taintKeys), Effect: Pick(s, append([]corev1.TaintEffect{""}, effects...))}
-	if toleration.Operator = Pick(s, []corev1.TolerationOperator{"", corev1.TolerationOpEqual, corev1.TolerationOpExists}); toleration.Operator != corev1.TolerationOpExists {
+	toleration.Operator = Pick(s, []corev1.TolerationOperator{"", corev1.TolerationOpEqual, corev1.TolerationOpExists})
+	if toleration.Operator != corev1.TolerationOpExists {
 		toleration.Value = Pick(s, values[:2])
 	}
 	if toleration.Effect == corev1.TaintEffectNoExecute && s.OneIn(2) {

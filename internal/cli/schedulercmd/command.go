@@ -40,7 +40,7 @@ It takes kube-scheduler's flags and configuration file. Unless those say otherwi
 the role-scheduler profile and holds a lease of that name.`,
 		Version: version.String(),
 		Args:    cobra.NoArgs,
-		// The emulated version settles the feature gates, which have to be set before logging starts.
+		// The emulated version decides the feature gates, which have to be set before logging starts.
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if err := matchServerVersion(cmd.Context(), opts, cmd.Flags()); err != nil {
 				return err
@@ -69,10 +69,11 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options, plugins
 		return err
 	}
 	cliflag.PrintFlags(cmd.Flags())
-	var err error
-	if opts.InformerName, err = cache.NewInformerName(v1alpha1.SchedulerName); err != nil {
+	informerName, err := cache.NewInformerName(v1alpha1.SchedulerName)
+	if err != nil {
 		return fmt.Errorf("naming the informers: %w", err)
 	}
+	opts.InformerName = informerName
 	installDefaults()
 
 	config, sched, err := app.Setup(ctx, opts, plugins...)
@@ -87,14 +88,14 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options, plugins
 		mutable.AddMetrics()
 	}
 	opts.ComponentGlobalsRegistry.AddMetrics()
-	if err := app.Run(ctx, config, sched); ctx.Err() == nil {
-		return err
+	err = app.Run(ctx, config, sched)
+	if ctx.Err() != nil {
+		return nil // A signal is a normal way to stop.
 	}
-	return nil
+	return err
 }
 
-// installDefaults hooks the scheme, through which upstream defaults both a configuration file
-// and the lack of one.
+// installDefaults adds our defaults to upstream's scheme, so they apply with or without --config.
 func installDefaults() {
 	scheme.Scheme.AddTypeDefaultingFunc(&configv1.KubeSchedulerConfiguration{}, func(object any) {
 		if cfg, ok := object.(*configv1.KubeSchedulerConfiguration); ok {

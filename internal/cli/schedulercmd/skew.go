@@ -23,16 +23,16 @@ import (
 
 const (
 	emulationFlag = "emulated-version"
-	// emulationReach is how many minor versions back a Kubernetes component can emulate.
-	emulationReach = 3
+	// maxEmulationSkew is how many minor versions back a Kubernetes component can emulate.
+	maxEmulationSkew = 3
 
 	askTimeout  = 5 * time.Second
 	askInterval = 2 * time.Second
-	askPatience = time.Minute
+	askDeadline = time.Minute
 )
 
 // matchServerVersion keeps the scheduler from being newer than its API server, where it would
-// wait for ever, and in silence, for APIs that are not served.
+// wait forever, with no message, for APIs that are not served.
 func matchServerVersion(ctx context.Context, opts *options.Options, flags *pflag.FlagSet) error {
 	if opts.WriteConfigTo != "" {
 		return nil
@@ -61,7 +61,7 @@ func emulationFor(built *version.Version, info *apiversion.Info, given []string)
 		return "", err
 	}
 	built = version.MajorMinor(built.Major(), built.Minor())
-	if oldest := built.SubtractMinor(emulationReach); server.LessThan(oldest) {
+	if oldest := built.SubtractMinor(maxEmulationSkew); server.LessThan(oldest) {
 		return "", fmt.Errorf("the API server is Kubernetes %s, and --%s goes no lower than %s: upgrade the cluster", server, emulationFlag, oldest)
 	}
 	for _, value := range given {
@@ -76,7 +76,7 @@ func emulationFor(built *version.Version, info *apiversion.Info, given []string)
 	return server.String(), nil
 }
 
-// servedVersion goes by the version that the API server emulates, where it tells.
+// servedVersion returns the version that the API server emulates, if it reports one.
 func servedVersion(info *apiversion.Info) (*version.Version, error) {
 	if emulated, err := version.ParseMajorMinor(info.EmulationMajor + "." + info.EmulationMinor); err == nil {
 		return emulated, nil
@@ -104,8 +104,9 @@ func askVersion(ctx context.Context, opts *options.Options) (*apiversion.Info, e
 	}
 	var info *apiversion.Info
 	var lastErr error
-	err = wait.PollUntilContextTimeout(ctx, askInterval, askPatience, true, func(context.Context) (bool, error) {
-		if info, lastErr = client.ServerVersion(); lastErr != nil {
+	err = wait.PollUntilContextTimeout(ctx, askInterval, askDeadline, true, func(context.Context) (bool, error) {
+		info, lastErr = client.ServerVersion()
+		if lastErr != nil {
 			klog.FromContext(ctx).Error(lastErr, "Waiting for the API server")
 		}
 		return lastErr == nil, nil

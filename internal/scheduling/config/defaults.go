@@ -30,10 +30,11 @@ func Default(cfg *configv1.KubeSchedulerConfiguration) {
 }
 
 // DefaultProfile adds RoleFit to a profile that is named role-scheduler or has args for RoleFit,
-// unless its plugins mention RoleFit and so say themselves what is wanted.
+// unless its plugins already enable or disable RoleFit.
 func DefaultProfile(profile *configv1.KubeSchedulerProfile) {
 	hasArgs := slices.ContainsFunc(profile.PluginConfig, func(c configv1.PluginConfig) bool { return c.Name == rolefit.Name })
-	if !hasArgs && ptr.Deref(profile.SchedulerName, "") != v1alpha1.SchedulerName || MentionsRoleFit(profile.Plugins) {
+	wanted := hasArgs || ptr.Deref(profile.SchedulerName, "") == v1alpha1.SchedulerName
+	if !wanted || MentionsRoleFit(profile.Plugins) {
 		return
 	}
 	ours := rolefit.Profile()

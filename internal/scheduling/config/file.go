@@ -41,8 +41,8 @@ func Decode(text []byte) (*configv1.KubeSchedulerConfiguration, error) {
 	return cfg, CheckPluginArgs(complete.Profiles)
 }
 
-// CheckPluginArgs refuses args for a plugin that does not exist. Upstream drops them, so a slip
-// in RoleFit's name would turn requireRole off in silence.
+// CheckPluginArgs refuses args for a plugin that does not exist. Upstream drops them, so a typo
+// in RoleFit's name would silently turn requireRole off.
 func CheckPluginArgs(profiles []config.KubeSchedulerProfile) error {
 	known := append(slices.Sorted(maps.Keys(plugins.NewInTreeRegistry())), rolefit.Name)
 	for i, profile := range profiles {

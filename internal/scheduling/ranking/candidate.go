@@ -14,7 +14,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// Candidate is the pod being scheduled, set against the index for one cycle.
+// Candidate is the pod being scheduled, with its view of the index for one cycle.
 type Candidate struct {
 	// Pod is the effective pod.
 	Pod *corev1.Pod
@@ -26,11 +26,11 @@ type Candidate struct {
 	info            fwk.PodInfo
 	namespaces      corelisters.NamespaceLister
 	namespaceLabels labels.Set
-	// selectors holds the groups that may have a term that selects the pod.
-	selectors groupSet
+	// maybeSelecting holds the groups that may have a term that selects the pod.
+	maybeSelecting groupSet
 }
 
-// Candidate prepares the questions of one cycle about a pod of the given role.
+// Candidate prepares a pod of the given role for one cycle.
 func (x *Index) Candidate(pod *corev1.Pod, role *policy.Role, namespaces corelisters.NamespaceLister) (*Candidate, error) {
 	effective := policy.Effective(pod, role)
 	info, err := framework.NewPodInfo(effective)
@@ -39,10 +39,10 @@ func (x *Index) Candidate(pod *corev1.Pod, role *policy.Role, namespaces corelis
 	}
 	c := &Candidate{
 		Pod: effective, Role: role, Workload: policy.WorkloadOf(pod),
-		index: x, info: info, namespaces: namespaces, selectors: x.groups.maySelect(pod),
+		index: x, info: info, namespaces: namespaces, maybeSelecting: x.groups.maySelect(pod),
 	}
-	if len(c.selectors) > 0 {
-		// As upstream has it, a namespace that is not known has no labels.
+	if len(c.maybeSelecting) > 0 {
+		// As in upstream, an unknown namespace has no labels.
 		if namespace, err := namespaces.Get(pod.Namespace); err == nil {
 			c.namespaceLabels = namespace.Labels
 		}
@@ -83,7 +83,8 @@ func (c *Candidate) isOtherRevision(g *group) bool {
 	return g.revision != c.Workload.Revision && g.workload == c.workloadKey()
 }
 
-// counts reports whether lines 2 and 4 count the group's pods: those on their way out repel nobody.
+// counts reports whether the pod-affinity and spread rules count the group's pods. They ignore
+// pods that will soon be gone: terminating pods, and the workload's other revisions.
 func (c *Candidate) counts(g *group) bool {
 	return !g.terminating && !c.isOtherRevision(g)
 }
@@ -109,10 +110,5 @@ func (c *Candidate) spreadSelector(constraint *corev1.TopologySpreadConstraint) 
 
 // RoleNodes returns the nodes that have the pod's role.
 func (c *Candidate) RoleNodes() []fwk.NodeInfo {
-	slots := c.index.slotsOf(c.Role)
-	nodes := make([]fwk.NodeInfo, len(slots))
-	for i, slot := range slots {
-		nodes[i] = c.index.nodes[slot].info
-	}
-	return nodes
+	return c.index.infosAt(c.index.slotsOf(c.Role))
 }

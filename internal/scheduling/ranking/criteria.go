@@ -15,11 +15,11 @@ import (
 // Criterion is one step of the ranking. The node with the lower cost wins.
 type Criterion struct {
 	Rule Rule
-	// What says what the cost measures.
-	What string
-	// Along is the topology key of a spread criterion.
-	Along string
-	cost  func(slot int32) int64
+	// Measure says what the cost measures.
+	Measure string
+	// TopologyKey is set for a spread criterion.
+	TopologyKey string
+	cost        func(slot int32) int64
 }
 
 // Ranking returns the criteria by which nodes may differ for the pod, most important first.
@@ -44,14 +44,14 @@ func (c *Candidate) Ranking() (*Ranking, error) {
 	return r, nil
 }
 
-func (r *Ranking) add(rule Rule, what string, cost func(slot int32) int64) {
-	r.criteria = append(r.criteria, Criterion{Rule: rule, What: what, cost: cost})
+func (r *Ranking) add(rule Rule, measure string, cost func(slot int32) int64) {
+	r.criteria = append(r.criteria, Criterion{Rule: rule, Measure: measure, cost: cost})
 }
 
-// addTallies leaves out a criterion that counted no pod, as it cannot tell nodes apart.
-func (r *Ranking) addTallies(rule Rule, what, along string, sums tallies) {
+// addSums leaves out a criterion that counted no pod, as it cannot tell nodes apart.
+func (r *Ranking) addSums(rule Rule, measure, topologyKey string, sums domainSums) {
 	if len(sums) > 0 {
-		r.criteria = append(r.criteria, Criterion{Rule: rule, What: what, Along: along, cost: sums.at})
+		r.criteria = append(r.criteria, Criterion{Rule: rule, Measure: measure, TopologyKey: topologyKey, cost: sums.at})
 	}
 }
 
@@ -73,9 +73,9 @@ func (c *Candidate) addSoftTaints(r *Ranking) {
 }
 
 func (c *Candidate) addPodAffinity(r *Ranking) {
-	var sums tallies
+	var sums domainSums
 	for term, weight := range preferredTerms(c.info) {
-		// Nodes that lack the key are one domain to stay away from, but none to be drawn to.
+		// Nodes without the key count as one domain for anti-affinity, and as no domain for affinity.
 		var counts func(*nodeEntry) bool
 		if weight > 0 {
 			counts = c.index.labelledWith(term.TopologyKey)
@@ -86,7 +86,7 @@ func (c *Candidate) addPodAffinity(r *Ranking) {
 			}
 		}
 	}
-	r.addTallies(RulePodAffinity, "weight of preferred pod anti-affinity, less affinity", "", sums)
+	r.addSums(RulePodAffinity, "weight of preferred pod anti-affinity, less affinity", "", sums)
 }
 
 func (c *Candidate) addNodePreferences(r *Ranking) error {
@@ -122,14 +122,14 @@ func (c *Candidate) addSoftConstraints(r *Ranking) error {
 		if err != nil {
 			return err
 		}
-		var sums tallies
+		var sums domainSums
 		included := c.includedNodes(constraint)
 		for g := range c.index.groups.matching(c.Pod.Namespace, selector) {
 			if c.counts(g) {
 				sums.add(c.index, constraint.TopologyKey, g, 1, included)
 			}
 		}
-		r.addTallies(RuleSpread, "pods that match the spread constraint", constraint.TopologyKey, sums)
+		r.addSums(RuleSpread, "pods that match the spread constraint", constraint.TopologyKey, sums)
 	}
 	return nil
 }
@@ -155,13 +155,13 @@ func (c *Candidate) addReplicas(r *Ranking) {
 		keys = c.Role.SpreadOver
 	}
 	for _, key := range keys {
-		var sums tallies
+		var sums domainSums
 		for g := range c.index.groups.byWorkload[c.workloadKey()] {
 			if c.counts(g) {
 				sums.add(c.index, key, g, 1, nil)
 			}
 		}
-		r.addTallies(RuleSpread, "replicas", key, sums)
+		r.addSums(RuleSpread, "replicas", key, sums)
 	}
 }
 
@@ -183,11 +183,11 @@ func (c *Candidate) addOtherRevisions(r *Ranking) {
 	}
 }
 
-// Attraction returns, for a node, the weighted sum of the other pods' terms that select this
-// pod, which belongs to rule 6. It returns nil where no term does.
-func (c *Candidate) Attraction() func(fwk.NodeInfo) int64 {
-	var sums tallies
-	for g := range c.selectors {
+// OtherPodsAffinity returns, for a node, the weighted sum of the other pods' terms that select this
+// pod. The sum is part of the stock scores. It returns nil if no term selects the pod.
+func (c *Candidate) OtherPodsAffinity() func(fwk.NodeInfo) int64 {
+	var sums domainSums
+	for g := range c.maybeSelecting {
 		if g.terminating {
 			continue
 		}

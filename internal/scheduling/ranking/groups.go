@@ -13,15 +13,15 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// group holds pods that no selector or term can tell apart, as a ReplicaSet's are. Matching one
-// of them settles all.
+// group holds pods that no selector or term can tell apart, such as a ReplicaSet's. It is enough
+// to match one of them.
 type group struct {
 	identity
-	// sample is the group's first pod, and stands for all even after it has gone.
+	// sample is the group's first pod, and represents the group even after it is deleted.
 	sample fwk.PodInfo
-	// members has one entry for each node, so that no count costs more than the nodes do.
+	// members has one entry for each node, so counting costs O(nodes), not O(pods).
 	members []member
-	// termKeys are the keys under which the group's terms are filed in byTerm.
+	// termKeys are the keys under which the group's terms are stored in byTerm.
 	termKeys []labelKey
 }
 
@@ -42,23 +42,21 @@ type workloadKey struct{ namespace, kind, name string }
 // labelKey is a label within a namespace. Without key and value it is the whole namespace.
 type labelKey struct{ namespace, key, value string }
 
-type groupSet map[*group]struct{}
+type groupSet = sets.Set[*group]
 
-// postings files groups under keys, and keeps no key without a group.
-type postings[K comparable] map[K]groupSet
+// groupsBy maps a key to groups. It deletes a key with its last group.
+type groupsBy[K comparable] map[K]groupSet
 
-func (p postings[K]) add(key K, g *group) {
-	set := p[key]
-	if set == nil {
-		set = groupSet{}
-		p[key] = set
+func (p groupsBy[K]) add(key K, g *group) {
+	if p[key] == nil {
+		p[key] = groupSet{}
 	}
-	set[g] = struct{}{}
+	p[key].Insert(g)
 }
 
-func (p postings[K]) remove(key K, g *group) {
-	set := p[key]
-	if delete(set, g); len(set) == 0 {
+func (p groupsBy[K]) remove(key K, g *group) {
+	delete(p[key], g)
+	if len(p[key]) == 0 {
 		delete(p, key)
 	}
 }
@@ -66,10 +64,10 @@ func (p postings[K]) remove(key K, g *group) {
 type groupIndex struct {
 	seed       maphash.Seed
 	byHash     map[identity][]*group
-	byLabel    postings[labelKey]
-	byWorkload postings[workloadKey]
-	// byTerm files each group that has pod affinity terms under labels that its terms ask for.
-	byTerm postings[labelKey]
+	byLabel    groupsBy[labelKey]
+	byWorkload groupsBy[workloadKey]
+	// byTerm lists each group that has pod affinity terms under labels that its terms ask for.
+	byTerm groupsBy[labelKey]
 	// namespaces holds the namespaces that have pods.
 	namespaces  sets.Set[string]
 	count, pods int
@@ -78,7 +76,7 @@ type groupIndex struct {
 func newGroupIndex() groupIndex {
 	return groupIndex{
 		seed: maphash.MakeSeed(), byHash: map[identity][]*group{}, namespaces: sets.New[string](),
-		byLabel: postings[labelKey]{}, byWorkload: postings[workloadKey]{}, byTerm: postings[labelKey]{},
+		byLabel: groupsBy[labelKey]{}, byWorkload: groupsBy[workloadKey]{}, byTerm: groupsBy[labelKey]{},
 	}
 }
 
@@ -97,11 +95,11 @@ func (gi *groupIndex) add(node *nodeEntry, info fwk.PodInfo) *group {
 	pod := info.GetPod()
 	id := gi.identityOf(pod)
 	var g *group
-	if i := slices.IndexFunc(gi.byHash[id], func(g *group) bool { return alike(g.sample.GetPod(), pod) }); i >= 0 {
+	if i := slices.IndexFunc(gi.byHash[id], func(g *group) bool { return sameLabelsAndTerms(g.sample.GetPod(), pod) }); i >= 0 {
 		g = gi.byHash[id][i]
 	} else {
 		g = &group{identity: id, sample: info}
-		gi.file(g)
+		gi.register(g)
 	}
 	if i := g.memberOn(node); i >= 0 {
 		g.members[i].pods++
@@ -119,15 +117,16 @@ func (g *group) memberOn(node *nodeEntry) int {
 func (gi *groupIndex) remove(g *group, node *nodeEntry) {
 	gi.pods--
 	i := g.memberOn(node)
-	if g.members[i].pods--; g.members[i].pods == 0 {
+	g.members[i].pods--
+	if g.members[i].pods == 0 {
 		g.members = slices.Delete(g.members, i, i+1)
 	}
 	if len(g.members) == 0 {
-		gi.unfile(g)
+		gi.unregister(g)
 	}
 }
 
-func alike(a, b *corev1.Pod) bool {
+func sameLabelsAndTerms(a, b *corev1.Pod) bool {
 	return maps.Equal(a.Labels, b.Labels) && (a.Spec.Affinity == b.Spec.Affinity || reflect.DeepEqual(podTerms(a), podTerms(b)))
 }
 
@@ -138,29 +137,28 @@ func podTerms(pod *corev1.Pod) corev1.Affinity {
 	return corev1.Affinity{PodAffinity: pod.Spec.Affinity.PodAffinity, PodAntiAffinity: pod.Spec.Affinity.PodAntiAffinity}
 }
 
-func (gi *groupIndex) file(g *group) {
+func (gi *groupIndex) register(g *group) {
 	gi.count++
 	gi.byHash[g.identity] = append(gi.byHash[g.identity], g)
 	gi.namespaces.Insert(g.workload.namespace)
 	g.termKeys = gi.termKeysOf(g.sample)
-	gi.post(g, postings[labelKey].add, postings[workloadKey].add)
+	gi.forEachKey(g, groupsBy[labelKey].add, groupsBy[workloadKey].add)
 }
 
-func (gi *groupIndex) unfile(g *group) {
+func (gi *groupIndex) unregister(g *group) {
 	gi.count--
-	if rest := slices.DeleteFunc(gi.byHash[g.identity], func(other *group) bool { return other == g }); len(rest) > 0 {
-		gi.byHash[g.identity] = rest
-	} else {
+	gi.byHash[g.identity] = slices.DeleteFunc(gi.byHash[g.identity], func(other *group) bool { return other == g })
+	if len(gi.byHash[g.identity]) == 0 {
 		delete(gi.byHash, g.identity)
 	}
-	gi.post(g, postings[labelKey].remove, postings[workloadKey].remove)
+	gi.forEachKey(g, groupsBy[labelKey].remove, groupsBy[workloadKey].remove)
 	if namespace := g.workload.namespace; len(gi.byLabel[labelKey{namespace: namespace}]) == 0 {
 		gi.namespaces.Delete(namespace)
 	}
 }
 
-// post calls its functions with every posting that the group belongs in.
-func (gi *groupIndex) post(g *group, label func(postings[labelKey], labelKey, *group), workload func(postings[workloadKey], workloadKey, *group)) {
+// forEachKey calls label or workload for each map and key that the group belongs under.
+func (gi *groupIndex) forEachKey(g *group, label func(groupsBy[labelKey], labelKey, *group), workload func(groupsBy[workloadKey], workloadKey, *group)) {
 	pod := g.sample.GetPod()
 	label(gi.byLabel, labelKey{namespace: pod.Namespace}, g)
 	for key, value := range pod.Labels {

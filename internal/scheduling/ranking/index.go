@@ -1,4 +1,4 @@
-// Package ranking orders nodes for a pod by the first five ranking lines, from an incremental
+// Package ranking orders nodes for a pod by every rule before the stock scores. It uses an incremental
 // index of the scheduler's snapshot. Nothing here is safe for use outside the scheduling cycle.
 package ranking
 
@@ -11,12 +11,12 @@ import (
 )
 
 // Index mirrors a snapshot in a form that answers "where are the pods that match this?" without
-// a walk over the cluster's pods. It keeps nothing for a selector, so its size follows the live
-// pods and nodes, whatever has been asked of it.
+// a walk over the cluster's pods. It caches nothing per selector, so its size depends only on the
+// live pods and nodes.
 type Index struct {
 	// nodes is in the snapshot's order. A node's position is its slot.
 	nodes []*nodeEntry
-	// infos and generations are by slot too. They lie flat, as every cycle reads them all.
+	// infos and generations are by slot too. They are separate slices because every cycle scans them.
 	infos       []fwk.NodeInfo
 	generations []int64
 
@@ -24,8 +24,8 @@ type Index struct {
 	groups groupIndex
 	// facts is derived from node labels and taints, and is dropped when any of them changes.
 	facts *nodeFacts
-	// distrust is set while generations may not reflect the snapshot's content.
-	distrust bool
+	// editedInPlace is true if the last cycle may have changed nodes without changing generations.
+	editedInPlace bool
 	// cursor is the slot at which the next search starts, so that samples rotate over the nodes.
 	cursor int32
 }
@@ -52,21 +52,21 @@ func NewIndex() *Index {
 // generations, as a pod group's does.
 func (x *Index) Sync(nodes []fwk.NodeInfo, inPlace bool) {
 	if !slices.Equal(x.infos, nodes) {
-		x.reslot(nodes)
+		x.reassignSlots(nodes)
 	}
 	for slot, info := range nodes {
-		if generation := info.GetGeneration(); generation != x.generations[slot] || inPlace || x.distrust {
+		if generation := info.GetGeneration(); generation != x.generations[slot] || inPlace || x.editedInPlace {
 			x.generations[slot] = generation
 			x.syncNode(x.nodes[slot])
 			x.syncPods(x.nodes[slot], info.GetPods())
 		}
 	}
-	x.distrust = inPlace
+	x.editedInPlace = inPlace
 }
 
-// reslot follows nodes that were added, removed or reordered.
-func (x *Index) reslot(nodes []fwk.NodeInfo) {
-	gone, seen := x.byName, x.generations
+// reassignSlots handles nodes that were added, removed or reordered.
+func (x *Index) reassignSlots(nodes []fwk.NodeInfo) {
+	gone, oldGenerations := x.byName, x.generations
 	x.infos, x.generations = slices.Clone(nodes), make([]int64, len(nodes))
 	x.nodes, x.byName = make([]*nodeEntry, len(nodes)), make(map[string]*nodeEntry, len(nodes))
 	x.facts, x.cursor = nil, 0
@@ -77,8 +77,9 @@ func (x *Index) reslot(nodes []fwk.NodeInfo) {
 			entry = &nodeEntry{node: info.Node()}
 		}
 		delete(gone, name)
-		if x.generations[slot] = -1; entry.info == info {
-			x.generations[slot] = seen[entry.slot]
+		x.generations[slot] = -1 // Makes Sync read the node.
+		if entry.info == info {
+			x.generations[slot] = oldGenerations[entry.slot]
 		}
 		entry.info, entry.slot = info, int32(slot)
 		x.nodes[slot], x.byName[name] = entry, entry
@@ -96,7 +97,7 @@ func (x *Index) syncNode(entry *nodeEntry) {
 	entry.node = node
 }
 
-// syncPods compares by identity: the scheduler's cache makes a new PodInfo for every change of a pod.
+// syncPods compares pointers: the scheduler's cache makes a new PodInfo for every change of a pod.
 func (x *Index) syncPods(entry *nodeEntry, pods []fwk.PodInfo) {
 	same := 0
 	for same < min(len(pods), len(entry.pods)) && entry.pods[same].info == pods[same] {

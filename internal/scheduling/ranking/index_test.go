@@ -130,7 +130,7 @@ func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Rule) {
 	order, err := candidate.Ranking()
 	require.NoError(w.t, err)
 
-	oracle, attraction := recount{nodes: nodes, written: pod, role: role}, candidate.Attraction()
+	oracle, attraction := recount{nodes: nodes, written: pod, role: role}, candidate.OtherPodsAffinity()
 	costs := map[fwk.NodeInfo][]int64{}
 	for _, node := range nodes {
 		costs[node] = oracle.costs(node.Node())
@@ -226,7 +226,8 @@ func TestRolloutsLeaveTheIndexNoLarger(t *testing.T) {
 			require.NoError(t, w.cache.RemovePod(quiet, pod))
 		}
 		old = fresh
-		if w.sync(); revision == 0 {
+		w.sync()
+		if revision == 0 {
 			first = w.index.Size()
 		}
 	}

@@ -2,6 +2,7 @@ package ranking
 
 import (
 	"iter"
+	"maps"
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,12 +11,12 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// anyNamespace files the terms that choose namespaces by label. It is no valid namespace name.
+// anyNamespace is the key for terms that choose namespaces by label. It is not a valid namespace name.
 const anyNamespace = "*"
 
 // narrowestKeys returns keys such that a pod of the namespace that matches the selector carries
-// exactly one of them. Where there is a choice, it takes the keys with the fewest groups filed.
-func narrowestKeys(filed postings[labelKey], namespace string, selector labels.Selector) []labelKey {
+// exactly one of them. Where there is a choice, it takes the keys with the fewest groups.
+func narrowestKeys(groups groupsBy[labelKey], namespace string, selector labels.Selector) []labelKey {
 	requirements, selectable := selector.Requirements()
 	if !selectable {
 		return nil
@@ -29,7 +30,7 @@ func narrowestKeys(filed postings[labelKey], namespace string, selector labels.S
 		size := 0
 		for value := range requirement.Values() {
 			key := labelKey{namespace, requirement.Key(), value}
-			keys, size = append(keys, key), size+len(filed[key])
+			keys, size = append(keys, key), size+len(groups[key])
 		}
 		if size < bestSize {
 			best, bestSize = keys, size
@@ -51,7 +52,7 @@ func (gi *groupIndex) matching(namespace string, selector labels.Selector) iter.
 	}
 }
 
-// termKeysOf returns keys of which a pod that any of this pod's terms selects carries at least one.
+// termKeysOf returns lookup keys for a pod's terms. Every pod that a term selects has one of the keys.
 func (gi *groupIndex) termKeysOf(info fwk.PodInfo) []labelKey {
 	var keys []labelKey
 	add := func(term *fwk.AffinityTerm) {
@@ -84,15 +85,10 @@ func (gi *groupIndex) maySelect(pod *corev1.Pod) groupSet {
 		return nil
 	}
 	found := groupSet{}
-	collect := func(key labelKey) {
-		for g := range gi.byTerm[key] {
-			found[g] = struct{}{}
-		}
-	}
 	for _, namespace := range []string{pod.Namespace, anyNamespace} {
-		collect(labelKey{namespace: namespace})
+		maps.Copy(found, gi.byTerm[labelKey{namespace: namespace}])
 		for key, value := range pod.Labels {
-			collect(labelKey{namespace, key, value})
+			maps.Copy(found, gi.byTerm[labelKey{namespace, key, value}])
 		}
 	}
 	return found
@@ -101,7 +97,7 @@ func (gi *groupIndex) maySelect(pod *corev1.Pod) groupSet {
 // hardAffinityWeight is the stock weight of another pod's required affinity to this pod.
 const hardAffinityWeight = 1
 
-// scoringTerms yields the terms by which a placed pod draws or repels others, with signed weights.
+// scoringTerms yields the terms by which a placed pod attracts or repels others, with signed weights.
 func scoringTerms(info fwk.PodInfo) iter.Seq2[*fwk.AffinityTerm, int32] {
 	return func(yield func(*fwk.AffinityTerm, int32) bool) {
 		required := info.GetRequiredAffinityTerms()

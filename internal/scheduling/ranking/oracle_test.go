@@ -46,7 +46,7 @@ func (r recount) relation(other *corev1.Pod) (replica, otherRevision bool) {
 	return same && own.Revision == theirs.Revision, same && own.Revision != theirs.Revision
 }
 
-// count counts the pods of the node's domain that lines 2 and 4 count and that match.
+// count counts the pods of the node's domain that the pod-affinity and spread rules count and that match.
 func (r recount) count(node *corev1.Node, key string, match func(*corev1.Pod, *corev1.Node) bool) int64 {
 	return r.sum(func(other fwk.PodInfo, on *corev1.Node) int32 {
 		if _, otherRevision := r.relation(other.GetPod()); !otherRevision && sameDomain(node, on, key) && match(other.GetPod(), on) {

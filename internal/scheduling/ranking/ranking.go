@@ -20,16 +20,24 @@ type Difference struct {
 }
 
 func (d Difference) String() string {
-	what := d.What
-	if d.Along != "" {
-		what += " by " + d.Along
+	what := d.Measure
+	if d.TopologyKey != "" {
+		what += " by " + d.TopologyKey
 	}
 	return fmt.Sprintf("%s: %d against %d", what, d.A, d.B)
 }
 
 func (x *Index) slotOf(node fwk.NodeInfo) int32 { return x.byName[node.Node().Name].slot }
 
-// Compare returns what decides between two nodes, or false if they tie on lines 1 to 5.
+func (x *Index) infosAt(slots []int32) []fwk.NodeInfo {
+	nodes := make([]fwk.NodeInfo, len(slots))
+	for i, slot := range slots {
+		nodes[i] = x.infos[slot]
+	}
+	return nodes
+}
+
+// Compare returns what decides between two nodes, or false if only the stock scores can.
 func (r *Ranking) Compare(a, b fwk.NodeInfo) (Difference, bool) {
 	return r.compare(r.candidate.index.slotOf(a), r.candidate.index.slotOf(b))
 }
@@ -44,7 +52,7 @@ func (r *Ranking) compare(a, b int32) (Difference, bool) {
 	return Difference{}, false
 }
 
-// Spreads reports whether lines 2 and 4 can tell any nodes apart for this pod.
+// Spreads reports whether the pod-affinity or spread rule can tell any nodes apart for this pod.
 func (r *Ranking) Spreads() bool {
 	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Rule.Spreads() })
 }
@@ -57,9 +65,11 @@ func (r *Ranking) Best(nodes []fwk.NodeInfo) []fwk.NodeInfo {
 	var best []fwk.NodeInfo
 	for _, node := range nodes {
 		if len(best) > 0 {
-			if difference, differ := r.Compare(node, best[0]); differ && difference.A > difference.B {
+			difference, differ := r.Compare(node, best[0])
+			if difference.A > difference.B {
 				continue
-			} else if differ {
+			}
+			if differ {
 				best = best[:0]
 			}
 		}

@@ -46,7 +46,8 @@ func (r *Ranking) Improves(home fwk.NodeInfo, feasible Filter) (Rule, bool) {
 		}
 	}
 	s := search{index: x, limit: 1, feasible: feasible}
-	if s.descend(better, r.criteria); len(s.found) == 0 {
+	s.descend(better, r.criteria)
+	if len(s.found) == 0 {
 		return 0, false
 	}
 	difference, _ := r.Compare(s.found[0], home)
@@ -65,17 +66,19 @@ type search struct {
 // descend searches slots, which tie on every earlier criterion, cheapest tier first.
 func (s *search) descend(slots []int32, criteria []Criterion) {
 	if len(criteria) == 0 || len(slots) <= 1 {
-		s.probe(slots)
+		s.filter(slots)
 		return
 	}
 	cost := criteria[0].cost
 	// The cheapest tier nearly always has a feasible node, and finding it needs no sort.
 	cheapest, lowest := cheapestOf(slots, cost)
-	if s.descend(cheapest, criteria[1:]); len(s.found) > 0 || len(cheapest) == len(slots) {
+	s.descend(cheapest, criteria[1:])
+	if len(s.found) > 0 || len(cheapest) == len(slots) {
 		return
 	}
 	for _, tier := range tiersAbove(lowest, slots, cost) {
-		if s.descend(tier, criteria[1:]); len(s.found) > 0 {
+		s.descend(tier, criteria[1:])
+		if len(s.found) > 0 {
 			return
 		}
 	}
@@ -109,13 +112,11 @@ func tiersAbove(floor int64, slots []int32, cost func(int32) int64) [][]int32 {
 	return tiers
 }
 
-// probe asks about as many nodes at a time as are still wanted, or more when the last batch fell short.
-func (s *search) probe(slots []int32) {
+// filter checks the slots in batches until the sample is full. Batches grow when many nodes are refused.
+func (s *search) filter(slots []int32) {
 	for asked := 0; len(slots) > 0; {
-		batch := make([]fwk.NodeInfo, min(max(s.limit-len(s.found), asked/4), len(slots)))
-		for i := range batch {
-			batch[i] = s.index.infos[slots[i]]
-		}
+		size := max(s.limit-len(s.found), asked/4)
+		batch := s.index.infosAt(slots[:min(size, len(slots))])
 		for i, fits := range s.feasible(batch) {
 			if fits {
 				s.found = append(s.found, batch[i])

@@ -6,7 +6,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// StateKey is where RoleFit keeps its Cycle in the CycleState, for the search and the simulator.
+// StateKey is where RoleFit keeps its Cycle in the CycleState, for the simulator.
 const StateKey fwk.StateKey = "PreFilterRoleFit"
 
 // Cycle is RoleFit's state for one scheduling cycle.
@@ -19,12 +19,9 @@ type Cycle interface {
 // CycleOf returns the Cycle that RoleFit's PreFilter wrote.
 func CycleOf(state fwk.CycleState) (Cycle, error) {
 	data, err := state.Read(StateKey)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s from the cycle state: %w", StateKey, err)
-	}
 	cycle, ok := data.(Cycle)
 	if !ok {
-		return nil, fmt.Errorf("the cycle state holds a %T under %s", data, StateKey)
+		return nil, fmt.Errorf("the cycle state has no %s: %w", StateKey, err)
 	}
 	return cycle, nil
 }

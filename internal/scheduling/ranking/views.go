@@ -8,7 +8,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// View shows the snapshot with only the pods that bear on one question. Upstream's plugins give
+// View shows the snapshot with only the pods that matter for one check. Upstream's plugins give
 // the same answer for it as for the whole, without their walk over every pod.
 type View struct {
 	index *Index
@@ -36,7 +36,7 @@ func (x *Index) view(groups groupSet) View {
 	for entry := range v.nodes {
 		node := &nodeView{NodeInfo: entry.info}
 		for _, pod := range entry.pods {
-			if _, shown := groups[pod.group]; shown {
+			if groups.Has(pod.group) {
 				node.pods = append(node.pods, pod.info)
 			}
 		}
@@ -45,8 +45,8 @@ func (x *Index) view(groups groupSet) View {
 	return v
 }
 
-// Occupied returns the nodes that hold any of the view's pods, in no particular order.
-func (v View) Occupied() []fwk.NodeInfo {
+// NodesWithPods returns the nodes that hold any of the view's pods, in no particular order.
+func (v View) NodesWithPods() []fwk.NodeInfo {
 	nodes := make([]fwk.NodeInfo, 0, len(v.nodes))
 	for _, node := range v.nodes {
 		nodes = append(nodes, node)
@@ -54,8 +54,8 @@ func (v View) Occupied() []fwk.NodeInfo {
 	return nodes
 }
 
-// All returns every node.
-func (v View) All() []fwk.NodeInfo {
+// AllNodes returns every node.
+func (v View) AllNodes() []fwk.NodeInfo {
 	views := make([]nodeView, len(v.index.nodes))
 	nodes := make([]fwk.NodeInfo, len(views))
 	for slot, entry := range v.index.nodes {
@@ -76,26 +76,25 @@ func (v View) Node(info fwk.NodeInfo) fwk.NodeInfo {
 	return &nodeView{NodeInfo: info}
 }
 
-// RequiredByPod shows the pods that the pod's required affinity and anti-affinity terms select.
-func (c *Candidate) RequiredByPod() View {
+// SelectedByRequiredTerms shows the pods that the pod's required affinity and anti-affinity terms select.
+func (c *Candidate) SelectedByRequiredTerms() View {
 	groups := groupSet{}
 	terms := slices.Concat(c.info.GetRequiredAffinityTerms(), c.info.GetRequiredAntiAffinityTerms())
 	for i := range terms {
 		for g := range c.selectedBy(&terms[i]) {
-			groups[g] = struct{}{}
+			groups.Insert(g)
 		}
 	}
 	return c.index.view(groups)
 }
 
-// RepellingPod shows the pods whose required anti-affinity selects the pod.
-func (c *Candidate) RepellingPod() View {
+// AntiAffineToPod shows the pods whose required anti-affinity selects the pod.
+func (c *Candidate) AntiAffineToPod() View {
 	groups := groupSet{}
-	for g := range c.selectors {
-		if slices.ContainsFunc(g.sample.GetRequiredAntiAffinityTerms(), func(term fwk.AffinityTerm) bool {
-			return term.Matches(c.Pod, c.namespaceLabels)
-		}) {
-			groups[g] = struct{}{}
+	selectsPod := func(term fwk.AffinityTerm) bool { return term.Matches(c.Pod, c.namespaceLabels) }
+	for g := range c.maybeSelecting {
+		if slices.ContainsFunc(g.sample.GetRequiredAntiAffinityTerms(), selectsPod) {
+			groups.Insert(g)
 		}
 	}
 	return c.index.view(groups)
@@ -122,7 +121,7 @@ func (c *Candidate) Matching(selectors ...labels.Selector) View {
 	groups := groupSet{}
 	for _, selector := range selectors {
 		for g := range c.index.groups.matching(c.Pod.Namespace, selector) {
-			groups[g] = struct{}{}
+			groups.Insert(g)
 		}
 	}
 	return c.index.view(groups)

@@ -13,7 +13,7 @@ import (
 
 const argsKind = "RoleFitArgs"
 
-// decodeArgs is strict, because a misspelt requireRole would otherwise turn the rule off in silence.
+// decodeArgs is strict, because a misspelt requireRole would otherwise be silently ignored.
 func decodeArgs(object runtime.Object) (v1alpha1.RoleFitArgs, error) {
 	var args v1alpha1.RoleFitArgs
 	switch object := object.(type) {

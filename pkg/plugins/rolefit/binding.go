@@ -56,8 +56,8 @@ type patchOperation struct {
 	Value any    `json:"value"`
 }
 
-// tolerationPatch appends, so that it keeps what others added meanwhile, and tests the UID, so
-// that it spares a later pod of the same name.
+// tolerationPatch appends, to keep the tolerations that others added meanwhile. It tests the UID,
+// so that it cannot change a newer pod of the same name.
 func tolerationPatch(pod *corev1.Pod, add []corev1.Toleration) ([]byte, error) {
 	patch := []patchOperation{{Op: "test", Path: "/metadata/uid", Value: pod.UID}}
 	if len(pod.Spec.Tolerations) == 0 {

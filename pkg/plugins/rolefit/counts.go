@@ -3,37 +3,18 @@ package rolefit
 import (
 	"context"
 	"maps"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
-// The values of the reason label. outcomePlaced stands among them for a pod that was bound.
-const (
-	outcomePlaced = ""
-
-	causeInvalidPolicy = "invalid_policy"
-	causeUnknownRole   = "unknown_role"
-	causeRoleRequired  = "role_required"
-	causeNoNodes       = "no_nodes"
-	causeDedicated     = "dedicated"
-	causeTaint         = "taint"
-	causeNodeAffinity  = "node_affinity"
-	causePodAffinity   = "pod_affinity"
-	causeSpread        = "spread"
-	causeResources     = "resources"
-	causeVolumes       = "volumes"
-	causeOther         = "other"
-)
+// outcomePlaced takes the place of a cause in the series that counts bound pods.
+const outcomePlaced cause = ""
 
 // maxLabelledRoles bounds the metrics' series. Later roles are counted together.
 const maxLabelledRoles = 1000
@@ -48,11 +29,11 @@ func labelsOf(role *policy.Role) roleLabels { return roleLabels{role.Policy, rol
 
 type series struct {
 	roleLabels
-	outcome string
+	outcome cause
 }
 
-// counts holds what the metrics report. It forgets a role once no policy has it, so that no
-// churn of policies, and nothing that a pod says, can make it grow.
+// counts holds what the metrics report. It drops a role once no policy has it, and takes no label
+// value from a pod, so the number of series stays bounded.
 type counts struct {
 	mu       sync.Mutex
 	policies *policy.Set
@@ -66,8 +47,8 @@ func labelledRoles(policies *policy.Set) []*policy.Role {
 	return roles[:min(len(roles), maxLabelledRoles)]
 }
 
-// follow moves on to the policies in force, and starts each role's count of placed pods at zero.
-func (c *counts) follow(policies *policy.Set) {
+// setPolicies switches to the policies in force, and starts each role's count of placed pods at zero.
+func (c *counts) setPolicies(policies *policy.Set) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.policies == policies {
@@ -86,19 +67,20 @@ func (c *counts) follow(policies *policy.Set) {
 	}
 }
 
-func (c *counts) add(role *policy.Role, outcome string) {
+func (c *counts) add(role *policy.Role, outcome cause) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := series{outcome: outcome}
 	if role != nil {
-		if key.roleLabels = labelsOf(role); !c.labelled.Has(key.roleLabels) {
+		key.roleLabels = labelsOf(role)
+		if !c.labelled.Has(key.roleLabels) {
 			key.roleLabels = otherRoles
 		}
 	}
 	c.values[key]++
 }
 
-func (c *counts) setIndex(size ranking.Size) {
+func (c *counts) setIndexSize(size ranking.Size) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.index = size
@@ -115,37 +97,13 @@ func (c *counts) addRefusal(role *policy.Role, nodes []fwk.NodeInfo, statuses fw
 	if len(nodes) == 0 {
 		c.add(role, causeNoNodes)
 	}
-	causes := sets.New[string]()
+	causes := sets.New[cause]()
 	for _, node := range nodes {
 		causes.Insert(causeOf(statuses.Get(node.Node().Name)))
 	}
-	for cause := range causes {
-		c.add(role, cause)
+	for why := range causes {
+		c.add(role, why)
 	}
-}
-
-func causeOf(status *fwk.Status) string {
-	switch status.Plugin() {
-	case names.NodeResourcesFit:
-		return causeResources
-	case names.VolumeBinding, names.VolumeRestrictions, names.VolumeZone, names.NodeVolumeLimits:
-		return causeVolumes
-	case Name:
-	default:
-		return causeOther
-	}
-	switch reason := status.Message(); {
-	case strings.HasPrefix(reason, reasonDedicated):
-		return causeDedicated
-	case strings.HasPrefix(reason, reasonTaint):
-		return causeTaint
-	case strings.HasPrefix(reason, podtopologyspread.ErrReasonConstraintsNotMatch):
-		return causeSpread
-	case reason == interpodaffinity.ErrReasonAffinityRulesNotMatch, reason == interpodaffinity.ErrReasonAntiAffinityRulesNotMatch,
-		reason == interpodaffinity.ErrReasonExistingAntiAffinityRulesNotMatch:
-		return causePodAffinity
-	}
-	return causeNodeAffinity
 }
 
 // PostBind counts the pod as placed.

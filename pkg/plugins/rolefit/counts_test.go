@@ -25,7 +25,7 @@ func TestSeriesAreBounded(t *testing.T) {
 	var c counts
 	for first := range 100 {
 		policies := policiesFrom(first, 2)
-		c.follow(policies)
+		c.setPolicies(policies)
 		for _, role := range policies.Roles() {
 			c.add(role, outcomePlaced)
 		}
@@ -34,7 +34,7 @@ func TestSeriesAreBounded(t *testing.T) {
 	assert.Equal(t, map[series]float64{{roleLabels{"p00099", "r"}, outcomePlaced}: 2, {roleLabels{"p00100", "r"}, outcomePlaced}: 1}, values)
 
 	many := policiesFrom(1000, maxLabelledRoles+5)
-	c.follow(many)
+	c.setPolicies(many)
 	for _, role := range many.Roles() {
 		c.add(role, outcomePlaced)
 	}

@@ -18,8 +18,8 @@ type cycle struct {
 	staleRule string
 	// filters are the stock plugins that did not skip this pod.
 	filters []stockPlugin
-	// stockState is apart from the framework's, where the profile may run the same plugins
-	// under the same keys on the pod as written.
+	// stockState is separate from the framework's CycleState. The profile may run the same
+	// plugins on the pod as written, and they would use the same keys.
 	stockState fwk.CycleState
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/util"
@@ -12,8 +11,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// EventsToRegister lists what may free a pod that RoleFit refused; policy changes wake pods
-// directly. The scheduler calls it once the profile is whole, and does not start if it fails.
+// EventsToRegister lists the events that may make a refused pod schedulable; policy changes wake
+// pods directly. It also checks the profile, because an error here stops the scheduler from starting.
 func (p *roleFit) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithHint, error) {
 	if _, err := p.weights(); err != nil {
 		return nil, err
@@ -26,7 +25,7 @@ func (p *roleFit) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithH
 		// A label may change the pod's role.
 		{Event: fwk.ClusterEvent{Resource: fwk.TargetPod, ActionType: fwk.UpdatePodLabel | fwk.UpdatePodToleration}},
 	}
-	// These two go by pod labels and topology keys, which a role leaves as they are.
+	// These plugins' hints read pod labels and topology keys, which a role does not change.
 	for _, plugin := range []stockPlugin{p.stock.spread, p.stock.podAffinity} {
 		stockEvents, err := plugin.EventsToRegister(ctx)
 		if err != nil {
@@ -48,21 +47,16 @@ func (p *roleFit) isSchedulableAfterNodeChange(_ klog.Logger, pod *corev1.Pod, o
 	}
 	role, err := policies.RoleOf(pod)
 	if err != nil {
-		return fwk.QueueSkip, nil //nolint:nilerr // The pod waits for a policy, which no node can mend.
+		return fwk.QueueSkip, nil //nolint:nilerr // The pod waits for a policy, so no node change helps.
 	}
 	effective, workload := policy.Effective(pod, role), policy.WorkloadOf(pod)
-	affinity := nodeaffinity.GetRequiredNodeAffinity(effective)
-	selected := func(node *corev1.Node) bool {
-		match, _ := affinity.Match(node)
-		return match
-	}
+	selected := func(node *corev1.Node) bool { return policy.SelectsNode(&effective.Spec, node) }
 	admits := func(node *corev1.Node) bool {
-		return node != nil && selected(node) && policies.Excluder(node, role, workload) == nil &&
-			len(policy.BlockingTaints(node, effective.Spec.Tolerations)) == 0
+		return node != nil && policy.Admits(node, &effective.Spec) && policies.Excluder(node, role, workload) == nil
 	}
-	// A node that leaves the role takes its domain along, which may lift a spread constraint's floor.
+	// If the last node of an empty domain leaves the role, a spread constraint's minimum rises.
 	domainsChanged := len(pod.Spec.TopologySpreadConstraints) > 0 && before != nil && selected(before) != selected(after)
-	if domainsChanged || admits(after) && !admits(before) {
+	if domainsChanged || (admits(after) && !admits(before)) {
 		return fwk.Queue, nil
 	}
 	return fwk.QueueSkip, nil

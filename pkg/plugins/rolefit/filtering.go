@@ -26,17 +26,18 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
-	p.counts.follow(policies)
+	p.counts.setPolicies(policies)
 	role, status := p.roleOf(policies, pod)
 	if status != nil {
+		p.counts.add(nil, causeOf(status))
 		return nil, status
 	}
 
 	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
-	p.counts.setIndex(p.index.Size())
+	p.counts.setIndexSize(p.index.Size())
 	candidate, err := p.index.Candidate(pod, role, p.namespaces)
 	if err != nil {
-		return nil, unresolvable(err.Error())
+		return nil, refuse(causePodAffinity, err.Error())
 	}
 	c := &cycle{
 		Candidate: candidate, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
@@ -46,53 +47,52 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	return p.preFilterStock(ctx, c, nodes)
 }
 
-// roleOf refuses the pods that have to wait for a policy.
+// roleOf returns the pod's role, or a refusal if the pod has to wait for a policy.
 func (p *roleFit) roleOf(policies *policy.Set, pod *corev1.Pod) (*policy.Role, *fwk.Status) {
 	role, err := policies.RoleOf(pod)
 	switch {
 	case errors.As(err, new(*policy.InvalidPolicyError)):
-		p.counts.add(nil, causeInvalidPolicy)
+		return nil, refuse(causeInvalidPolicy, err.Error())
 	case err != nil:
-		p.counts.add(nil, causeUnknownRole)
+		return nil, refuse(causeUnknownRole, err.Error())
 	case role == nil && p.args.RequireRole:
-		p.counts.add(nil, causeRoleRequired)
-		return nil, unresolvable(reasonRoleRequired)
-	default:
-		return role, nil
+		return nil, refuse(causeRoleRequired, reasonRoleRequired)
 	}
-	return nil, unresolvable(err.Error())
+	return role, nil
 }
 
 func (p *roleFit) preFilterStock(ctx context.Context, c *cycle, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
-	result, status := c.prepare(ctx, p.stock.nodeAffinity, nodes)
+	result, status := p.prepare(ctx, c, p.stock.nodeAffinity, nodes)
 	if !status.IsSuccess() {
 		return nil, status
 	}
-	if _, status := c.prepare(ctx, p.stock.taints, nodes); !status.IsSuccess() {
+	_, status = p.prepare(ctx, c, p.stock.taints, nodes)
+	if !status.IsSuccess() {
 		return nil, status
 	}
 	counted, constrained, err := c.HardSpread()
 	if err != nil {
-		return nil, unresolvable(err.Error())
+		return nil, refuse(causeSpread, err.Error())
 	}
 	if constrained {
-		if _, status := c.prepare(ctx, p.stock.spread, counted.All()); !status.IsSuccess() {
+		_, status = p.prepare(ctx, c, p.stock.spread, counted.AllNodes())
+		if !status.IsSuccess() {
 			return nil, status
 		}
 	}
-	defer p.stock.snapshot.show(c.RepellingPod())()
-	_, status = c.prepare(ctx, p.stock.podAffinity, c.RequiredByPod().Occupied())
+	defer p.stock.snapshot.narrowTo(c.AntiAffineToPod())()
+	_, status = p.prepare(ctx, c, p.stock.podAffinity, c.SelectedByRequiredTerms().NodesWithPods())
 	return result, status
 }
 
-// prepare runs a stock plugin's PreFilter, and enlists its Filter unless it skips the pod.
-func (c *cycle) prepare(ctx context.Context, plugin stockPlugin, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+// prepare runs a stock plugin's PreFilter, and adds it to the filters unless it skips the pod.
+func (p *roleFit) prepare(ctx context.Context, c *cycle, plugin stockPlugin, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	result, status := plugin.PreFilter(ctx, c.stockState, c.Pod, nodes)
 	if status.IsSkip() {
 		return nil, nil
 	}
 	c.filters = append(c.filters, plugin)
-	return result, status
+	return result, p.stock.withCause(plugin, status)
 }
 
 // Filter refuses the nodes that the stock filters refuse for the effective pod, and those that
@@ -103,11 +103,13 @@ func (p *roleFit) Filter(ctx context.Context, state fwk.CycleState, _ *corev1.Po
 		return status
 	}
 	node := nodeInfo.Node()
-	if c.Role != nil && !c.Role.HasNode(node) {
-		return unresolvable(reasonLacksRole + c.Role.Name)
-	}
-	if owner := c.policies.Excluder(node, c.Role, c.Workload); owner != nil {
-		return unresolvable(reasonDedicated + owner.Name)
+	// A role that selects nodes may use all of them, even those that another role dedicates.
+	if c.Role != nil && len(c.Role.NodeSelectors) > 0 {
+		if !c.Role.HasNode(node) {
+			return refuse(causeNodeAffinity, reasonLacksRole+c.Role.Name)
+		}
+	} else if owner := c.policies.Excluder(node, c.Role, c.Workload); owner != nil {
+		return refuse(causeDedicated, reasonDedicated+owner.Name)
 	}
 	for _, plugin := range c.filters {
 		if status := plugin.Filter(ctx, c.stockState, c.Pod, nodeInfo); !status.IsSuccess() {

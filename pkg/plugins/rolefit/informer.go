@@ -17,9 +17,9 @@ import (
 // policyInformer is unstructured, so that one malformed policy cannot fail the list of all.
 type policyInformer struct {
 	cache.SharedIndexInformer
-	// cutOff is set from a failed watch until the next good one. After an outage each informer
-	// backs off for its own time, so new pods may arrive long before the policies that they are due.
-	cutOff atomic.Bool
+	// disconnected is true from a failed watch until the next good one. After an outage each
+	// informer has its own backoff, so new pods may arrive long before their policies do.
+	disconnected atomic.Bool
 }
 
 func newPolicyInformer(client dynamic.Interface) *policyInformer {
@@ -30,7 +30,8 @@ func newPolicyInformer(client dynamic.Interface) *policyInformer {
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			events, err := policies.Watch(ctx, options)
-			if informer.cutOff.Store(err != nil); err != nil {
+			informer.disconnected.Store(err != nil)
+			if err != nil {
 				return nil, err
 			}
 			return informer.observe(events), nil
@@ -39,7 +40,7 @@ func newPolicyInformer(client dynamic.Interface) *policyInformer {
 	return informer
 }
 
-// observe passes a watch on, and notices when it ends in an error, as one that resumes too late does.
+// observe forwards a watch, and sets disconnected on an error event, such as "resource version too old".
 func (i *policyInformer) observe(events watch.Interface) watch.Interface {
 	out := make(chan watch.Event)
 	proxy := watch.NewProxyWatcher(out)
@@ -55,7 +56,7 @@ func (i *policyInformer) observe(events watch.Interface) watch.Interface {
 					return
 				}
 				if event.Type == watch.Error {
-					i.cutOff.Store(true)
+					i.disconnected.Store(true)
 				}
 				select {
 				case out <- event:

@@ -24,7 +24,7 @@ var (
 	indexDesc   = describe("index_entries", "Size of the ranking's index at the last scheduling cycle.", "type")
 )
 
-// collector reports at scrape time, so that a standby replica and an idle leader tell the truth too.
+// collector computes values at scrape time, so that they are also current on a standby replica or an idle leader.
 type collector struct {
 	metrics.BaseStableCollector
 
@@ -38,8 +38,8 @@ var registered = sync.OnceValue(func() *collector {
 	return c
 })
 
-// report adds the plugin to the process's metrics for as long as ctx lasts.
-func (p *roleFit) report(ctx context.Context) {
+// registerMetrics adds the plugin to the process's metrics for as long as ctx lasts.
+func (p *roleFit) registerMetrics(ctx context.Context) {
 	c, profile := registered(), p.handle.ProfileName()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -72,13 +72,13 @@ func (c *collector) CollectWithStability(out chan<- metrics.Metric) {
 type emitter func(desc *metrics.Desc, kind metrics.ValueType, value float64, labelValues ...string)
 
 func (p *roleFit) collect(policies *policy.Set, emit emitter) {
-	p.counts.follow(policies)
+	p.counts.setPolicies(policies)
 	values, size := p.counts.read()
 	for key, value := range values {
 		if key.outcome == outcomePlaced {
 			emit(placedDesc, metrics.CounterValue, value, key.policy, key.role)
 		} else {
-			emit(refusedDesc, metrics.CounterValue, value, key.policy, key.role, key.outcome)
+			emit(refusedDesc, metrics.CounterValue, value, key.policy, key.role, string(key.outcome))
 		}
 	}
 	for kind, entries := range map[string]int{"nodes": size.Nodes, "pods": size.Pods, "groups": size.Groups, "keys": size.Keys} {
@@ -102,12 +102,15 @@ func (p *roleFit) matchingNodes(policies *policy.Set) map[roleLabels]float64 {
 	byRole, bySelectors := map[roleLabels]float64{}, map[string]float64{}
 	for _, role := range labelledRoles(policies) {
 		count, counted := bySelectors[role.NodesKey]
-		for i := 0; !counted && i < len(nodes); i++ {
-			if role.HasNode(nodes[i]) {
-				count++
+		if !counted {
+			for _, node := range nodes {
+				if role.HasNode(node) {
+					count++
+				}
 			}
+			bySelectors[role.NodesKey] = count
 		}
-		byRole[labelsOf(role)], bySelectors[role.NodesKey] = count, count
+		byRole[labelsOf(role)] = count
 	}
 	return byRole
 }

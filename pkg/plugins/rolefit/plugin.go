@@ -30,11 +30,11 @@ type roleFit struct {
 	policies policySource
 	stock    *stockPlugins
 	counts   counts
-	// index belongs to the scheduling goroutine.
+	// index is used only by the scheduling goroutine.
 	index      *ranking.Index
 	nodes      corelisters.NodeLister
 	namespaces corelisters.NamespaceLister
-	// weights checks the profile, which is complete only once every plugin has been built.
+	// weights checks the profile on first use, as the profile is not complete while plugins are built.
 	weights func() (scoreWeights, error)
 }
 
@@ -42,15 +42,14 @@ type roleFit struct {
 type policySource func() (*policy.Set, error)
 
 var (
-	_ fwk.PreFilterPlugin     = &roleFit{}
-	_ fwk.PreFilterExtensions = &roleFit{}
-	_ fwk.FilterPlugin        = &roleFit{}
-	_ fwk.PostFilterPlugin    = &roleFit{}
-	_ fwk.PreScorePlugin      = &roleFit{}
-	_ fwk.ScorePlugin         = &roleFit{}
-	_ fwk.PreBindPlugin       = &roleFit{}
-	_ fwk.PostBindPlugin      = &roleFit{}
-	_ fwk.EnqueueExtensions   = &roleFit{}
+	_ fwk.PreFilterPlugin   = &roleFit{}
+	_ fwk.FilterPlugin      = &roleFit{}
+	_ fwk.PostFilterPlugin  = &roleFit{}
+	_ fwk.PreScorePlugin    = &roleFit{}
+	_ fwk.ScorePlugin       = &roleFit{}
+	_ fwk.PreBindPlugin     = &roleFit{}
+	_ fwk.PostBindPlugin    = &roleFit{}
+	_ fwk.EnqueueExtensions = &roleFit{}
 )
 
 // New builds a RoleFit that follows the cluster's RolePolicies, and reports to the scheduler's metrics.
@@ -63,7 +62,7 @@ func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugi
 	if err != nil {
 		return nil, err
 	}
-	plugin.report(ctx)
+	plugin.registerMetrics(ctx)
 	return plugin, nil
 }
 

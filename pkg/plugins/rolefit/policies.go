@@ -27,8 +27,8 @@ import (
 const accessCheckTimeout = 10 * time.Second
 
 var (
-	errPoliciesNotLoaded = errors.New("the RolePolicies are not loaded yet")
-	errPoliciesCutOff    = errors.New("the RolePolicies cannot be watched at the moment, and may be out of date")
+	errPoliciesNotLoaded    = errors.New("the RolePolicies are not loaded yet")
+	errPoliciesDisconnected = errors.New("the RolePolicies cannot be watched at the moment, and may be out of date")
 )
 
 // policyWatcher follows the cluster's RolePolicies.
@@ -107,8 +107,8 @@ func (w *policyWatcher) invalidate() {
 }
 
 func (w *policyWatcher) current() (*policy.Set, error) {
-	if w.informer.cutOff.Load() {
-		return nil, errPoliciesCutOff
+	if w.informer.disconnected.Load() {
+		return nil, errPoliciesDisconnected
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -149,8 +149,8 @@ func (w *policyWatcher) wakePodsOnChange(ctx context.Context) {
 	}
 }
 
-// wakePods retries every waiting pod of the profile: a policy can free a pod of any namespace,
-// by ending a node's dedication.
+// wakePods retries the profile's pending pods in all namespaces, because a node that is no longer
+// dedicated opens to all of them.
 func (w *policyWatcher) wakePods() {
 	// Listing an informer's cache does not fail.
 	pods, _ := w.pods.List(labels.Everything())

@@ -17,7 +17,7 @@ import (
 
 const (
 	// profileWeight leaves room for more score plugins than the stock ones, whose weights sum to 6.
-	// It is also the step of the points that RoleFit gives on line 6, so it should not be larger.
+	// RoleFit rounds its part of the stock scores to a multiple of it, so it should not be larger.
 	profileWeight = 20
 	everyNode     = 100
 )
@@ -43,13 +43,13 @@ func Profile() configv1.KubeSchedulerProfile {
 	}
 }
 
-// profileReader is the part of the framework, behind every Handle, that tells its profile.
+// profileReader is the part of the framework, behind every Handle, that describes its profile.
 type profileReader interface {
 	ListPlugins() *config.Plugins
 	PercentageOfNodesToScore() *int32
 }
 
-// checkProfile refuses a profile in which RoleFit would run but not decide.
+// checkProfile refuses a profile that would skip or overrule RoleFit.
 func checkProfile(logger klog.Logger, handle fwk.Handle) (scoreWeights, error) {
 	profile, ok := handle.(profileReader)
 	if !ok {
@@ -65,7 +65,7 @@ func checkProfile(logger klog.Logger, handle fwk.Handle) (scoreWeights, error) {
 	if len(errs) > 0 {
 		return weights, fmt.Errorf("profile %s would undo %s:\n%w", handle.ProfileName(), Name, errors.Join(errs...))
 	}
-	// No error, as the scheduler may have a setting of its own, which plugins cannot see.
+	// Only a warning: the value may be set for the whole scheduler, where plugins cannot see it.
 	if ptr.Deref(profile.PercentageOfNodesToScore(), 0) != everyNode {
 		logger.Info("Sampling may hide the best nodes from RoleFit: set percentageOfNodesToScore to 100", "profile", handle.ProfileName())
 	}

@@ -2,6 +2,7 @@ package rolefit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/shortage"
@@ -23,9 +24,43 @@ const (
 	reasonStaleFormat  = "node(s) didn't match the pod's node affinity, which holds the stale rendered rule (%s); render again and recreate the pod"
 )
 
-// unresolvable keeps preemption from searching a node for victims whose removal would not help.
-func unresolvable(reason string) *fwk.Status {
-	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, reason)
+// cause is a value of the metrics' reason label.
+type cause string
+
+const (
+	causeInvalidPolicy cause = "invalid_policy"
+	causeUnknownRole   cause = "unknown_role"
+	causeRoleRequired  cause = "role_required"
+	causeNoNodes       cause = "no_nodes"
+	causeDedicated     cause = "dedicated"
+	causeTaint         cause = "taint"
+	causeNodeAffinity  cause = "node_affinity"
+	causePodAffinity   cause = "pod_affinity"
+	causeSpread        cause = "spread"
+	causeResources     cause = "resources"
+	causeVolumes       cause = "volumes"
+	causeOther         cause = "other"
+)
+
+// refusalError carries a cause inside a Status, which shows the error's text as its reason.
+type refusalError struct {
+	cause  cause
+	reason string
+}
+
+func (e *refusalError) Error() string { return e.reason }
+
+// refuse returns an unresolvable status, so that preemption does not look for victims in vain.
+func refuse(why cause, reason string) *fwk.Status {
+	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable).WithError(&refusalError{why, reason})
+}
+
+// withCause adds the cause to a stock plugin's status, if that is a refusal.
+func (s *stockPlugins) withCause(plugin stockPlugin, status *fwk.Status) *fwk.Status {
+	if !status.IsRejected() {
+		return status
+	}
+	return fwk.NewStatus(status.Code()).WithError(&refusalError{s.causes[plugin], status.Message()})
 }
 
 // explainRefusal replaces a stock filter's reason where RoleFit can say more.
@@ -33,33 +68,47 @@ func (p *roleFit) explainRefusal(c *cycle, plugin stockPlugin, node *corev1.Node
 	switch {
 	case plugin == p.stock.taints:
 		if blocking := policy.BlockingTaints(node, c.Pod.Spec.Tolerations); len(blocking) > 0 {
-			return unresolvable(reasonTaint + blocking[0].ToString())
+			return refuse(causeTaint, reasonTaint+blocking[0].ToString())
 		}
 	case plugin == p.stock.nodeAffinity && c.staleRule != "":
-		return unresolvable(fmt.Sprintf(reasonStaleFormat, c.staleRule))
+		return refuse(causeNodeAffinity, fmt.Sprintf(reasonStaleFormat, c.staleRule))
 	}
-	return status
+	return p.stock.withCause(plugin, status)
 }
 
-// PostFilter frees no node. It adds to the pod's event what became of the nodes of its role.
+func causeOf(status *fwk.Status) cause {
+	switch status.Plugin() {
+	case names.NodeResourcesFit:
+		return causeResources
+	case names.VolumeBinding, names.VolumeRestrictions, names.VolumeZone, names.NodeVolumeLimits:
+		return causeVolumes
+	}
+	if refusal, ok := errors.AsType[*refusalError](status.AsError()); ok {
+		return refusal.cause
+	}
+	return causeOther
+}
+
+// PostFilter only reports: it adds to the pod's event why the nodes of its role were refused.
 func (p *roleFit) PostFilter(_ context.Context, state fwk.CycleState, _ *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
 	c, missing := cycleOf(state)
 	if missing != nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
 	nodes := c.RoleNodes()
-	if p.counts.addRefusal(c.Role, nodes, statuses); c.Role == nil {
+	p.counts.addRefusal(c.Role, nodes, statuses)
+	if c.Role == nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
 	if len(nodes) == 0 && c.Role.NodesKey != "" {
 		return nil, fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey))
 	}
-	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, tally(c.Pod, nodes, statuses)...)
+	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, countReasons(c.Pod, nodes, statuses)...)
 	return nil, fwk.NewStatus(fwk.Unschedulable, strings.Join(summary, ", "))
 }
 
-// tally counts the nodes by reason, and says how much is missing on the one that comes closest.
-func tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.NodeToStatusReader) []string {
+// countReasons counts the nodes by reason, and says how much is missing on the one that comes closest.
+func countReasons(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.NodeToStatusReader) []string {
 	counts := map[string]int{}
 	closest := map[string]shortage.Shortage{}
 	for _, node := range nodes {
@@ -67,7 +116,7 @@ func tally(pod *corev1.Pod, nodes []fwk.NodeInfo, statuses fwk.NodeToStatusReade
 		for _, reason := range status.Reasons() {
 			counts[reason]++
 		}
-		if status.Plugin() != noderesources.Name {
+		if status.Plugin() != names.NodeResourcesFit {
 			continue
 		}
 		for _, short := range shortage.Of(pod, node) {

@@ -22,15 +22,15 @@ func (s scores) Clone() fwk.StateData { return s }
 // scoreWeights holds RoleFit's weight in the profile, and the sum of the other score plugins'.
 type scoreWeights struct{ own, others int64 }
 
-// score returns what a best node gets: enough to beat a node that has full marks from every other
-// plugin, plus as near to points as a whole score comes once it is weighted.
+// score returns the score of one of the best nodes. After weighting, it is enough to beat the top
+// scores of all other plugins together, plus points, rounded.
 func (w scoreWeights) score(points int64) int64 {
 	unbeatable := w.others*fwk.MaxScore/w.own + 1
 	return min(unbeatable+(points+w.own/2)/w.own, fwk.MaxScore)
 }
 
-// PreScore finds the best nodes by lines 1 to 5, and gives them the points of line 6 that the
-// plugins which RoleFit stands in for would have given.
+// PreScore finds the best nodes by the ranking. To break ties among them, it adds the stock
+// scores of the plugins that RoleFit replaces.
 func (p *roleFit) PreScore(ctx context.Context, state fwk.CycleState, _ *corev1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
 	c, status := cycleOf(state)
 	if status != nil {
@@ -46,7 +46,7 @@ func (p *roleFit) PreScore(ctx context.Context, state fwk.CycleState, _ *corev1.
 	}
 	best := order.Best(nodes)
 	points := make([]int64, len(best))
-	addAttraction(c, best, points)
+	addOtherPodsAffinity(c, best, points)
 	if status := p.addDefaultSpread(ctx, c, best, points); !status.IsSuccess() {
 		return status
 	}
@@ -61,18 +61,18 @@ func (p *roleFit) PreScore(ctx context.Context, state fwk.CycleState, _ *corev1.
 	return nil
 }
 
-// addAttraction scores other pods' terms that select this pod, scaled as InterPodAffinity scales them.
-func addAttraction(c *cycle, nodes []fwk.NodeInfo, points []int64) {
+// addOtherPodsAffinity scores other pods' terms that select this pod, scaled as InterPodAffinity scales them.
+func addOtherPodsAffinity(c *cycle, nodes []fwk.NodeInfo, points []int64) {
 	if len(nodes) < 2 {
 		return
 	}
-	attraction := c.Attraction()
-	if attraction == nil {
+	affinity := c.OtherPodsAffinity()
+	if affinity == nil {
 		return
 	}
 	sums := make([]int64, len(nodes))
 	for i, node := range nodes {
-		sums[i] = attraction(node)
+		sums[i] = affinity(node)
 	}
 	if low, high := slices.Min(sums), slices.Max(sums); low < high {
 		for i, sum := range sums {
@@ -81,7 +81,7 @@ func addAttraction(c *cycle, nodes []fwk.NodeInfo, points []int64) {
 	}
 }
 
-// addDefaultSpread runs the stock default spread for the pods that spreadOver does not serve.
+// addDefaultSpread runs the stock default spread for the pods that spreadOver does not apply to.
 func (p *roleFit) addDefaultSpread(ctx context.Context, c *cycle, nodes []fwk.NodeInfo, points []int64) *fwk.Status {
 	turnedOff := c.Role != nil && len(c.Role.SpreadOver) == 0
 	if turnedOff || c.Workload.Replicated() || len(c.Pod.Spec.TopologySpreadConstraints) > 0 {
@@ -92,10 +92,11 @@ func (p *roleFit) addDefaultSpread(ctx context.Context, c *cycle, nodes []fwk.No
 		return nil
 	}
 	view, spread := c.Matching(selector), p.stock.spread
-	defer p.stock.snapshot.show(view)()
-	if status := spread.PreScore(ctx, c.stockState, c.Pod, nodes); status.IsSkip() {
+	defer p.stock.snapshot.narrowTo(view)()
+	switch status := spread.PreScore(ctx, c.stockState, c.Pod, nodes); {
+	case status.IsSkip():
 		return nil
-	} else if !status.IsSuccess() {
+	case !status.IsSuccess():
 		return status
 	}
 	list := make(fwk.NodeScoreList, len(nodes))

@@ -34,7 +34,7 @@ func preferring(pod *st.PodWrapper, size string) *st.PodWrapper {
 }
 
 // Of the two nodes, the stock scores favour big by far.
-func TestRankingLines(t *testing.T) {
+func TestRankingRules(t *testing.T) {
 	const (
 		host        = corev1.LabelHostname
 		preferBig   = `{name: r, workloads: [web], prefer: [{matchLabels: {size: big}}]`
@@ -53,25 +53,25 @@ func TestRankingLines(t *testing.T) {
 		pod       *corev1.Pod
 		want      string
 	}{
-		"stock scores decide a tie":           {pod: web().Obj(), want: "big"},
-		"1 beats 2":                           {softTaint: true, load: pods{onSmall(barePod("a", "db"))}, pod: avoiding(web(), "db", host, 100).Obj(), want: "small"},
-		"1 heeds the role's tolerations":      {softTaint: true, roles: `{name: r, workloads: [web], tolerations: [{key: soft}]}`, pod: web().Obj(), want: "big"},
-		"2 at weight 1 beats 3":               {roles: preferBig + "}", load: pods{onBig(barePod("a", "db"))}, pod: avoiding(web(), "db", host, 1).Obj(), want: "small"},
-		"2 weighs terms against each other":   {load: pods{onBig(barePod("a", "db")), onSmall(barePod("b", "x")), onSmall(barePod("c", "x"))}, pod: avoiding(avoiding(web(), "db", host, 3), "x", host, 1).Obj(), want: "small"},
-		"2 joins nodes without the key":       {load: pods{onBig(barePod("a", "db"))}, pod: avoiding(web(), "db", "rack", 1).Obj(), want: "small"},
-		"2 ignores terminating pods":          {load: pods{onBig(barePod("a", "db").Terminating())}, pod: avoiding(web(), "db", host, 1).Obj(), want: "big"},
-		"2 ignores other revisions":           {load: pods{onBig(replica("a", "web", "v2")), onSmall(replica("b", "web", "v1")), onSmall(replica("c", "web", "v1"))}, pod: avoiding(web(), "web", host, 1).Obj(), want: "small"},
-		"preferFirst puts 3 before 2":         {roles: preferSmall + ", preferFirst: true}", load: pods{onSmall(barePod("a", "db"))}, pod: avoiding(web(), "db", host, 100).Obj(), want: "small"},
-		"3 puts the pod before the role":      {roles: preferBig + "}", pod: preferring(web(), "small").Obj(), want: "small"},
-		"3 ignores a rendered preference":     {roles: preferSmall + "}", pod: policy.RenderPod(web().Obj(), bigRole, false), want: "small"},
-		"3 beats 4":                           {roles: preferSmall + "}", load: pods{onSmall(replica("a", "web", "v2"))}, pod: web().Obj(), want: "small"},
-		"4 puts constraints before replicas":  {load: pods{onBig(barePod("a", "db")), onSmall(replica("b", "web", "v2"))}, pod: dbSpread.Obj(), want: "small"},
-		"4 spreads pods with no role":         {load: pods{onBig(replica("a", "web", "v2"))}, pod: web().Obj(), want: "small"},
-		"4 is off with an empty spreadOver":   {roles: `{name: r, workloads: [web], spreadOver: []}`, load: pods{onBig(replica("a", "web", "v2"))}, pod: web().Obj(), want: "big"},
-		"5 avoids other revisions":            {load: pods{onBig(replica("a", "web", "v1"))}, pod: web().Obj(), want: "small"},
-		"6 heeds the terms of other pods":     {load: pods{onBig(avoiding(barePod("a", "db"), "web", host, 1))}, pod: web().Obj(), want: "small"},
-		"6 spreads a service's bare pods":     {load: pods{onBig(barePod("a", "svc")), onBig(barePod("b", "svc")), onBig(barePod("c", "svc"))}, pod: barePod("new", "svc").Obj(), want: "small"},
-		"6 leaves other bare pods to packing": {load: pods{onBig(barePod("a", "x")), onBig(barePod("b", "x")), onBig(barePod("c", "x"))}, pod: barePod("new", "x").Obj(), want: "big"},
+		"stock scores decide a tie":                            {pod: web().Obj(), want: "big"},
+		"soft-taints beats pod-affinity":                       {softTaint: true, load: pods{onSmall(barePod("a", "db"))}, pod: avoiding(web(), "db", host, 100).Obj(), want: "small"},
+		"soft-taints heeds the role's tolerations":             {softTaint: true, roles: `{name: r, workloads: [web], tolerations: [{key: soft}]}`, pod: web().Obj(), want: "big"},
+		"pod-affinity at weight 1 beats node-preference":       {roles: preferBig + "}", load: pods{onBig(barePod("a", "db"))}, pod: avoiding(web(), "db", host, 1).Obj(), want: "small"},
+		"pod-affinity weighs terms against each other":         {load: pods{onBig(barePod("a", "db")), onSmall(barePod("b", "x")), onSmall(barePod("c", "x"))}, pod: avoiding(avoiding(web(), "db", host, 3), "x", host, 1).Obj(), want: "small"},
+		"pod-affinity joins nodes without the key":             {load: pods{onBig(barePod("a", "db"))}, pod: avoiding(web(), "db", "rack", 1).Obj(), want: "small"},
+		"pod-affinity ignores terminating pods":                {load: pods{onBig(barePod("a", "db").Terminating())}, pod: avoiding(web(), "db", host, 1).Obj(), want: "big"},
+		"pod-affinity ignores other revisions":                 {load: pods{onBig(replica("a", "web", "v2")), onSmall(replica("b", "web", "v1")), onSmall(replica("c", "web", "v1"))}, pod: avoiding(web(), "web", host, 1).Obj(), want: "small"},
+		"preferFirst puts node-preference before pod-affinity": {roles: preferSmall + ", preferFirst: true}", load: pods{onSmall(barePod("a", "db"))}, pod: avoiding(web(), "db", host, 100).Obj(), want: "small"},
+		"node-preference puts the pod before the role":         {roles: preferBig + "}", pod: preferring(web(), "small").Obj(), want: "small"},
+		"node-preference ignores a rendered preference":        {roles: preferSmall + "}", pod: policy.RenderPod(web().Obj(), bigRole, false), want: "small"},
+		"node-preference beats spread":                         {roles: preferSmall + "}", load: pods{onSmall(replica("a", "web", "v2"))}, pod: web().Obj(), want: "small"},
+		"spread puts constraints before replicas":              {load: pods{onBig(barePod("a", "db")), onSmall(replica("b", "web", "v2"))}, pod: dbSpread.Obj(), want: "small"},
+		"spread spreads pods with no role":                     {load: pods{onBig(replica("a", "web", "v2"))}, pod: web().Obj(), want: "small"},
+		"spread is off with an empty spreadOver":               {roles: `{name: r, workloads: [web], spreadOver: []}`, load: pods{onBig(replica("a", "web", "v2"))}, pod: web().Obj(), want: "big"},
+		"other-revisions avoids other revisions":               {load: pods{onBig(replica("a", "web", "v1"))}, pod: web().Obj(), want: "small"},
+		"stock-scores heeds the terms of other pods":           {load: pods{onBig(avoiding(barePod("a", "db"), "web", host, 1))}, pod: web().Obj(), want: "small"},
+		"stock-scores spreads a service's bare pods":           {load: pods{onBig(barePod("a", "svc")), onBig(barePod("b", "svc")), onBig(barePod("c", "svc"))}, pod: barePod("new", "svc").Obj(), want: "small"},
+		"stock-scores leaves other bare pods to packing":       {load: pods{onBig(barePod("a", "x")), onBig(barePod("b", "x")), onBig(barePod("c", "x"))}, pod: barePod("new", "x").Obj(), want: "big"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			big := node("big", "64").Label("size", "big")

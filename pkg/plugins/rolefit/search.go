@@ -18,27 +18,28 @@ import (
 )
 
 const (
-	// leastSample is the smallest number of nodes that upstream lets the score plugins choose among.
-	leastSample = 100
-	// leastParallelBatch is the number of nodes from which filtering is worth starting goroutines for.
-	leastParallelBatch = 64
+	// minSample is the smallest number of nodes that upstream lets the score plugins choose among.
+	minSample = 100
+	// minParallelBatch is the number of nodes from which filtering is worth starting goroutines for.
+	minParallelBatch = 64
 )
 
-// sampleSize returns how many of the best nodes to score. Where nothing spreads the pod, only the
-// scores keep nodes in balance, so they get most of the share of nodes that upstream gives them by
-// default. The fifth that is left out pays for updating the index.
+// sampleSize returns how many of the best nodes to score. If no rule spreads the pod, only the
+// stock scores keep nodes in balance, so they need about as many nodes as upstream gives them.
 func sampleSize(order *ranking.Ranking) int {
 	if order.Spreads() {
-		return leastSample
+		return minSample
 	}
 	nodes := order.RoleNodeCount()
-	return max(leastSample, nodes*max(50-nodes/125, 5)/100*4/5)
+	upstreamSample := nodes * max(50-nodes/125, 5) / 100
+	// Score 20% fewer nodes than upstream, to offset the time spent updating the index.
+	return max(minSample, upstreamSample*4/5)
 }
 
 // EnableSearch makes the scheduler's RoleFit profiles look at the best nodes first and stop
 // early, instead of filtering and scoring every node. Call it before the scheduler runs.
 //
-// A cycle in which the search has nothing to offer takes upstream's path over all nodes, so
+// A cycle in which the search finds no node takes upstream's path over all nodes, so
 // Pending reasons, preemption, nominated nodes and extenders work as they do without it.
 func EnableSearch(sched *scheduler.Scheduler) {
 	searching := sets.New[string]()
@@ -47,33 +48,33 @@ func EnableSearch(sched *scheduler.Scheduler) {
 			searching.Insert(name)
 		}
 	}
-	plain := sched.SchedulePod
+	upstream := sched.SchedulePod
 	sched.SchedulePod = func(ctx context.Context, profile framework.Framework, state fwk.CycleState, podInfo *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {
 		if !searching.Has(profile.ProfileName()) {
-			return plain(ctx, profile, state, podInfo)
+			return upstream(ctx, profile, state, podInfo)
 		}
 		pod := podInfo.Pod
 		if len(sched.Extenders) > 0 || pod.Status.NominatedNodeName != "" || state.IsPodGroupSchedulingCycle() {
-			return plain(ctx, unsampled{profile}, state, podInfo)
+			return upstream(ctx, unsampled{profile}, state, podInfo)
 		}
 		done := preFiltered{Framework: unsampled{profile}}
 		done.result, done.status, done.plugins = profile.RunPreFilterPlugins(ctx, state, pod)
 		// A pod that names one node, as a DaemonSet's does, needs no search.
 		if done.status.IsSuccess() && (done.result.AllNodes() || len(done.result.NodeNames) > 1) {
-			if nodes, probed := searchNodes(ctx, profile, state, pod, done.result); len(nodes) > 0 {
+			if nodes, evaluated := searchNodes(ctx, profile, state, pod, done.result); len(nodes) > 0 {
 				host, err := pickNode(ctx, profile, state, pod, nodes)
-				return scheduler.ScheduleResult{SuggestedHost: host, EvaluatedNodes: probed, FeasibleNodes: len(nodes)}, err
+				return scheduler.ScheduleResult{SuggestedHost: host, EvaluatedNodes: evaluated, FeasibleNodes: len(nodes)}, err
 			}
 		}
-		return plain(ctx, done, state, podInfo)
+		return upstream(ctx, done, state, podInfo)
 	}
 }
 
-// searchNodes returns a sample of the best feasible nodes. On an error it returns none, and
-// leaves the plain path to meet the error again and report it.
-func searchNodes(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, named *fwk.PreFilterResult) (nodes []fwk.NodeInfo, probed int) {
-	c, err := ranking.CycleOf(state)
-	if err != nil {
+// searchNodes returns a sample of the best feasible nodes. On an error it returns none, so
+// that upstream's path runs, gets the same error and reports it.
+func searchNodes(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, named *fwk.PreFilterResult) (nodes []fwk.NodeInfo, evaluated int) {
+	c, missing := cycleOf(state)
+	if missing != nil {
 		return nil, 0
 	}
 	order, err := c.Ranking()
@@ -92,7 +93,8 @@ func searchNodes(ctx context.Context, profile framework.Framework, state fwk.Cyc
 		return status.IsSuccess()
 	}
 	nodes = order.Search(sampleSize(order), func(batch []fwk.NodeInfo) []bool {
-		if probed += len(batch); len(batch) < leastParallelBatch {
+		evaluated += len(batch)
+		if len(batch) < minParallelBatch {
 			return ranking.OneByOne(fits)(batch)
 		}
 		results := make([]bool, len(batch))
@@ -100,13 +102,13 @@ func searchNodes(ctx context.Context, profile framework.Framework, state fwk.Cyc
 		return results
 	})
 	if failed.Load() {
-		return nil, probed
+		return nil, evaluated
 	}
-	return nodes, probed
+	return nodes, evaluated
 }
 
 // pickNode lets the score plugins choose. Ties go by name, so that the choice does not depend on
-// the order in which the scheduler learned of the nodes, and simulate can foretell it.
+// the order in which the scheduler learned of the nodes, and simulate can predict it.
 func pickNode(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) (string, error) {
 	if len(nodes) == 1 {
 		return nodes[0].Node().Name, nil
@@ -123,12 +125,12 @@ func pickNode(ctx context.Context, profile framework.Framework, state fwk.CycleS
 	}).Name, nil
 }
 
-// unsampled makes the plain path look at every node.
+// unsampled makes upstream's path look at every node.
 type unsampled struct{ framework.Framework }
 
 func (unsampled) PercentageOfNodesToScore() *int32 { return ptr.To[int32](everyNode) }
 
-// preFiltered hands the plain path the outcome of a PreFilter phase that has already run.
+// preFiltered hands upstream's path the outcome of a PreFilter phase that has already run.
 type preFiltered struct {
 	framework.Framework
 	result  *fwk.PreFilterResult

@@ -15,7 +15,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/test/random"
 )
 
-// plainBest filters and scores every node. It returns those that lines 1 to 5 rank best, and
+// plainBest filters and scores every node. It returns those that the ranking puts first, and
 // those with the top total score.
 func plainBest(t *testing.T, e *engine.Engine, pod *corev1.Pod) (tier, top []string) {
 	t.Helper()
@@ -67,7 +67,7 @@ func TestSearchPicksWhatThePlainPathRanksBest(t *testing.T) {
 			placed++
 			require.Subset(t, tier, top, "seed %d: the stock scores overruled the ranking", seed)
 			if len(tier) > 100 {
-				// As in the stock scheduler, line 6 then sees a sample.
+				// As in the stock scheduler, the stock scores then see a sample.
 				sampled, top = sampled+1, tier
 			}
 			require.Contains(t, top, result.Pod.Spec.NodeName, "seed %d", seed)

@@ -21,7 +21,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
-// stockPlugin is what RoleFit calls on the upstream plugins that it stands in for.
+// stockPlugin is what RoleFit calls on the upstream plugins that it replaces.
 type stockPlugin interface {
 	fwk.PreFilterPlugin
 	fwk.FilterPlugin
@@ -30,11 +30,12 @@ type stockPlugin interface {
 	fwk.EnqueueExtensions
 }
 
-// stockPlugins are RoleFit's own instances of upstream's plugins, which it shows the effective pod.
+// stockPlugins are RoleFit's own instances of upstream's plugins, which it runs on the effective pod.
 type stockPlugins struct {
 	taints, nodeAffinity, spread, podAffinity stockPlugin
+	causes                                    map[stockPlugin]cause
 
-	// snapshot is what the plugins get for the cluster when they ask their handle.
+	// snapshot is what the plugins get from their handle.
 	snapshot *narrowSnapshot
 	// defaultSelector gives the pods that the stock default spread counts for a pod.
 	defaultSelector func(*corev1.Pod) labels.Selector
@@ -71,6 +72,7 @@ func newStockPlugins(ctx context.Context, handle fwk.Handle) (*stockPlugins, err
 		}
 		*entry.plugin = plugin
 	}
+	s.causes = map[stockPlugin]cause{s.taints: causeTaint, s.nodeAffinity: causeNodeAffinity, s.spread: causeSpread, s.podAffinity: causePodAffinity}
 	return s, nil
 }
 
@@ -82,15 +84,15 @@ type narrowHandle struct {
 func (h narrowHandle) SnapshotSharedLister() fwk.SharedLister { return h.snapshot }
 
 // narrowSnapshot lists only the nodes and pods of a view. It is set for the length of one
-// PreFilter or PreScore call, which the framework never runs side by side.
+// PreFilter or PreScore call, which the framework never runs concurrently.
 type narrowSnapshot struct {
 	fwk.SharedLister
 	nodes []fwk.NodeInfo
 }
 
-// show narrows the snapshot until the returned function is called.
-func (s *narrowSnapshot) show(view ranking.View) (restore func()) {
-	s.nodes = view.Occupied()
+// narrowTo narrows the snapshot to the view until the returned function is called.
+func (s *narrowSnapshot) narrowTo(view ranking.View) (restore func()) {
+	s.nodes = view.NodesWithPods()
 	return func() { s.nodes = nil }
 }
 

@@ -1,19 +1,19 @@
 package ranking
 
-// tally sums weights by the domains of one topology.
-type tally struct {
+// topologySums sums weights by the domains of one topology.
+type topologySums struct {
 	key      string
 	topology *topology
 	sums     []int64
 }
 
-// tallies sums weights over any number of topologies. A node's total is that of its domains.
-type tallies []tally
+// domainSums sums weights over any number of topologies. A node's total is that of its domains.
+type domainSums []topologySums
 
-// add adds weight, once for each of the group's pods on a node that counts (nil: every node), to
-// that node's domain along key.
-func (ts *tallies) add(x *Index, key string, g *group, weight int64, counts func(*nodeEntry) bool) {
-	t := ts.along(x, key)
+// add adds weight for each pod of the group to the domain of the pod's node. If counts is not nil,
+// it skips the nodes for which counts is false.
+func (ts *domainSums) add(x *Index, key string, g *group, weight int64, counts func(*nodeEntry) bool) {
+	t := ts.forKey(x, key)
 	for _, m := range g.members {
 		if counts == nil || counts(m.node) {
 			t.sums[t.topology.domainOf[m.node.slot]] += weight * m.pods
@@ -21,19 +21,19 @@ func (ts *tallies) add(x *Index, key string, g *group, weight int64, counts func
 	}
 }
 
-func (ts *tallies) along(x *Index, key string) tally {
+func (ts *domainSums) forKey(x *Index, key string) topologySums {
 	for _, t := range *ts {
 		if t.key == key {
 			return t
 		}
 	}
 	topology := x.topology(key)
-	t := tally{key: key, topology: topology, sums: make([]int64, topology.domains)}
+	t := topologySums{key: key, topology: topology, sums: make([]int64, topology.domains)}
 	*ts = append(*ts, t)
 	return t
 }
 
-func (ts tallies) at(slot int32) int64 {
+func (ts domainSums) at(slot int32) int64 {
 	var total int64
 	for i := range ts {
 		total += ts[i].sums[ts[i].topology.domainOf[slot]]

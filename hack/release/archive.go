@@ -32,7 +32,7 @@ type entry struct {
 	text   string
 }
 
-// tree returns the files in the folder source as entries under dir, but for hidden and backup files.
+// tree returns the files in the folder source as entries under dir, except hidden and backup files.
 func tree(source, dir string) ([]entry, error) {
 	var entries []entry
 	err := fs.WalkDir(os.DirFS(source), ".", func(name string, file fs.DirEntry, err error) error {
@@ -81,24 +81,17 @@ func writeTar(w io.Writer, entries []entry) error {
 	return archive.Close()
 }
 
-func (e entry) writeTo(archive *tar.Writer) error {
-	header := tar.Header{Name: e.name, Mode: e.mode, Size: int64(len(e.text)), ModTime: timestamp}
-	var content io.Reader = strings.NewReader(e.text)
+func (e entry) writeTo(archive *tar.Writer) (err error) {
+	content := []byte(e.text)
 	if e.source != "" {
-		file, err := os.Open(e.source)
+		content, err = os.ReadFile(e.source)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return err
-		}
-		content, header.Size = file, info.Size()
 	}
-	if err := archive.WriteHeader(&header); err != nil {
+	if err := archive.WriteHeader(&tar.Header{Name: e.name, Mode: e.mode, Size: int64(len(content)), ModTime: timestamp}); err != nil {
 		return err
 	}
-	_, err := io.Copy(archive, content)
+	_, err = archive.Write(content)
 	return err
 }

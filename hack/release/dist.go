@@ -17,7 +17,7 @@ import (
 
 func (r release) writeDist(ctx context.Context) error {
 	return r.publish(ctx, distFiles, func(stage string) error {
-		// What is quick goes first, so that a fault in it does not wait for the builds.
+		// The Helm packages go first, so that an error in them shows before the slow builds.
 		chart := helmPackage{name: project, source: "manifests/chart", metadata: "Chart.yaml", appVersion: r.version}
 		plugin := helmPackage{name: rolectl.name, source: "manifests/helm-plugin", metadata: "plugin.yaml"}
 		if err := errors.Join(chart.write(stage, r.version), plugin.write(stage, r.version)); err != nil {

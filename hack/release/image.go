@@ -21,7 +21,7 @@ import (
 
 const imageBin = "usr/local/bin"
 
-// rootFiles is the image's file system, but for the programs.
+// rootFiles is the image's file system, without the programs.
 var rootFiles = []entry{
 	{name: "etc/", mode: executable},
 	{name: "etc/group", mode: readable, text: "root:x:0:\nnonroot:x:65532:\n"},
@@ -116,7 +116,8 @@ func (r release) buildImage(ctx context.Context, target platform, layerFile stri
 		return nil, err
 	}
 	image := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	if image, err = mutate.ConfigFile(image, r.imageConfig(target)); err != nil {
+	image, err = mutate.ConfigFile(image, r.imageConfig(target))
+	if err != nil {
 		return nil, err
 	}
 	return mutate.Append(image, mutate.Addendum{

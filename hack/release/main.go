@@ -69,7 +69,8 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	var err error
-	if r.platforms, err = parsePlatforms(ctx, *platforms); err != nil {
+	r.platforms, err = parsePlatforms(ctx, *platforms)
+	if err != nil {
 		return err
 	}
 	r.compile = goBuild(*ldflags)

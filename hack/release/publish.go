@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,10 +20,11 @@ var (
 	distFiles  = regexp.MustCompile(`^(?:role-scheduler_(.+)_[a-z0-9]+_[a-z0-9]+\.tar\.gz|(?:role-scheduler|rolectl)-\d+\.\d+\.\d+.*\.tgz)$`)
 )
 
-// publish has write fill a staging folder with files of one kind. Only if that succeeds do they
+// publish calls write to fill a staging folder with files of one kind. Only if that succeeds do they
 // replace the earlier files of that kind, and those of any other version.
 func (r release) publish(ctx context.Context, kind *regexp.Regexp, write func(stage string) error) error {
-	// Inside the folder, so that renaming is atomic; under one name, so that a killed run's is cleared.
+	// The stage is inside the folder, so that renaming is atomic. Its name is fixed, so that the
+	// next run clears what a killed one left.
 	stage := filepath.Join(r.distDir, ".role-scheduler-partial")
 	if err := os.RemoveAll(stage); err != nil {
 		return err
@@ -105,22 +105,11 @@ func writeChecksums(name string, files []string) error {
 	slices.SortFunc(files, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
 	var lines []byte
 	for _, file := range files {
-		sum, err := checksum(file)
+		content, err := os.ReadFile(file)
 		if err != nil {
 			return err
 		}
-		lines = fmt.Appendf(lines, "%x  %s\n", sum, filepath.Base(file))
+		lines = fmt.Appendf(lines, "%x  %s\n", sha256.Sum256(content), filepath.Base(file))
 	}
 	return os.WriteFile(name, lines, readable)
-}
-
-func checksum(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hash.Sum(nil), err
 }

@@ -36,13 +36,16 @@ type Role struct {
 func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
 	role := &Role{Role: spec, Policy: policyName}
 	var err error
-	if role.pods, err = metav1.LabelSelectorAsSelector(spec.PodSelector); err != nil {
+	role.pods, err = metav1.LabelSelectorAsSelector(spec.PodSelector)
+	if err != nil {
 		return nil, fmt.Errorf("role %s: podSelector: %w", spec.Name, err)
 	}
-	if role.nodes, err = compileSelectors(spec.NodeSelectors); err != nil {
+	role.nodes, err = compileSelectors(spec.NodeSelectors)
+	if err != nil {
 		return nil, fmt.Errorf("role %s: nodeSelectors: %w", spec.Name, err)
 	}
-	if role.preferred, err = compileSelectors(spec.Prefer); err != nil {
+	role.preferred, err = compileSelectors(spec.Prefer)
+	if err != nil {
 		return nil, fmt.Errorf("role %s: prefer: %w", spec.Name, err)
 	}
 	// An empty label selector matches every node, but an empty node term matches none.
@@ -69,7 +72,8 @@ func compileSelectors(selectors []metav1.LabelSelector) ([]labels.Selector, erro
 	compiled := make([]labels.Selector, len(selectors))
 	for i := range selectors {
 		var err error
-		if compiled[i], err = metav1.LabelSelectorAsSelector(&selectors[i]); err != nil {
+		compiled[i], err = metav1.LabelSelectorAsSelector(&selectors[i])
+		if err != nil {
 			return nil, err
 		}
 	}

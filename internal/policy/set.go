@@ -104,6 +104,11 @@ func (s *Set) Roles() []*Role {
 // Holds reports whether the policy serves a namespace.
 func (p *Policy) Holds(namespace string) bool { return holdsNamespace(p.Namespaces, namespace) }
 
+// Holds reports whether any policy serves a namespace.
+func (s *Set) Holds(namespace string) bool {
+	return slices.ContainsFunc(s.policies, func(p *Policy) bool { return p.Holds(namespace) })
+}
+
 // RoleOf returns the pod's role, or nil if it has none. An error says why the pod must wait.
 func (s *Set) RoleOf(pod *corev1.Pod) (*Role, error) {
 	return s.RoleFor(pod.Namespace, pod.Labels, WorkloadOf(pod))

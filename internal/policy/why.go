@@ -23,7 +23,7 @@ func (s *Set) Why(pod *corev1.Pod) string {
 		return "a static pod never has one"
 	case IsOwnPod(pod.Labels):
 		return "role-scheduler's own pods never have one"
-	case !slices.ContainsFunc(s.policies, func(p *Policy) bool { return p.Holds(pod.Namespace) }):
+	case !s.Holds(pod.Namespace):
 		return "no RolePolicy holds namespace " + pod.Namespace
 	case workload.Kind == KindDaemonSet:
 		return "no role names DaemonSet " + workload.Name + " in its workloads"

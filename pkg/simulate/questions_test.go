@@ -29,7 +29,7 @@ func TestExplainAPlacedPod(t *testing.T) {
 	require.Len(t, e.Nodes, 7)
 	assert.Equal(t, simulate.NodeVerdict{Node: e.Pod.Node, Verdict: simulate.VerdictChosen}, e.Nodes[0])
 	assert.Equal(t, simulate.NodeVerdict{
-		Node: explain(t, snap, "gitpod/openvsx-proxy").Pod.Node, Verdict: simulate.VerdictLost, Line: 4, Reason: "replicas by kubernetes.io/hostname: 1 against 0",
+		Node: explain(t, snap, "gitpod/openvsx-proxy").Pod.Node, Verdict: simulate.VerdictLost, Rule: "spread", Line: 4, Reason: "replicas by kubernetes.io/hostname: 1 against 0",
 	}, e.Nodes[5])
 	assert.Equal(t, simulate.NodeVerdict{
 		Node: "gke-core-dev-workspace-0-068e0fea-f7xp", Verdict: simulate.VerdictRefused, Filter: "RoleFit", Reason: "node(s) lacked role ide",

@@ -41,7 +41,8 @@ func buildOnce(name, mainPackage string) func() (string, error) {
 			return "", err
 		}
 		path := filepath.Join(root, "bin", name)
-		command := exec.Command("go", "build", "-o", path, mainPackage)
+		// Without debug information, linking takes half the time.
+		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, mainPackage)
 		command.Dir = root
 		if output, err := command.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", name, err, output)

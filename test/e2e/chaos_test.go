@@ -51,7 +51,8 @@ func (c *chaos) faultFor(r *http.Request) controlplane.Fault {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.writes++; c.writes%10 != 0 {
+	c.writes++
+	if c.writes%10 != 0 {
 		return controlplane.NoFault
 	}
 	c.injected++

@@ -47,8 +47,8 @@ func verdictRows(nodes []replay.NodeVerdict) [][]string {
 		key := [3]string{node.Verdict, node.Reason, node.Node}
 		if node.Filter != "" {
 			key[0] += " by " + node.Filter
-		} else if node.Line > 0 {
-			key[0] += " on line " + strconv.Itoa(node.Line)
+		} else if node.Rule != "" {
+			key[0] += " on " + node.Rule
 		}
 		if len(nodes) > maxRows {
 			key[2] = ""
@@ -106,7 +106,8 @@ func writeOutages(page *message.Page, run replay.SurvivalRun) {
 	var harmful []replay.Outage
 	var harmless []string
 	for _, outage := range run.Outages {
-		if outage.Domain = cmp.Or(outage.Domain, "(none)"); len(outage.Down)+len(outage.Stranded) > 0 {
+		outage.Domain = cmp.Or(outage.Domain, "(none)")
+		if len(outage.Down)+len(outage.Stranded) > 0 {
 			harmful = append(harmful, outage)
 		} else {
 			harmless = append(harmless, outage.Domain)

@@ -54,7 +54,7 @@ func (q *question[T]) answer(cmd *cobra.Command, ask func(context.Context, *clus
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		opts.Progress = func(p replay.Progress) { meter.Update(p.Step, p.Done, p.Total) }
 	}
-	opts.Notify = func(message string) { message.Warn(stderr, message) }
+	opts.Notify = func(text string) { message.Warn(stderr, text) }
 	result, err := ask(cmd.Context(), snap, opts)
 	meter.Clear()
 	if err != nil {

@@ -51,7 +51,8 @@ func parseScale(text string) (replay.Scale, error) {
 func parseLabel(text string) (change replay.LabelChange, err error) {
 	nodes, label, _ := strings.Cut(text, ":")
 	key, value, sets := strings.Cut(label, "=")
-	if change.Nodes, change.Key, change.Value = nodes, key, value; !sets {
+	change.Nodes, change.Key, change.Value = nodes, key, value
+	if !sets {
 		change.Key, change.Remove = strings.CutSuffix(key, "-")
 	}
 	if nodes == "" || !sets && !change.Remove {

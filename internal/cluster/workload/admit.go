@@ -8,6 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/kubernetes/pkg/apis/core"
+	coreconversion "k8s.io/kubernetes/pkg/apis/core/v1"
+	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
 )
 
 // Adopt returns a pod of the input as the scheduler should see it.
@@ -42,29 +46,22 @@ func (f *Factory) resolvePriority(pod *corev1.Pod) {
 	if class := f.priorityClasses[name]; class != nil {
 		pod.Spec.Priority, pod.Spec.PreemptionPolicy = &class.Value, class.PreemptionPolicy
 	} else if name != "" {
-		f.notes.Add("priority classes that the input lacks count as priority 0", name)
+		f.warnings.Add("priority classes that the input lacks count as priority 0", name)
 	}
 }
 
-// applyLimitRanges fills in default requests. The scheduler does not read limits.
 func (f *Factory) applyLimitRanges(pod *corev1.Pod) {
-	for _, limitRange := range f.limitRanges[pod.Namespace] {
-		for _, limit := range limitRange.Spec.Limits {
-			if limit.Type == corev1.LimitTypeContainer {
-				defaultRequests(pod.Spec.InitContainers, limit.DefaultRequest)
-				defaultRequests(pod.Spec.Containers, limit.DefaultRequest)
-			}
-		}
+	limitRanges := f.limitRanges[pod.Namespace]
+	if len(limitRanges) == 0 {
+		return
 	}
-}
-
-func defaultRequests(containers []corev1.Container, defaults corev1.ResourceList) {
-	for i := range containers {
-		requests := corev1.ResourceList{}
-		maps.Copy(requests, defaults)
-		maps.Copy(requests, containers[i].Resources.Requests)
-		containers[i].Resources.Requests = requests
+	// The admission plugin works on the internal type. None of these steps has a way to fail.
+	var internal core.Pod
+	utilruntime.Must(coreconversion.Convert_v1_PodSpec_To_core_PodSpec(&pod.Spec, &internal.Spec, nil))
+	for _, limitRange := range limitRanges {
+		utilruntime.Must(limitranger.PodMutateLimitFunc(limitRange, &internal))
 	}
+	utilruntime.Must(coreconversion.Convert_core_PodSpec_To_v1_PodSpec(&internal.Spec, &pod.Spec, nil))
 }
 
 func (f *Factory) applyRuntimeClass(pod *corev1.Pod) {
@@ -73,7 +70,7 @@ func (f *Factory) applyRuntimeClass(pod *corev1.Pod) {
 	}
 	class := f.runtimeClasses[*pod.Spec.RuntimeClassName]
 	if class == nil {
-		f.notes.Add("runtime classes that the input lacks add no overhead and no node selector", *pod.Spec.RuntimeClassName)
+		f.warnings.Add("runtime classes that the input lacks add no overhead and no node selector", *pod.Spec.RuntimeClassName)
 		return
 	}
 	if class.Overhead != nil {
@@ -91,7 +88,7 @@ func (f *Factory) applyRuntimeClass(pod *corev1.Pod) {
 func (f *Factory) dropDeviceClaims(pod *corev1.Pod) {
 	if len(pod.Spec.ResourceClaims) > 0 {
 		pod.Spec.ResourceClaims = nil
-		f.notes.Add("device claims (resourceClaims) are not simulated, so these pods' claims fit anywhere", pod.Namespace+"/"+pod.Name)
+		f.warnings.Add("device claims (resourceClaims) are not simulated, so these pods' claims fit anywhere", pod.Namespace+"/"+pod.Name)
 	}
 }
 

@@ -14,19 +14,19 @@ import (
 
 // Factory makes and admits pods for one snapshot, which it leaves unchanged.
 type Factory struct {
-	notes           *message.Warnings
+	warnings        *message.Warnings
 	priorityClasses map[string]*schedulingv1.PriorityClass
 	runtimeClasses  map[string]*nodev1.RuntimeClass
 	limitRanges     map[string][]*corev1.LimitRange
 	storage         storage
-	// names holds the namespace/name of the input's pods, which new pods must not take.
+	// names holds the namespace/name of every pod so far, which new pods must not take.
 	names sets.Set[string]
 }
 
-// NewFactory returns a factory that reports its assumptions to notes.
-func NewFactory(snap *cluster.Snapshot, notes *message.Warnings) *Factory {
+// NewFactory returns a factory that reports its assumptions to warnings.
+func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 	f := &Factory{
-		notes: notes, storage: newStorage(snap), names: sets.New[string](),
+		warnings: warnings, storage: newStorage(snap), names: sets.New[string](),
 		priorityClasses: map[string]*schedulingv1.PriorityClass{},
 		runtimeClasses:  map[string]*nodev1.RuntimeClass{},
 		limitRanges:     map[string][]*corev1.LimitRange{},

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -109,7 +108,8 @@ func (r *Revision) nextName() string {
 		for i, rest := 0, r.suffix; i < suffixLength; i, rest = i+1, rest/uint64(len(suffixAlphabet)) {
 			name = append(name, suffixAlphabet[rest%uint64(len(suffixAlphabet))])
 		}
-		if !r.factory.names.Has(r.prototype.Namespace + "/" + string(name)) {
+		if key := r.prototype.Namespace + "/" + string(name); !r.factory.names.Has(key) {
+			r.factory.names.Insert(key)
 			return string(name)
 		}
 	}
@@ -126,20 +126,6 @@ func (r *Revision) giveIdentity(pod *corev1.Pod, ordinal int) {
 		others := slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == template.Name })
 		pod.Spec.Volumes = slices.Concat(others, []corev1.Volume{claimVolume(template.Name, name)})
 	}
-}
-
-// DaemonNodes returns the nodes on which the DaemonSet controller would run the revision.
-func (r *Revision) DaemonNodes(nodes []*corev1.Node) []*corev1.Node {
-	spec := &r.prototype.Spec
-	affinity := nodeaffinity.GetRequiredNodeAffinity(r.prototype)
-	var eligible []*corev1.Node
-	for _, node := range nodes {
-		match, _ := affinity.Match(node)
-		if match && (spec.NodeName == "" || spec.NodeName == node.Name) && len(policy.BlockingTaints(node, spec.Tolerations)) == 0 {
-			eligible = append(eligible, node)
-		}
-	}
-	return eligible
 }
 
 // DaemonPod returns a DaemonSet's pod for a node.

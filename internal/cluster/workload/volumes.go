@@ -7,16 +7,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
+	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 )
-
-const defaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
 
 // storage holds claims and volumes as the volume controllers would have left them.
 type storage struct {
@@ -32,11 +33,14 @@ func newStorage(snap *cluster.Snapshot) storage {
 		claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{}, volumes: map[string]*corev1.PersistentVolume{},
 		reservedFor: map[types.NamespacedName]string{}, classes: map[string]*storagev1.StorageClass{},
 	}
+	classes := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
 	for _, class := range snap.StorageClasses {
 		s.classes[class.Name] = class
-		if class.Annotations[defaultClassAnnotation] == "true" {
-			s.defaultClass = &class.Name
-		}
+		utilruntime.Must(classes.Add(class))
+	}
+	// Listing a cache does not fail.
+	if class, _ := volumeutil.GetDefaultClass(storagelisters.NewStorageClassLister(classes)); class != nil {
+		s.defaultClass = &class.Name
 	}
 	for _, given := range snap.PersistentVolumes {
 		pv := *given
@@ -129,31 +133,18 @@ func (f *Factory) resolveVolumes(pod *corev1.Pod) {
 		if key.Name == "" || f.storage.locatable(claim) {
 			return false
 		}
-		f.notes.Add("the input does not tell where these volume claims' volumes are, so they fit anywhere", key.String())
+		f.warnings.Add("the input does not tell where these volume claims' volumes are, so they fit anywhere", key.String())
 		return true
 	})
 }
 
-// Displaced returns a pod that has lost its node. The volumes that were provisioned for it there
-// are taken to be good in that node's zone; the scheduler would hold it to the node itself.
-func (f *Factory) Displaced(pod *corev1.Pod, from *corev1.Node) *corev1.Pod {
-	displaced := *pod
-	displaced.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool {
-		key, claim := f.storage.claimOf(pod, &v)
-		if claim == nil || v.Ephemeral != nil {
-			// An ephemeral volume is made anew wherever the pod goes.
-			return claim != nil
+// WarnOfProvisionedVolumes is for a pod that loses its node after the simulation gave it volumes there.
+func (f *Factory) WarnOfProvisionedVolumes(pod *corev1.Pod) {
+	for _, v := range pod.Spec.Volumes {
+		if key, claim := f.storage.claimOf(pod, &v); claim != nil && v.Ephemeral == nil && f.storage.isProvisioned(claim) {
+			f.warnings.Add("these claims' volumes are yet to be provisioned, and are taken to be good anywhere in their first zone", key.String())
 		}
-		if !f.storage.isProvisioned(claim) {
-			return false
-		}
-		f.notes.Add("these claims' volumes are yet to be provisioned, and are taken to be good anywhere in their first zone", key.String())
-		if zone, ok := from.Labels[corev1.LabelTopologyZone]; ok {
-			displaced.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelTopologyZone: zone})
-		}
-		return true
-	})
-	return &displaced
+	}
 }
 
 func claimVolume(name, claimName string) corev1.Volume {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
@@ -42,6 +43,11 @@ type Engine struct {
 	sched     *scheduler.Scheduler
 	snapshot  *cache.Snapshot
 	informers informers.SharedInformerFactory
+	// written holds what plugins sent to the API server.
+	written []runtime.Object
+	// undo holds the steps that undo the current Try.
+	undo   []func() error
+	trying bool
 }
 
 // New builds an engine with an empty cluster. Close releases it.
@@ -54,6 +60,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	e.ctx, e.stop = context.WithCancel(klog.NewContext(ctx, e.logger))
 	// The informers never start: Store fills their caches, and nothing reads the client.
 	client := fake.NewSimpleClientset()
+	client.PrependReactor("update", "*", e.recordWrite)
 	e.informers = informers.NewSharedInformerFactory(client, 0)
 	e.sched, err = scheduler.New(e.ctx, client, e.informers, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
@@ -76,21 +83,40 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 func (e *Engine) Close() { e.stop() }
 
 // AddNode adds a node. Repeatable placements need nodes added in a fixed order.
-func (e *Engine) AddNode(node *corev1.Node) { e.sched.Cache.AddNode(e.logger, node) }
+func (e *Engine) AddNode(node *corev1.Node) {
+	e.sched.Cache.AddNode(e.logger, node)
+	e.OnUndo(func() error { return e.RemoveNode(node) })
+}
 
 // UpdateNode replaces a node.
 func (e *Engine) UpdateNode(before, after *corev1.Node) {
 	e.sched.Cache.UpdateNode(e.logger, before, after)
+	e.OnUndo(func() error {
+		e.UpdateNode(after, before)
+		return nil
+	})
 }
 
 // RemoveNode removes a node, whose pods should be gone.
-func (e *Engine) RemoveNode(node *corev1.Node) error { return e.sched.Cache.RemoveNode(e.logger, node) }
+func (e *Engine) RemoveNode(node *corev1.Node) error {
+	e.OnUndo(func() error {
+		e.AddNode(node)
+		return nil
+	})
+	return e.sched.Cache.RemoveNode(e.logger, node)
+}
 
 // AddPod adds a pod that has a nodeName.
-func (e *Engine) AddPod(pod *corev1.Pod) error { return e.sched.Cache.AddPod(e.logger, pod) }
+func (e *Engine) AddPod(pod *corev1.Pod) error {
+	e.OnUndo(func() error { return e.RemovePod(pod) })
+	return e.sched.Cache.AddPod(e.logger, pod)
+}
 
 // RemovePod removes a pod that was added or placed.
-func (e *Engine) RemovePod(pod *corev1.Pod) error { return e.sched.Cache.RemovePod(e.logger, pod) }
+func (e *Engine) RemovePod(pod *corev1.Pod) error {
+	e.OnUndo(func() error { return e.AddPod(pod) })
+	return e.sched.Cache.RemovePod(e.logger, pod)
+}
 
 // Result is the outcome of one scheduling cycle.
 type Result struct {
@@ -106,6 +132,15 @@ type Result struct {
 
 // Place runs a scheduling cycle for an unbound pod, and binds the pod if it finds a node.
 func (e *Engine) Place(side Side, pod *corev1.Pod) (Result, error) {
+	result, err := e.Choose(side, pod)
+	if err != nil || result.Pod == nil {
+		return result, err
+	}
+	return result, e.AddPod(result.Pod)
+}
+
+// Choose is Place, except that it binds only the pod's volumes. The caller adds the pod.
+func (e *Engine) Choose(side Side, pod *corev1.Pod) (Result, error) {
 	if err := e.ctx.Err(); err != nil {
 		return Result{}, err
 	}
@@ -151,12 +186,10 @@ func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, er
 	}
 	bound := *pod
 	bound.Spec.NodeName = chosen.SuggestedHost
-	// Without Reserve, two pods would take one volume.
-	if status := profile.RunReservePluginsReserve(e.ctx, state, &bound, chosen.SuggestedHost); !status.IsSuccess() {
-		profile.RunReservePluginsUnreserve(e.ctx, state, &bound, chosen.SuggestedHost)
-		return Result{Reason: status.Message()}, nil
+	if refusal, err := e.bindVolumes(profile, state, &bound); refusal != nil || err != nil {
+		return Result{Reason: refusal.Message()}, err
 	}
-	return Result{Pod: &bound}, e.AddPod(&bound)
+	return Result{Pod: &bound}, nil
 }
 
 func (e *Engine) diagnose(profile framework.Framework, state fwk.CycleState, unfit *framework.FitError) Result {

@@ -43,7 +43,8 @@ func (e *Engine) Probe(side Side, pod *corev1.Pod) (*Probe, error) {
 		return names
 	})
 	// The node names that PreFilter may return only save work: Filter refuses the others too.
-	switch _, status, _ := p.profile.RunPreFilterPlugins(e.ctx, p.state, pod); {
+	_, status, _ := p.profile.RunPreFilterPlugins(e.ctx, p.state, pod)
+	switch {
 	case status.IsRejected():
 		p.Refusal = status
 	case !status.IsSuccess():
@@ -113,25 +114,20 @@ func Unbound(pod *corev1.Pod) *corev1.Pod {
 	return &unbound
 }
 
-// WouldSpread reports whether a bound pod, lifted off its node, would move for the sake of
-// ranking line 2 or 4.
-func (e *Engine) WouldSpread(pod *corev1.Pod) (moves bool, err error) {
-	if err := e.RemovePod(pod); err != nil {
-		return false, err
+// SpreadsAwayFrom reports whether anti-affinity or spread would take the pod to another node than
+// this one. It is for a probe of our side.
+func (p *Probe) SpreadsAwayFrom(nodeName string) (bool, error) {
+	if p.Refusal != nil {
+		return false, nil
 	}
-	defer func() { err = errors.Join(err, e.AddPod(pod)) }()
-	probe, err := e.Probe(Ours, Unbound(pod))
-	if err != nil || probe.Refusal != nil {
-		return false, err
-	}
-	order, err := probe.Ranking()
+	order, err := p.Ranking()
 	if err != nil || !order.Spreads() {
 		return false, err
 	}
-	home, err := e.snapshot.Get(pod.Spec.NodeName)
+	home, err := p.engine.snapshot.Get(nodeName)
 	if err != nil {
 		return false, err
 	}
-	line, better := order.Improves(home, ranking.OneByOne(func(node fwk.NodeInfo) bool { return probe.Filter(node).IsSuccess() }))
-	return better && line.Spreads(), nil
+	rule, better := order.Improves(home, ranking.OneByOne(func(node fwk.NodeInfo) bool { return p.Filter(node).IsSuccess() }))
+	return better && rule.Spreads(), nil
 }

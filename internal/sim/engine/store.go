@@ -31,15 +31,29 @@ func Store[T metav1.Object](e *Engine, objects ...T) error {
 		if informer == nil {
 			return fmt.Errorf("no plugin reads a %T", object)
 		}
-		item, _, err := informer.GetIndexer().Get(object)
-		if stored, ok := item.(metav1.Object); err == nil && (!ok || stored.GetUID() != object.GetUID()) {
-			err = informer.GetIndexer().Add(object)
+		// The cache fails only for what has no name and namespace.
+		item, _, _ := informer.GetIndexer().Get(object)
+		if stored, ok := item.(metav1.Object); ok && stored.GetUID() == object.GetUID() {
+			continue
 		}
-		if err != nil {
+		if err := e.put(object); err != nil {
 			return fmt.Errorf("storing %s: %w", object.GetName(), err)
 		}
 	}
 	return nil
+}
+
+// put adds or replaces an object.
+func (e *Engine) put(object metav1.Object) error {
+	store := e.informerFor(object).GetIndexer()
+	earlier, existed, err := store.Get(object)
+	e.OnUndo(func() error {
+		if existed {
+			return store.Add(earlier)
+		}
+		return store.Delete(object)
+	})
+	return errors.Join(err, store.Add(object))
 }
 
 func (e *Engine) informerFor(object metav1.Object) cache.SharedIndexInformer {

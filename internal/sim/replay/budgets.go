@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 
 // blockingBudgets returns the disruption budgets that allow fewer evictions than a drain needs.
 func (r *run) blockingBudgets() ([]Budget, error) {
-	if len(r.changes.drained) == 0 {
+	if len(r.drained) == 0 {
 		return nil, nil
 	}
 	var blocking []Budget
@@ -32,7 +33,7 @@ func (r *run) blockingBudgets() ([]Budget, error) {
 			text = "these disruption budgets would block the drain for good"
 		}
 		if r.name == RunRoleScheduler || budget.Allowed == 0 {
-			r.notes.Add(text, pdb.Namespace+"/"+pdb.Name)
+			r.warnings.Add(text, pdb.Namespace+"/"+pdb.Name)
 		}
 	}
 	return blocking, nil
@@ -48,20 +49,17 @@ func (r *run) judgeBudget(pdb *policyv1.PodDisruptionBudget) (Budget, error) {
 		return pod.Namespace == pdb.Namespace && pod.DeletionTimestamp == nil && selector.Matches(labels.Set(pod.Labels))
 	}
 	var expected, healthy, unready, homeless int
-	for _, e := range r.pods {
-		if guards(e.written) {
-			expected++
-			healthy += oneIf(e.recordedNode != "" && !isUnready(e.written))
-			if r.changes.drained.Has(e.recordedNode) && r.changes.evicts(e) {
-				budget.Evicted++
-				unready += oneIf(isUnready(e.written))
-			}
+	for _, p := range r.Pods() {
+		before := cmp.Or(r.evicted[p], p.Object)
+		if !guards(before) {
+			continue
 		}
-	}
-	for _, p := range r.live {
-		if guards(p.pod) {
-			healthy += oneIf(p.node() != "" && p.scaledUp)
-			homeless += oneIf(p.node() == "" && r.changes.drained.Has(p.recordedNode) && !isUnready(p.written))
+		expected++
+		healthy += oneIf(before.Spec.NodeName != "" && !isUnready(before))
+		if r.evicted[p] != nil && r.drained.Has(p.RecordedNode) {
+			budget.Evicted++
+			unready += oneIf(isUnready(before))
+			homeless += oneIf(p.Node() == "" && !isUnready(before))
 		}
 	}
 	needed, err := healthyNeeded(pdb.Spec, expected)

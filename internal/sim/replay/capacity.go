@@ -13,6 +13,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
@@ -50,64 +51,58 @@ type Refusal struct {
 }
 
 // Capacity adds replicas of a workload, after placement, until one finds no node.
-func Capacity(ctx context.Context, snap *cluster.Snapshot, opts Options, workload string) (*CapacityReport, error) {
-	s, err := newScenario(snap, opts)
-	if err != nil {
-		return nil, err
-	}
-	id, err := s.scalable(workload)
-	if err != nil {
-		return nil, err
-	}
+func Capacity(ctx context.Context, snap *cluster.Snapshot, opts Options, name string) (*CapacityReport, error) {
 	if slices.Contains(opts.Runs, RunRecorded) {
 		return nil, errors.New("--runs: the recorded run places nothing; for the cluster as it is, use --keep-bound")
 	}
-	report := &CapacityReport{
-		TypeMeta: typeMeta("CapacityReport"), Namespace: id.namespace, Workload: id.name, PerNode: map[string]int{}, Refusals: []Refusal{},
-	}
-	if err := s.playOne(ctx, func(r *run) error { return r.fill(id, report) }); err != nil {
-		return nil, err
-	}
-	report.Input = s.input()
-	return report, nil
+	return oneRun(ctx, &simulation{snap: snap, opts: opts}, func(r *run) (*CapacityReport, error) {
+		w, err := r.scalable(name)
+		if err != nil {
+			return nil, err
+		}
+		if w.Source != nil && w.Source.Template.Spec.NodeName != "" {
+			return nil, errors.New("the workload's template names its node, so no scheduler has a say in how many fit")
+		}
+		if err := r.play(); err != nil {
+			return nil, err
+		}
+		report := &CapacityReport{
+			TypeMeta: typeMeta("CapacityReport"), Run: r.name, Namespace: w.Namespace, Workload: w.Name, PerNode: map[string]int{}, Refusals: []Refusal{},
+		}
+		err = r.fill(w, report)
+		report.Input = r.input()
+		return report, err
+	})
 }
 
-func (r *run) fill(id workloadID, report *CapacityReport) error {
-	report.Run = r.name
-	for _, p := range r.live {
-		if p.workloadID() == id && p.pod.DeletionTimestamp == nil {
-			report.Placed += oneIf(p.node() != "")
-			report.Pending += oneIf(p.node() == "")
-		}
+func (r *run) fill(w *sim.Workload, report *CapacityReport) error {
+	for _, p := range w.Replicas() {
+		report.Placed += oneIf(p.Node() != "")
+		report.Pending += oneIf(p.Node() == "")
 	}
-	for next := r.replicaMaker(id); !report.Unbounded; {
+	belowLimit := limits.Pods - len(r.Pods())
+	for p, err := range r.NewReplicas(w) {
 		r.opts.progress("adding replicas", report.More, 0)
-		e := next()
-		if e.written.Spec.NodeName != "" {
-			return errors.New("the workload's template names its node, so no scheduler has a say in how many fit")
-		}
-		p, err := r.create(e)
 		if err == nil {
-			err = r.place(p)
+			err = r.Place(p)
 		}
 		if err != nil {
 			return err
 		}
-		if p.node() == "" {
-			return r.tallyRefusals(p, report)
+		if p.Node() == "" {
+			return r.Probe(p, report.countRefusals)
 		}
 		report.More++
-		report.PerNode[p.node()]++
-		report.Unbounded = len(r.live) >= limits.Pods || r.snap.UnlimitedNodes.Has(p.node()) && report.PerNode[p.node()] > usualPodLimit
+		report.PerNode[p.Node()]++
+		if report.More >= belowLimit || r.unlimited.Has(p.Node()) && report.PerNode[p.Node()] > usualPodLimit {
+			break
+		}
 	}
+	report.Unbounded = true
 	return nil
 }
 
-func (r *run) tallyRefusals(p *placement, report *CapacityReport) error {
-	probe, err := r.engine.Probe(r.side(p.entry), engine.Unbound(p.pod))
-	if err != nil {
-		return err
-	}
+func (report *CapacityReport) countRefusals(probe *engine.Probe) error {
 	nodes := map[Refusal]int{}
 	for _, node := range probe.Nodes {
 		status := probe.Filter(node)

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +11,8 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
-	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
@@ -50,103 +49,66 @@ type NodeVerdict struct {
 	Verdict string `json:"verdict"`
 	// Filter is the plugin that refused the node.
 	Filter string `json:"filter,omitempty"`
-	// Line is the ranking line on which the node lost.
+	// Rule names the ranking's rule by which the node lost, and Line gives its number.
+	Rule   string `json:"rule,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
 
 // Explain explains a pod. A workload's name stands for a pending pod of it, or else its first.
 func Explain(ctx context.Context, snap *cluster.Snapshot, opts Options, name string) (*Explanation, error) {
-	s, err := newScenario(snap, opts)
-	if err != nil {
-		return nil, err
-	}
-	isMeant, err := s.podPicker(name)
-	if err != nil {
-		return nil, err
-	}
-	// Only the cluster at a pod's turn explains its node, so the first pod is watched then.
-	var watched *placement
-	var verdicts []NodeVerdict
-	s.onPlaced = func(r *run, p *placement) (err error) {
-		if isMeant(p.entry) && (watched == nil || watched.deleted) {
-			watched = p
-			verdicts, err = r.verdicts(p, p.node())
+	return oneRun(ctx, &simulation{snap: snap, opts: opts}, func(r *run) (*Explanation, error) {
+		isMeant, err := r.podPicker(name)
+		if err != nil {
+			return nil, err
 		}
-		return err
-	}
-	var out *Explanation
-	err = s.playOne(ctx, func(r *run) (err error) {
-		meant := slices.DeleteFunc(slices.Clone(r.live), func(p *placement) bool { return !isMeant(p.entry) })
-		if len(meant) == 0 {
-			return fmt.Errorf("%q has no pod at the end of the %s run", name, r.name)
+		// Only the cluster at a pod's turn explains its node, so the first pod is watched then.
+		var watched *sim.Pod
+		var verdicts []NodeVerdict
+		r.onPlaced = func(p *sim.Pod) (err error) {
+			if isMeant(p) && (watched == nil || watched.Deleted) {
+				watched = p
+				verdicts, err = r.verdicts(p, p.Node())
+			}
+			return err
 		}
-		p := meant[0]
-		if i := slices.IndexFunc(meant, func(p *placement) bool { return p.node() == "" }); i >= 0 {
-			p, verdicts = meant[i], nil
-		} else if slices.Contains(meant, watched) {
-			p = watched
-		} else {
-			verdicts = nil
+		if err := r.play(); err != nil {
+			return nil, err
 		}
-		out, err = r.explain(p, verdicts)
-		return err
+		meant := slices.DeleteFunc(r.Pods(), func(p *sim.Pod) bool { return !isMeant(p) })
+		pending := slices.IndexFunc(meant, func(p *sim.Pod) bool { return p.Node() == "" })
+		switch {
+		case len(meant) == 0:
+			return nil, fmt.Errorf("%q has no pod at the end of the %s run", name, r.name)
+		case pending >= 0:
+			return r.explain(meant[pending], nil)
+		case slices.Contains(meant, watched):
+			return r.explain(watched, verdicts)
+		}
+		return r.explain(meant[0], nil)
 	})
-	if err != nil {
-		return nil, err
-	}
-	out.Input = s.input()
-	return out, nil
 }
 
-func (s *scenario) podPicker(name string) (func(*entry) bool, error) {
-	podID := func(e *entry) workloadID { return workloadID{e.written.Namespace, policy.KindPod, e.written.Name} }
-	var pods []workloadID
-	for _, e := range slices.Concat((&run{scenario: s}).daemonEntries(), s.pods) {
-		pods = append(pods, podID(e))
-	}
-	candidates, identify := pods, podID
-	if !slices.ContainsFunc(pods, func(id workloadID) bool { return id.matches(name) }) {
-		candidates, identify = slices.Concat(s.workloadIDs(), pods), (*entry).workloadID
-	}
-	id, err := s.theOne(candidates, name, "pod or workload")
-	return func(e *entry) bool { return identify(e) == id }, err
-}
-
-func (r *run) explain(p *placement, verdicts []NodeVerdict) (out *Explanation, err error) {
+func (r *run) explain(p *sim.Pod, verdicts []NodeVerdict) (out *Explanation, err error) {
 	out = &Explanation{
-		TypeMeta: typeMeta("Explanation"), Run: r.name, Pod: r.describePod(p), Profile: string(r.side(p.entry)),
-		Rule: r.policies.Why(p.written), Nodes: verdicts, Fixes: []Fix{},
+		TypeMeta: typeMeta("Explanation"), Run: r.name, Pod: r.describePod(p), Profile: string(r.SchedulerOf(p)),
+		Rule: r.Policies.Why(p.Object), Nodes: verdicts, Fixes: []Fix{},
 	}
 	if verdicts == nil {
-		out.Stayed = p.node() != ""
+		out.Stayed = p.Node() != ""
 		out.Nodes, err = r.verdicts(p, "")
 	}
-	if err == nil && p.queued() {
+	if err == nil && p.Queued() {
 		out.Fixes, err = r.fixes(p)
 	}
+	out.Input = r.input()
 	return out, err
 }
 
-// probing runs inspect on a cycle for the pod, with the pod lifted off its node meanwhile.
-func (r *run) probing(p *placement, inspect func(*engine.Probe) error) (err error) {
-	if p.node() != "" {
-		if err := r.engine.RemovePod(p.pod); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, r.engine.AddPod(p.pod)) }()
-	}
-	probe, err := r.engine.Probe(r.side(p.entry), engine.Unbound(p.pod))
-	if err != nil {
-		return err
-	}
-	return inspect(probe)
-}
-
 // verdicts judges every node against the chosen one, or against the best if none is given.
-func (r *run) verdicts(p *placement, chosen string) ([]NodeVerdict, error) {
+func (r *run) verdicts(p *sim.Pod, chosen string) ([]NodeVerdict, error) {
 	verdicts := []NodeVerdict{}
-	err := r.probing(p, func(probe *engine.Probe) (err error) {
+	err := r.Probe(p, func(probe *engine.Probe) (err error) {
 		var feasible []fwk.NodeInfo
 		var refused []NodeVerdict
 		for _, node := range probe.Nodes {
@@ -158,7 +120,7 @@ func (r *run) verdicts(p *placement, chosen string) ([]NodeVerdict, error) {
 		}
 		var ranked []NodeVerdict
 		if len(feasible) > 0 {
-			ranked, err = rank(probe, r.side(p.entry), feasible, chosen)
+			ranked, err = rank(probe, r.SchedulerOf(p), feasible, chosen)
 		}
 		slices.SortFunc(refused, func(a, b NodeVerdict) int {
 			return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Node, b.Node))
@@ -176,7 +138,8 @@ func rank(probe *engine.Probe, side engine.Side, feasible []fwk.NodeInfo, chosen
 	}
 	var order *ranking.Ranking
 	if side == engine.Ours {
-		if order, err = probe.Ranking(); err != nil {
+		order, err = probe.Ranking()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -193,10 +156,11 @@ func rank(probe *engine.Probe, side engine.Side, feasible []fwk.NodeInfo, chosen
 	for _, i := range positions[1:] {
 		verdict := NodeVerdict{Node: scores[i].Name, Verdict: VerdictLost, Reason: scoreGap(scores[i], scores[winner])}
 		if order != nil {
-			verdict.Line = ranking.RuleStockScores.Line()
+			rule := ranking.RuleStockScores
 			if difference, differ := order.Compare(feasible[i], feasible[winner]); differ {
-				verdict.Line, verdict.Reason = difference.Rule.Line(), difference.String()
+				rule, verdict.Reason = difference.Rule, difference.String()
 			}
+			verdict.Rule, verdict.Line = rule.String(), rule.Line()
 		}
 		verdicts = append(verdicts, verdict)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -50,42 +51,32 @@ type Exported struct {
 // Export returns the cluster at the end of one run. Its pods are effective pods, so that their
 // roles hold under a scheduler that knows of none.
 func Export(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Exported, error) {
-	s, err := newScenario(snap, opts)
-	if err != nil {
-		return nil, err
-	}
-	results := map[*placement]map[string]string{}
-	s.onPlaced = func(r *run, p *placement) (err error) {
-		results[p], err = r.resultAnnotations(p)
-		return err
-	}
-	var out *Exported
-	err = s.playOne(ctx, func(r *run) error {
-		for _, p := range r.live {
-			if p.queued() {
-				if err := s.onPlaced(r, p); err != nil {
-					return err
-				}
+	return oneRun(ctx, &simulation{snap: snap, opts: opts}, func(r *run) (*Exported, error) {
+		results := map[*sim.Pod]map[string]string{}
+		r.onPlaced = func(p *sim.Pod) (err error) {
+			results[p], err = r.resultAnnotations(p)
+			return err
+		}
+		if err := r.play(); err != nil {
+			return nil, err
+		}
+		for _, p := range r.waiting() {
+			if err := r.onPlaced(p); err != nil {
+				return nil, err
 			}
 		}
-		out = r.export(results)
-		return nil
+		return r.export(results), nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	out.Input = s.input()
-	return out, nil
 }
 
-func (r *run) export(results map[*placement]map[string]string) *Exported {
+func (r *run) export(results map[*sim.Pod]map[string]string) *Exported {
 	var pods []*corev1.Pod
 	claims := map[string]*corev1.PersistentVolumeClaim{}
 	namespaces, classes := byName(r.snap.Namespaces), byName(r.snap.PriorityClasses)
-	for _, p := range r.live {
+	for _, p := range r.Pods() {
 		pod := r.exportedPod(p, results[p])
 		pods = append(pods, pod)
-		for _, claim := range r.factory.ClaimsOf(pod) {
+		for _, claim := range r.Factory.ClaimsOf(pod) {
 			claims[claim.Namespace+"/"+claim.Name] = claim
 		}
 		// An API server takes no pod whose namespace or priority class is missing.
@@ -99,7 +90,8 @@ func (r *run) export(results map[*placement]map[string]string) *Exported {
 		claims[key] = cmp.Or(claims[key], claim)
 	}
 	out := &Exported{
-		Pods: items(pods), Nodes: items(r.snap.Nodes), PersistentVolumes: items(r.factory.Volumes()),
+		Input: r.input(),
+		Pods:  items(pods), Nodes: items(r.Nodes()), PersistentVolumes: items(r.Factory.Volumes()),
 		PersistentVolumeClaims: items(sortedValues(claims)), StorageClasses: items(r.snap.StorageClasses),
 		PriorityClasses: items(sortedValues(classes)), Namespaces: items(sortedValues(namespaces)),
 		SchedulerConfig: metav1.TypeMeta{APIVersion: configv1.SchemeGroupVersion.String(), Kind: "KubeSchedulerConfiguration"},
@@ -114,10 +106,10 @@ func (r *run) export(results map[*placement]map[string]string) *Exported {
 	return out
 }
 
-func (r *run) exportedPod(p *placement, results map[string]string) *corev1.Pod {
-	pod := *p.pod
-	if r.name == RunRoleScheduler && r.covers(p.entry) {
-		pod = *policy.Effective(p.pod, p.role)
+func (r *run) exportedPod(p *sim.Pod, results map[string]string) *corev1.Pod {
+	pod := *p.Object
+	if r.name == RunRoleScheduler && r.covers(p) {
+		pod = *policy.Effective(p.Object, p.Role)
 	}
 	annotations := maps.Collect(maps.All(results))
 	for _, key := range []string{v1alpha1.AppliedAnnotation, corev1.MirrorPodAnnotationKey} {
@@ -126,7 +118,7 @@ func (r *run) exportedPod(p *placement, results map[string]string) *corev1.Pod {
 		}
 	}
 	pod.Annotations, pod.Status = annotations, corev1.PodStatus{Phase: corev1.PodPending}
-	if p.node() != "" {
+	if p.Node() != "" {
 		pod.Status.Phase = corev1.PodRunning
 	}
 	return workload.Creatable(&pod)
@@ -180,12 +172,13 @@ func (b byNodeAndPlugin) String() string {
 }
 
 // resultAnnotations gives each plugin's result for the pod's node and the cluster's first nodes.
-func (r *run) resultAnnotations(p *placement) (map[string]string, error) {
+func (r *run) resultAnnotations(p *sim.Pod) (map[string]string, error) {
 	filtered, raw, final := byNodeAndPlugin{}, byNodeAndPlugin{}, byNodeAndPlugin{}
-	err := r.probing(p, func(probe *engine.Probe) error {
+	home := p.Node()
+	err := r.Probe(p, func(probe *engine.Probe) error {
 		var feasible []fwk.NodeInfo
 		for i, node := range probe.Nodes {
-			if name := node.Node().Name; i < annotatedNodes-1 || name == p.node() {
+			if name := node.Node().Name; i < annotatedNodes-1 || name == home {
 				status := probe.Filter(node)
 				for _, plugin := range probe.Passed(status) {
 					filtered.set(name, plugin, "passed")
@@ -210,7 +203,7 @@ func (r *run) resultAnnotations(p *placement) (map[string]string, error) {
 		return err
 	})
 	return map[string]string{
-		simulatorPrefix + "selected-node": p.node(), simulatorPrefix + "filter-result": filtered.String(),
+		simulatorPrefix + "selected-node": p.Node(), simulatorPrefix + "filter-result": filtered.String(),
 		simulatorPrefix + "score-result": raw.String(), simulatorPrefix + "finalscore-result": final.String(),
 	}, err
 }

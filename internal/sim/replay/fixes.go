@@ -2,7 +2,6 @@ package replay
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,11 +9,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/shortage"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
@@ -47,9 +46,9 @@ func (t *trial) change(kind, format string, args ...any) {
 }
 
 // fixes drafts changes for every node, and simulates the smallest of each kind.
-func (r *run) fixes(p *placement) ([]Fix, error) {
+func (r *run) fixes(p *sim.Pod) ([]Fix, error) {
 	var trials []*trial
-	err := r.probing(p, func(probe *engine.Probe) error {
+	err := r.Probe(p, func(probe *engine.Probe) error {
 		for _, node := range probe.Nodes {
 			trials = append(trials, r.draft(p, node))
 		}
@@ -66,7 +65,8 @@ func (r *run) fixes(p *placement) ([]Fix, error) {
 			continue
 		}
 		budget--
-		if found[kinds], err = r.works(p, t); found[kinds] {
+		found[kinds], err = r.works(p, t)
+		if found[kinds] {
 			fixes = append(fixes, t.Fix)
 		}
 	}
@@ -75,14 +75,14 @@ func (r *run) fixes(p *placement) ([]Fix, error) {
 
 // draft lists what stands between the pod and a node. Where that is only other pods' rules or
 // ports, it proposes another node of the same make.
-func (r *run) draft(p *placement, info fwk.NodeInfo) *trial {
+func (r *run) draft(p *sim.Pod, info fwk.NodeInfo) *trial {
 	before := info.Node()
-	node, pod := *before, engine.Unbound(p.pod)
+	node, pod := *before, engine.Unbound(p.Object)
 	node.Labels, node.Status.Allocatable = maps.Collect(maps.All(before.Labels)), before.Status.Allocatable.DeepCopy()
 	t := &trial{Fix: Fix{Node: node.Name}, before: before, node: &node, pod: pod}
 	effective, holder := pod, "the pod"
-	if r.side(p.entry) == engine.Ours && p.role != nil {
-		effective, holder = policy.Effective(pod, p.role), "role "+p.role.Name
+	if r.SchedulerOf(p) == engine.Ours && p.Role != nil {
+		effective, holder = policy.Effective(pod, p.Role), "role "+p.Role.Name
 	}
 	if !t.relabel(effective) {
 		t.node = nil
@@ -104,7 +104,7 @@ func (r *run) draft(p *placement, info fwk.NodeInfo) *trial {
 		t.change("free "+string(short.Resource), "make room for %s more %s on node %s", short.Amount, short.Resource, node.Name)
 	}
 	if len(t.Changes) == 0 {
-		t.before, t.node = nil, freshCopy(before, before.Name+"-another")
+		t.before, t.node = nil, sim.NodeLike(before, before.Name+"-another")
 		t.Node = t.node.Name
 		t.change("add", "add a node like %s", before.Name)
 	}
@@ -123,19 +123,15 @@ func (t *trial) tolerate(taint corev1.Taint, holder string) {
 
 // relabel changes the fewest labels that make the node meet the pod's selector and affinity.
 func (t *trial) relabel(pod *corev1.Pod) bool {
-	terms := []corev1.NodeSelectorTerm{{}}
-	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil && affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		terms = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
 	var best map[string]string
-	for _, term := range terms {
+	for _, term := range policy.RequiredNodeTerms(&pod.Spec) {
 		candidate := *t.node
 		candidate.Labels = maps.Clone(t.node.Labels)
 		maps.Copy(candidate.Labels, pod.Spec.NodeSelector)
 		for _, requirement := range term.MatchExpressions {
 			meet(candidate.Labels, requirement)
 		}
-		match, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&candidate)
+		match := policy.SelectsNode(&pod.Spec, &candidate)
 		keepsName := candidate.Labels[corev1.LabelHostname] == t.node.Labels[corev1.LabelHostname]
 		if match && keepsName && (best == nil || len(labelEdits(t.node.Labels, candidate.Labels)) < len(labelEdits(t.node.Labels, best))) {
 			best = candidate.Labels
@@ -189,18 +185,18 @@ func labelEdits(before, after map[string]string) []string {
 	return edits
 }
 
-// works makes the changes in the scheduler's cache, asks its filters, and undoes the changes.
-func (r *run) works(p *placement, t *trial) (fits bool, err error) {
-	if t.before == nil {
-		r.engine.AddNode(t.node)
-		defer func() { err = errors.Join(err, r.engine.RemoveNode(t.node)) }()
-	} else {
-		r.engine.UpdateNode(t.before, t.node)
-		defer r.engine.UpdateNode(t.node, t.before)
-	}
-	probe, err := r.engine.Probe(r.side(p.entry), t.pod)
-	if err != nil {
-		return false, err
-	}
-	return slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool { return node.Node() == t.node && probe.Filter(node).IsSuccess() }), nil
+// works makes the changes, asks the scheduler's filters, and undoes the changes.
+func (r *run) works(p *sim.Pod, t *trial) (fits bool, err error) {
+	err = r.Try(func() error {
+		if t.before == nil {
+			r.AddNode(t.node)
+		} else {
+			r.EditNode(t.Node, func(node *corev1.Node) { *node = *t.node })
+		}
+		return r.ProbeAs(r.SchedulerOf(p), p, t.pod, func(probe *engine.Probe) error {
+			fits = slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool { return node.Node().Name == t.Node && probe.Filter(node).IsSuccess() })
+			return nil
+		})
+	})
+	return fits, err
 }

@@ -5,76 +5,50 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
-
-// workloadID identifies a workload over all its revisions.
-type workloadID struct{ namespace, kind, name string }
-
-func (e *entry) workloadID() workloadID {
-	return workloadID{e.written.Namespace, e.workload.Kind, e.workload.Name}
-}
-
-// idOf returns the workload of the pods that a controller makes, which for a Job with a name like
-// a CronJob's is not the controller itself.
-func idOf(w *cluster.Workload) workloadID {
-	pods := policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)
-	return workloadID{w.Namespace, pods.Kind, pods.Name}
-}
-
-func (id workloadID) String() string { return id.namespace + "/" + id.name }
 
 // matches reports whether the workload answers to NAME or NAMESPACE/NAME, either of which may be
 // a glob, or to KIND/NAME as kubectl takes it.
-func (id workloadID) matches(pattern string) bool {
+func matches(id cluster.WorkloadID, pattern string) bool {
 	prefix, name, qualified := strings.Cut(pattern, "/")
 	if !qualified {
 		prefix, name = "*", pattern
 	}
-	if id.kind == policy.KindCronJob {
+	if id.Kind == policy.KindCronJob {
 		name = policy.WorkloadOfTemplate(policy.KindJob, name, &metav1.ObjectMeta{}).Name
 	}
-	return (policy.MatchGlob(prefix, id.namespace) || strings.EqualFold(prefix, id.kind)) && policy.MatchGlob(name, id.name)
+	return (policy.MatchGlob(prefix, id.Namespace) || strings.EqualFold(prefix, id.Kind)) && policy.MatchGlob(name, id.Name)
 }
 
-// workloadIDs returns the workloads that have pods or could have, in input order.
-func (s *scenario) workloadIDs() []workloadID {
-	var ids []workloadID
-	seen := sets.New[workloadID]()
-	add := func(id workloadID) {
-		if !seen.Has(id) {
-			seen.Insert(id)
-			ids = append(ids, id)
-		}
-	}
-	for _, e := range s.pods {
-		add(e.workloadID())
-	}
-	for _, w := range s.snap.Workloads {
-		if w.Expands() {
-			add(idOf(w))
-		}
+func idsOf(workloads []*sim.Workload) []cluster.WorkloadID {
+	ids := make([]cluster.WorkloadID, len(workloads))
+	for i, w := range workloads {
+		ids[i] = w.WorkloadID
 	}
 	return ids
 }
 
 // matching returns the candidates that answer to a pattern, or an error that suggests one.
-func matching(candidates []workloadID, pattern, what string) ([]workloadID, error) {
+func matching(candidates []cluster.WorkloadID, pattern, what string) ([]cluster.WorkloadID, error) {
 	var names []string
-	var found []workloadID
+	var found []cluster.WorkloadID
 	for _, id := range candidates {
 		switch {
-		case id.matches(pattern):
+		case matches(id, pattern):
 			found = append(found, id)
 		case strings.Contains(pattern, "/"):
 			names = append(names, id.String())
 		default:
-			names = append(names, id.name)
+			names = append(names, id.Name)
 		}
 	}
 	if len(found) == 0 {
@@ -84,20 +58,89 @@ func matching(candidates []workloadID, pattern, what string) ([]workloadID, erro
 }
 
 // theOne returns the one candidate that a name means.
-func (s *scenario) theOne(candidates []workloadID, name, what string) (workloadID, error) {
+func (r *run) theOne(candidates []cluster.WorkloadID, name, what string) (cluster.WorkloadID, error) {
 	found, err := matching(candidates, name, what)
 	if err != nil {
-		return workloadID{}, err
+		return cluster.WorkloadID{}, err
 	}
-	if here := slices.DeleteFunc(slices.Clone(found), func(id workloadID) bool { return id.namespace != s.opts.Namespace }); len(here) > 0 {
+	here := slices.DeleteFunc(slices.Clone(found), func(id cluster.WorkloadID) bool { return id.Namespace != r.opts.Namespace })
+	if len(here) > 0 {
 		found = here
 	}
 	if len(found) > 1 {
 		var names []string
 		for _, id := range found {
-			names = append(names, id.kind+" "+id.String())
+			names = append(names, id.Kind+" "+id.String())
 		}
-		return workloadID{}, fmt.Errorf("%q could be any of %s; write NAMESPACE/NAME or KIND/NAME", name, message.List(names))
+		return cluster.WorkloadID{}, fmt.Errorf("%q could be any of %s; write NAMESPACE/NAME or KIND/NAME", name, message.List(names))
 	}
 	return found[0], nil
+}
+
+// scalable returns the one workload of that name, if it is of a kind that has a number of replicas.
+func (r *run) scalable(name string) (*sim.Workload, error) {
+	workloads := r.Workloads()
+	ids := idsOf(workloads)
+	id, err := r.theOne(ids, name, "workload")
+	if err != nil {
+		return nil, err
+	}
+	if (policy.Workload{Kind: id.Kind}).NodeBound() {
+		return nil, fmt.Errorf("%s has one pod for each of its nodes, and no number of replicas", id)
+	}
+	return workloads[slices.Index(ids, id)], nil
+}
+
+// podPicker returns a test for the pod of that name, or else for the pods of the workload of that name.
+func (r *run) podPicker(name string) (func(*sim.Pod) bool, error) {
+	identify := func(p *sim.Pod) cluster.WorkloadID {
+		return cluster.WorkloadID{Namespace: p.Object.Namespace, Kind: policy.KindPod, Name: p.Object.Name}
+	}
+	var candidates []cluster.WorkloadID
+	for _, p := range r.Pods() {
+		candidates = append(candidates, identify(p))
+	}
+	if !slices.ContainsFunc(candidates, func(id cluster.WorkloadID) bool { return matches(id, name) }) {
+		candidates = slices.Concat(idsOf(r.Workloads()), candidates)
+		identify = func(p *sim.Pod) cluster.WorkloadID { return p.Workload.WorkloadID }
+	}
+	id, err := r.theOne(candidates, name, "pod or workload")
+	return func(p *sim.Pod) bool { return identify(p) == id }, err
+}
+
+// pickNodes returns the names of the nodes that match a name glob or a label selector.
+func (r *run) pickNodes(pick string) ([]string, error) {
+	picks := func(node *corev1.Node) bool { return policy.MatchGlob(pick, node.Name) }
+	known := nodeNames
+	if strings.Contains(pick, "=") {
+		selector, err := labels.Parse(pick)
+		if err != nil {
+			return nil, fmt.Errorf("%q is no label selector: %w", pick, err)
+		}
+		picks = func(node *corev1.Node) bool { return selector.Matches(labels.Set(node.Labels)) }
+		known = labelTexts
+	}
+	picked := slices.DeleteFunc(slices.Clone(r.Nodes()), func(node *corev1.Node) bool { return !picks(node) })
+	if len(picked) == 0 {
+		return nil, fmt.Errorf("%q matches no node%s", pick, message.Hint(pick, known(r.Nodes())))
+	}
+	return nodeNames(picked), nil
+}
+
+func nodeNames(nodes []*corev1.Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
+}
+
+func labelTexts(nodes []*corev1.Node) []string {
+	texts := sets.New[string]()
+	for _, node := range nodes {
+		for key, value := range node.Labels {
+			texts.Insert(key + "=" + value)
+		}
+	}
+	return sets.List(texts)
 }

@@ -13,10 +13,10 @@ var poolLabels = []string{
 	"kubernetes.azure.com/agentpool", "doks.digitalocean.com/node-pool", "kops.k8s.io/instancegroup", "agentpool", "pool",
 }
 
-func (s *scenario) describeNodes() []Node {
-	roles := s.policies.Roles()
-	nodes := make([]Node, len(s.snap.Nodes))
-	for i, node := range s.snap.Nodes {
+func (r *run) describeNodes() []Node {
+	roles := r.Policies.Roles()
+	nodes := make([]Node, len(r.Nodes()))
+	for i, node := range r.Nodes() {
 		described := Node{Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone]}
 		for _, role := range roles {
 			if len(role.NodeSelectors) > 0 && !slices.Contains(described.Roles, role.Name) && role.HasNode(node) {

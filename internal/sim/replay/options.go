@@ -71,10 +71,6 @@ type Progress struct {
 	Done, Total int
 }
 
-func (o *Options) changesNodes() bool {
-	return len(o.AddNodes)+len(o.Labels)+len(o.Taints)+len(o.Drains) > 0
-}
-
 func (o *Options) progress(step string, done, total int) {
 	if o.Progress != nil {
 		o.Progress(Progress{Step: step, Done: done, Total: total})

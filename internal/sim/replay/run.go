@@ -1,192 +1,148 @@
 package replay
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
-	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// run is one scheduler's pass over a scenario.
+// run is one scheduler's pass over the input.
 type run struct {
-	*scenario
+	*sim.Cluster
+	*simulation
 	name   string
-	engine *engine.Engine
-	// live holds the pods that are alive, in input order.
-	live   []*placement
 	cycles []time.Duration
-	// waiting is how many pods the run's first placement has to place, while it lasts.
-	waiting int
+	// unlimited names the nodes whose size is not known, added ones included.
+	unlimited sets.Set[string]
+	drained   sets.Set[string]
+	// evicting holds, by node, the NoExecute taints that it was given.
+	evicting map[string][]corev1.Taint
+	// evicted holds the pods that a what-if drove off their nodes, as they were before.
+	evicted map[*sim.Pod]*corev1.Pod
+	// onPlaced, if set, is called after each cycle that binds a pod.
+	onPlaced func(*sim.Pod) error
 }
 
-// placement is a pod in a run.
-type placement struct {
-	*entry
-	// pod has a nodeName while it is bound.
-	pod *corev1.Pod
-	// reason says why the pod is not bound.
-	reason string
-	// preemptable is set where removing other pods might make room for it.
-	preemptable bool
-	// leftOut is set for a pod that was waiting before a drain, which is about the evicted pods.
-	leftOut bool
-	deleted bool
-}
-
-// Current implements workload.Replica.
-func (p *placement) Current() *corev1.Pod { return p.pod }
-
-func (p *placement) node() string { return p.pod.Spec.NodeName }
-
-// play makes a run and hands it to inspect, while its scheduler is still alive.
-func (s *scenario) play(ctx context.Context, name string, inspect func(*run) error) error {
-	e, err := engine.New(ctx, engine.Config{
-		Policies: s.snap.Policies, Profiles: engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile},
-	})
-	if err != nil {
-		return err
+// start builds a run's cluster, with the what-ifs applied and nothing placed yet. The caller closes it.
+func (s *simulation) start(ctx context.Context, name string) (*run, error) {
+	r := &run{
+		simulation: s, name: name, unlimited: s.snap.UnlimitedNodes.Clone(), drained: sets.New[string](),
+		evicting: map[string][]corev1.Taint{}, evicted: map[*sim.Pod]*corev1.Pod{},
 	}
-	defer e.Close()
-	r := &run{scenario: s, name: name, engine: e}
-	if err := r.setUp(); err != nil {
-		return err
+	config := sim.Config{
+		Profiles: engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile},
+		Render:   name == RunStockRendered, Warnings: &s.warnings,
 	}
+	// In the recorded run, pods are left to the scheduler that they name.
 	if name != RunRecorded {
-		if err := r.placeAll(); err != nil {
-			return err
-		}
-		if err := r.rollOutAll(); err != nil {
-			return err
-		}
+		config.Scheduler = r.scheduler
 	}
-	return inspect(r)
-}
-
-func (r *run) setUp() error {
-	if err := r.engine.StoreSnapshot(r.snap, r.factory.Volumes()); err != nil {
-		return err
-	}
-	for _, e := range slices.Concat(r.daemonEntries(), r.pods) {
-		if _, err := r.create(e); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// create brings a pod into the run: on its node if it stays there, and else unbound.
-func (r *run) create(e *entry) (*placement, error) {
-	p := &placement{entry: e, pod: e.written}
-	r.live = append(r.live, p)
-	// A DaemonSet's new pod comes from a template that is rendered already.
-	if r.name == RunStockRendered && (e.workload.Kind != policy.KindDaemonSet || e.recordedNode != "") {
-		p.pod = policy.RenderPod(p.pod, e.role, true)
-	}
-	if err := engine.Store(r.engine, r.factory.ClaimsOf(p.pod)...); err != nil {
+	var err error
+	r.Cluster, err = sim.New(ctx, s.snap, config)
+	if err != nil {
 		return nil, err
 	}
-	switch node := p.node(); {
-	case node == "":
-		p.reason = recordedReason(p.pod)
-		p.leftOut = e.adopted && r.hasBoundPods && len(r.opts.Drains) > 0
-	case r.nodeByName[node] == nil:
-		p.pod, p.reason = engine.Unbound(p.pod), fmt.Sprintf("the pod names node %s, which is not in the input", node)
-	case r.name != RunRecorded && r.lifts(e):
-		p.pod = engine.Unbound(p.pod)
-	default:
-		return p, r.engine.AddPod(p.pod)
+	if name == RunRecorded {
+		err = r.SyncDaemonSets()
+	} else {
+		err = r.applyWhatIfs()
 	}
-	return p, nil
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
-func recordedReason(pod *corev1.Pod) string {
-	switch {
-	case pod.DeletionTimestamp != nil:
-		return "the pod is being deleted"
-	case len(pod.Spec.SchedulingGates) > 0:
-		return "the pod waits for its scheduling gate " + pod.Spec.SchedulingGates[0].Name
-	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Message != "" {
-			return condition.Message
-		}
-	}
-	return "the pod is not bound in the input"
-}
-
-// queued reports whether the pod waits for a scheduler.
-func (p *placement) queued() bool {
-	return p.node() == "" && p.pod.DeletionTimestamp == nil && len(p.pod.Spec.SchedulingGates) == 0 && !p.pinned() && !p.leftOut
-}
-
-func (r *run) placeAll() error {
-	for _, p := range r.live {
-		r.waiting += oneIf(p.queued())
-	}
-	defer func() { r.waiting = 0 }()
-	return r.settle(r.live)
-}
-
-// settle schedules those of the pods that wait, by priority and then in order, until a whole
-// pass places none.
-func (r *run) settle(pods []*placement) error {
-	queue := slices.DeleteFunc(slices.Clone(pods), func(p *placement) bool { return !p.queued() })
-	slices.SortStableFunc(queue, func(a, b *placement) int {
-		return cmp.Compare(corev1helpers.PodPriority(b.pod), corev1helpers.PodPriority(a.pod))
-	})
-	// refused spares a pod the cycle that its twin has just lost against the same cluster.
-	refused := map[*workload.Revision]*placement{}
-	// Once every waiting pod has been refused since the last change, the next pass would repeat this one.
-	for unchanged := 0; unchanged < len(queue); {
-		p := queue[0]
-		queue = queue[1:]
-		if twin := refused[p.twins]; twin != nil && p.twins != nil {
-			p.reason, p.preemptable = twin.reason, twin.preemptable
-		} else if err := r.place(p); err != nil {
-			return err
-		}
-		if p.node() != "" {
-			unchanged = 0
-			clear(refused)
-			continue
-		}
-		refused[p.twins] = p
-		queue = append(queue, p)
-		unchanged++
-	}
-	return nil
-}
-
-func (r *run) side(e *entry) engine.Side {
-	// After the recorded run, pods are left to the scheduler that they name.
-	if r.name == RunRoleScheduler && r.covers(e) || r.name == RunRecorded && e.written.Spec.SchedulerName == string(engine.Ours) {
+func (r *run) scheduler(p *sim.Pod) engine.Side {
+	if r.name == RunRoleScheduler && r.covers(p) {
 		return engine.Ours
 	}
 	return engine.Stock
 }
 
-func (r *run) place(p *placement) error {
-	result, err := r.engine.Place(r.side(p.entry), engine.Unbound(p.pod))
-	if err != nil {
-		return err
-	}
-	if r.cycles = append(r.cycles, result.Took); r.waiting > 0 {
-		r.opts.progress(r.name+": placing pods", min(len(r.cycles), r.waiting), r.waiting)
-	}
-	p.reason, p.preemptable = result.Reason, result.Preemptable
-	if result.Pod == nil {
+// covers reports whether the pod is one that role-scheduler would place.
+func (r *run) covers(p *sim.Pod) bool {
+	return r.opts.All || len(r.snap.Policies) == 0 || p.Role != nil || p.LacksNamedRole ||
+		p.Object.Spec.SchedulerName == v1alpha1.SchedulerName
+}
+
+// liftCovered takes the covered pods off their nodes, to be placed again.
+func (r *run) liftCovered() error {
+	if r.opts.KeepBound || len(r.opts.Drains) > 0 {
 		return nil
 	}
-	if p.pod = result.Pod; r.onPlaced != nil {
-		return r.onPlaced(r, p)
+	for _, p := range r.Pods() {
+		if p.Node() != "" && r.covers(p) && p.Movable() {
+			if err := r.Replace(p); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+// waiting returns the pods that the run has to place.
+func (r *run) waiting() []*sim.Pod {
+	// A drain is about the evicted pods, so those that waited before it are left so.
+	leavesPending := len(r.opts.Drains) > 0 && hasBoundPods(r.snap)
+	return slices.DeleteFunc(r.PodsOn(""), func(p *sim.Pod) bool {
+		return !p.Queued() || leavesPending && p.FromInput && p.RecordedNode == ""
+	})
+}
+
+// play places the waiting pods, and then rolls out what the options name.
+func (r *run) play() error {
+	if r.name == RunRecorded {
+		return nil
+	}
+	waiting := r.waiting()
+	r.OnCycle = func(p *sim.Pod, took time.Duration) error {
+		r.cycles = append(r.cycles, took)
+		if len(r.cycles) <= len(waiting) {
+			r.opts.progress(r.name+": placing pods", len(r.cycles), len(waiting))
+		}
+		if p.Node() == "" || r.onPlaced == nil {
+			return nil
+		}
+		return r.onPlaced(p)
+	}
+	if err := r.Schedule(waiting); err != nil || len(r.opts.Rollouts) == 0 {
+		return err
+	}
+	workloads := r.workloadsInPodOrder()
+	for i, w := range workloads {
+		r.opts.progress(r.name+": rolling out", i, len(workloads))
+		if !w.Rolls() || !slices.ContainsFunc(r.opts.Rollouts, func(pattern string) bool { return matches(w.WorkloadID, pattern) }) {
+			continue
+		}
+		complete, err := r.RollOut(w)
+		if err != nil {
+			return err
+		}
+		if !complete {
+			r.warnings.Add("in the "+r.name+" run, these rollouts stall on pending pods", w.String())
+		}
+	}
+	return r.Schedule(r.waiting())
+}
+
+// workloadsInPodOrder returns the workloads that have pods, in the order of their first ones.
+func (r *run) workloadsInPodOrder() []*sim.Workload {
+	var workloads []*sim.Workload
+	seen := sets.New[*sim.Workload]()
+	for _, p := range r.Pods() {
+		if !seen.Has(p.Workload) {
+			seen.Insert(p.Workload)
+			workloads = append(workloads, p.Workload)
+		}
+	}
+	return workloads
 }

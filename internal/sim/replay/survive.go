@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
-	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
 
 // SurvivalReport tells what the loss of each domain of nodes would do.
@@ -47,44 +46,48 @@ type Outage struct {
 // Survive takes away, in turn, the nodes that share a value of a label. Where no node has such a
 // label, node, zone and pool stand for the usual ones.
 func Survive(ctx context.Context, snap *cluster.Snapshot, opts Options, by string) (*SurvivalReport, error) {
-	s, err := newScenario(snap, opts)
-	if err != nil {
-		return nil, err
-	}
-	domainOf, err := s.domains(by)
-	if err != nil {
-		return nil, err
-	}
-	report := &SurvivalReport{TypeMeta: typeMeta("SurvivalReport"), By: by}
-	err = s.playAll(ctx, []string{RunRecorded, RunRoleScheduler}, func(r *run) error {
-		outages, err := r.outages(domainOf)
-		report.Runs = append(report.Runs, SurvivalRun{Name: r.name, Outages: outages})
-		return err
+	s := &simulation{snap: snap, opts: opts}
+	var domains map[string][]string
+	runs, err := eachRun(ctx, s, []string{RunRecorded, RunRoleScheduler}, func(r *run) (SurvivalRun, error) {
+		var err error
+		// All runs go by the domains of the first, in which the what-ifs have set their labels.
+		if domains == nil {
+			domains, err = r.domains(by)
+		}
+		if err == nil {
+			err = r.play()
+		}
+		if err != nil {
+			return SurvivalRun{}, err
+		}
+		outages, err := r.outages(domains)
+		return SurvivalRun{Name: r.name, Outages: outages}, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	report.Input = s.input()
-	return report, nil
+	return &SurvivalReport{TypeMeta: typeMeta("SurvivalReport"), Input: s.input(), By: by, Runs: runs}, nil
 }
 
-// domains maps each node's name to its domain.
-func (s *scenario) domains(by string) (map[string]string, error) {
-	byLabel, byWord := map[string]string{}, map[string]string{}
-	for _, node := range s.describeNodes() {
-		byLabel[node.Name] = s.nodeByName[node.Name].Labels[by]
-		byWord[node.Name] = map[string]string{"node": node.Name, "zone": node.Zone, "pool": node.Pool}[by]
-		if value, labelled := s.nodeByName[node.Name].Labels[by]; labelled && value == "" {
-			byLabel[node.Name] = by
+// domains returns the names of the nodes of each domain.
+func (r *run) domains(by string) (map[string][]string, error) {
+	byLabel, byWord := map[string][]string{}, map[string][]string{}
+	for _, node := range r.describeNodes() {
+		value, labelled := r.Node(node.Name).Labels[by]
+		if labelled && value == "" {
+			value = by
 		}
+		byLabel[value] = append(byLabel[value], node.Name)
+		value = map[string]string{"node": node.Name, "zone": node.Zone, "pool": node.Pool}[by]
+		byWord[value] = append(byWord[value], node.Name)
 	}
-	for _, domainOf := range []map[string]string{byLabel, byWord} {
-		if slices.ContainsFunc(s.snap.Nodes, func(node *corev1.Node) bool { return domainOf[node.Name] != "" }) {
-			return domainOf, nil
+	for _, domains := range []map[string][]string{byLabel, byWord} {
+		if len(domains[""]) < len(r.Nodes()) {
+			return domains, nil
 		}
 	}
 	keys := []string{"node", "zone", "pool"}
-	for _, text := range labelTexts(s.snap.Nodes) {
+	for _, text := range labelTexts(r.Nodes()) {
 		key, _, _ := strings.Cut(text, "=")
 		keys = append(keys, key)
 	}
@@ -92,68 +95,46 @@ func (s *scenario) domains(by string) (map[string]string, error) {
 	return nil, fmt.Errorf("--by: no node has the label %q%s", by, message.Hint(by, keys))
 }
 
-func (r *run) outages(domainOf map[string]string) ([]Outage, error) {
-	nodes, pods, running := map[string][]*corev1.Node{}, map[string][]*placement{}, map[workloadID]int{}
-	for _, node := range r.snap.Nodes {
-		nodes[domainOf[node.Name]] = append(nodes[domainOf[node.Name]], node)
-	}
-	for _, p := range r.live {
-		if p.node() != "" {
-			pods[domainOf[p.node()]] = append(pods[domainOf[p.node()]], p)
-			running[p.workloadID()] += oneIf(p.pod.DeletionTimestamp == nil)
-		}
-	}
+func (r *run) outages(domains map[string][]string) ([]Outage, error) {
 	outages := []Outage{}
-	for i, domain := range slices.Sorted(maps.Keys(nodes)) {
-		r.opts.progress(r.name+": taking nodes away", i, len(nodes))
-		displaced, err := r.without(nodes[domain], pods[domain])
-		if err != nil {
-			return nil, err
+	for i, domain := range slices.Sorted(maps.Keys(domains)) {
+		r.opts.progress(r.name+": taking nodes away", i, len(domains))
+		nodes := slices.DeleteFunc(slices.Clone(domains[domain]), func(name string) bool { return r.Node(name) == nil })
+		if len(nodes) == 0 {
+			continue
 		}
-		outage := Outage{Domain: domain, Nodes: len(nodes[domain]), Displaced: len(displaced), Down: []string{}, Stranded: []Pod{}}
-		lost := map[workloadID]int{}
-		for _, p := range displaced {
-			if lost[p.workloadID()]++; lost[p.workloadID()] == running[p.workloadID()] {
-				outage.Down = append(outage.Down, p.workloadID().String())
-			}
-			if p.node() == "" {
-				outage.Stranded = append(outage.Stranded, r.describePod(p))
-			}
+		outage := Outage{Domain: domain, Nodes: len(nodes), Down: []string{}, Stranded: []Pod{}}
+		if err := r.Try(func() error { return r.lose(nodes, &outage) }); err != nil {
+			return nil, err
 		}
 		outages = append(outages, outage)
 	}
 	return outages, nil
 }
 
-// without places the pods of some nodes elsewhere, puts the cluster back as it was, and returns
-// where they went.
-func (r *run) without(nodes []*corev1.Node, pods []*placement) (displaced []*placement, err error) {
-	for _, p := range pods {
-		err = errors.Join(err, r.engine.RemovePod(p.pod))
-		if !p.workload.NodeBound() && p.pod.DeletionTimestamp == nil {
-			pod := engine.Unbound(r.factory.Displaced(p.pod, r.nodeByName[p.node()]))
-			// Its twins may be held to other zones.
-			alone := *p.entry
-			alone.twins = nil
-			displaced = append(displaced, &placement{entry: &alone, pod: pod, reason: "the pod's template names its node"})
+// lose places the pods of some nodes elsewhere, and writes down the harm.
+func (r *run) lose(nodes []string, outage *Outage) (err error) {
+	var displaced []*sim.Pod
+	for _, p := range r.PodsOn(nodes...) {
+		if p.Identity.NodeBound() || p.Terminating() {
+			err = errors.Join(err, r.Delete(p))
+			continue
+		}
+		err = errors.Join(err, r.Replace(p))
+		displaced = append(displaced, p)
+		if !slices.ContainsFunc(p.Workload.Replicas(), func(other *sim.Pod) bool { return other.Node() != "" }) {
+			outage.Down = append(outage.Down, p.Workload.String())
 		}
 	}
 	for _, node := range nodes {
-		err = errors.Join(err, r.engine.RemoveNode(node))
+		err = errors.Join(err, r.RemoveNode(node))
 	}
-	if err = errors.Join(err, r.settle(displaced)); err != nil {
-		return nil, err
-	}
+	err = errors.Join(err, r.Schedule(displaced))
+	outage.Displaced = len(displaced)
 	for _, p := range displaced {
-		if p.node() != "" {
-			err = errors.Join(err, r.engine.RemovePod(p.pod))
+		if p.Node() == "" {
+			outage.Stranded = append(outage.Stranded, r.describePod(p))
 		}
 	}
-	for _, node := range nodes {
-		r.engine.AddNode(node)
-	}
-	for _, p := range pods {
-		err = errors.Join(err, r.engine.AddPod(p.pod))
-	}
-	return displaced, err
+	return err
 }

@@ -1,9 +1,11 @@
 package replay
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -11,92 +13,98 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
 
-func (s *scenario) noteInput() {
-	if len(s.snap.Nodes)+len(s.pods)+len(s.daemonSets) == 0 {
-		s.notes.Add("the input holds no nodes, pods or workloads")
-	} else if len(s.snap.Nodes) == 0 {
-		s.notes.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
+func (r *run) warnOfInput() {
+	if len(r.Nodes())+len(r.Workloads()) == 0 {
+		r.warnings.Add("the input holds no nodes, pods or workloads")
+	} else if len(r.Nodes()) == 0 {
+		r.warnings.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
 	}
-	for _, e := range s.pods {
-		if !s.changes.evicts(e) {
+	r.warnOfIdleRoles()
+}
+
+// warnOfIdleRoles warns of roles that match no pod or no node, and of DaemonSets that miss their role.
+func (r *run) warnOfIdleRoles() {
+	pods, used := r.Pods(), sets.New[*policy.Role]()
+	for _, p := range pods {
+		used.Insert(p.Role)
+	}
+	for _, w := range r.Workloads() {
+		if w.Kind != policy.KindDaemonSet || w.Source == nil {
 			continue
 		}
-		name := e.written.Namespace + "/" + e.written.Name
-		if e.workload.Kind == policy.KindPod {
-			s.notes.Add("these evicted pods are placed again here, but have no controller to recreate them", name)
-		}
-		if !s.changes.drained.Has(e.recordedNode) && len(policy.BlockingTaints(s.nodeByName[e.recordedNode], e.written.Spec.Tolerations)) == 0 {
-			s.notes.Add("these pods tolerate a new NoExecute taint only for a time, so they are evicted but may come back; NoSchedule keeps them off", name)
+		role := r.RoleOfTemplate(w.Source)
+		used.Insert(role)
+		if role != nil && !role.CarriedBy(&w.Source.Template.Spec) {
+			r.warnings.Add("a DaemonSet's nodes follow from its own template, so these need rolectl render to get their role's", w.String())
 		}
 	}
-	s.noteIdleRoles()
-}
-
-// noteIdleRoles warns of roles that match no pod or no node, and of DaemonSets that miss their role.
-func (s *scenario) noteIdleRoles() {
-	used := sets.New[*policy.Role]()
-	for _, e := range s.pods {
-		used.Insert(e.role)
+	noPod := "these roles match no pod"
+	if !slices.ContainsFunc(pods, func(p *sim.Pod) bool { return r.Policies.Holds(p.Object.Namespace) }) {
+		noPod += " (no pod is in a policy's namespaces; objects with no namespace take -n)"
 	}
-	for _, daemonSet := range s.daemonSets {
-		role := s.roleOfTemplate(daemonSet.Workload)
-		if used.Insert(role); role != nil && !role.CarriedBy(&daemonSet.Template.Spec) {
-			s.notes.Add("a DaemonSet's nodes follow from its own template, so these need rolectl render to get their role's",
-				daemonSet.Namespace+"/"+daemonSet.Name)
-		}
-	}
-	noPodText := s.noPodText()
-	for _, role := range s.policies.Roles() {
+	for _, role := range r.Policies.Roles() {
 		if !used.Has(role) {
-			s.notes.Add(noPodText, role.String())
+			r.warnings.Add(noPod, role.String())
 		}
-		if !slices.ContainsFunc(s.snap.Nodes, role.HasNode) {
-			s.notes.Add("these roles match no node", role.String())
+		if !slices.ContainsFunc(r.Nodes(), role.HasNode) {
+			r.warnings.Add("these roles match no node", role.String())
 		}
 	}
 }
 
-// noPodText points to the usual cause where a policy's namespaces hold no pod at all.
-func (s *scenario) noPodText() string {
-	const text = "these roles match no pod"
-	for _, p := range s.policies.Policies() {
-		if slices.ContainsFunc(s.pods, func(e *entry) bool { return p.Holds(e.written.Namespace) }) {
-			return text
-		}
+// Rough costs of one stock cycle on one thread, for each pod and node in the cluster.
+const (
+	stockCostPerPod  = 500 * time.Nanosecond
+	stockCostPerNode = 3 * time.Microsecond
+)
+
+// announceIfLong tells the user before the stock runs start, if they will take over a minute.
+func (r *run) announceIfLong(runs []string) {
+	stockRuns := oneIf(slices.Contains(runs, RunStock)) + oneIf(slices.Contains(runs, RunStockRendered))
+	cycles := stockRuns * len(r.waiting())
+	perCycle := time.Duration(r.podCount)*stockCostPerPod + time.Duration(r.nodeCount)*stockCostPerNode
+	estimate := time.Duration(cycles) * perCycle
+	if estimate < time.Minute || r.opts.Notify == nil {
+		return
 	}
-	return text + " (no pod is in a policy's namespaces; objects with no namespace take -n)"
+	length := fmt.Sprintf("%.0f minutes", estimate.Minutes()+1)
+	if estimate > 2*time.Hour {
+		length = fmt.Sprintf("%.0f hours", estimate.Hours())
+	}
+	r.opts.Notify(fmt.Sprintf("the stock runs need %d scheduling cycles, which may take about %s; --runs recorded,role-scheduler leaves them out", cycles, length))
 }
 
-// noteCrowding warns where a node preference packs replicas together while other nodes have none.
-func (r *run) noteCrowding(sample *placement, w Workload) {
-	role, pod := sample.role, sample.pod
+// warnOfCrowding warns where a node preference packs replicas together while other nodes have none.
+func (r *run) warnOfCrowding(sample *sim.Pod, w Workload) {
+	role, pod := sample.Role, sample.Object
 	prefers := len(policy.OwnPreferences(pod)) > 0 || role != nil && len(role.Prefer) > 0
 	repels := pod.Spec.Affinity != nil && pod.Spec.Affinity.PodAntiAffinity != nil && (role == nil || !role.PreferFirst)
-	if r.name != RunRoleScheduler || !r.covers(sample.entry) || !sample.workload.Replicated() || !prefers || repels ||
+	if r.name != RunRoleScheduler || !r.covers(sample) || !sample.Identity.Replicated() || !prefers || repels ||
 		len(w.PerNode) == 0 || slices.Max(slices.Collect(maps.Values(w.PerNode))) < 2 {
 		return
 	}
-	if slices.ContainsFunc(r.snap.Nodes, func(node *corev1.Node) bool { return w.PerNode[node.Name] == 0 && (role == nil || role.HasNode(node)) }) {
-		r.notes.Add("replicas share their preferred nodes while other nodes have none, since a preference outranks spread; "+
-			"preferred pod anti-affinity, without preferFirst, keeps them apart", sample.workloadID().String())
+	if slices.ContainsFunc(r.Nodes(), func(node *corev1.Node) bool { return w.PerNode[node.Name] == 0 && (role == nil || role.HasNode(node)) }) {
+		r.warnings.Add("replicas share their preferred nodes while other nodes have none, since a preference outranks spread; "+
+			"preferred pod anti-affinity, without preferFirst, keeps them apart", sample.Workload.String())
 	}
 }
 
-// notePreemption warns where a real scheduler might have evicted pods for a pending one.
-func (r *run) notePreemption() {
+// warnOfPreemption warns where a real scheduler might have evicted pods for a pending one.
+func (r *run) warnOfPreemption() {
 	lowest := int32(math.MaxInt32)
-	for _, p := range r.live {
-		if p.node() != "" {
-			lowest = min(lowest, corev1helpers.PodPriority(p.pod))
+	for _, p := range r.Pods() {
+		if p.Node() != "" {
+			lowest = min(lowest, corev1helpers.PodPriority(p.Object))
 		}
 	}
-	for _, p := range r.live {
-		mayPreempt := ptr.Deref(p.pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
-		if p.preemptable && mayPreempt && corev1helpers.PodPriority(p.pod) > lowest {
-			r.notes.Add("nothing is preempted here, but in a cluster these pending pods might preempt pods of lower priority",
-				p.pod.Namespace+"/"+p.pod.Name)
+	for _, p := range r.Pods() {
+		mayPreempt := ptr.Deref(p.Object.Spec.PreemptionPolicy, "") != corev1.PreemptNever
+		if p.Preemptable && mayPreempt && corev1helpers.PodPriority(p.Object) > lowest {
+			r.warnings.Add("nothing is preempted here, but in a cluster these pending pods might preempt pods of lower priority",
+				p.Object.Namespace+"/"+p.Object.Name)
 		}
 	}
 }

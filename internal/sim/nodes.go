@@ -1,0 +1,60 @@
+package sim
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// Nodes returns the nodes in input order. The caller must not change them.
+func (c *Cluster) Nodes() []*corev1.Node { return c.nodes }
+
+// Node returns the node of that name, or nil.
+func (c *Cluster) Node(name string) *corev1.Node {
+	if i, ok := c.nodeIndex[name]; ok {
+		return c.nodes[i]
+	}
+	return nil
+}
+
+// AddNode adds an empty node, under a name that no node has.
+func (c *Cluster) AddNode(node *corev1.Node) {
+	c.engine.AddNode(node)
+	c.nodeIndex[node.Name] = len(c.nodes)
+	c.nodes = append(c.nodes, node)
+	c.engine.OnUndo(func() error {
+		delete(c.nodeIndex, node.Name)
+		c.nodes = c.nodes[:len(c.nodes)-1]
+		return nil
+	})
+}
+
+// EditNode replaces a node with an edited copy. It does nothing to the node's pods.
+func (c *Cluster) EditNode(name string, edit func(*corev1.Node)) {
+	i := c.nodeIndex[name]
+	before, after := c.nodes[i], c.nodes[i].DeepCopy()
+	edit(after)
+	c.engine.UpdateNode(before, after)
+	c.nodes[i] = after
+	c.engine.OnUndo(func() error {
+		c.nodes[i] = before
+		return nil
+	})
+}
+
+// RemoveNode hides a node, whose pods should be gone, from the schedulers.
+func (c *Cluster) RemoveNode(name string) error { return c.engine.RemoveNode(c.Node(name)) }
+
+// NodeLike returns a node of the same make that has just joined: healthy, and with no images.
+func NodeLike(model *corev1.Node, name string) *corev1.Node {
+	node := &corev1.Node{ObjectMeta: *model.ObjectMeta.DeepCopy(), Status: model.Status}
+	node.Name, node.UID, node.DeletionTimestamp = name, types.UID("node/"+name), nil
+	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, name)
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(model.Spec.Taints), policy.IsConditionTaint)
+	node.Status.Images, node.Status.Conditions = nil, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	return node
+}

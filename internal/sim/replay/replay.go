@@ -1,0 +1,130 @@
+// Package replay asks simulate's questions of a simulated cluster, once for each run, and shapes
+// the answers into reports.
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// Run compares the runs.
+func Run(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Report, error) {
+	s := &simulation{snap: snap, opts: opts}
+	report := &Report{TypeMeta: typeMeta("SimulationReport")}
+	var err error
+	report.Runs, err = eachRun(ctx, s, RunNames(), func(r *run) (RunReport, error) {
+		if report.Nodes == nil {
+			report.Nodes = r.describeNodes()
+		}
+		if err := r.play(); err != nil {
+			return RunReport{}, err
+		}
+		return r.report()
+	})
+	if err != nil {
+		return nil, err
+	}
+	report.Input = s.input()
+	return report, nil
+}
+
+func typeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: kind}
+}
+
+// RunNames returns the names of all runs.
+func RunNames() []string {
+	return []string{RunRecorded, RunStock, RunStockRendered, RunRoleScheduler}
+}
+
+// simulation is what the runs of one question share.
+type simulation struct {
+	snap     *cluster.Snapshot
+	opts     Options
+	warnings message.Warnings
+	// nodeCount and podCount describe the input with its workloads expanded and the what-ifs applied.
+	nodeCount, podCount int
+}
+
+func (s *simulation) input() Input {
+	return Input{
+		Nodes: s.nodeCount, Pods: s.podCount, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles,
+		Warnings: append(append([]string{}, s.snap.Warnings...), s.warnings.Lines()...),
+	}
+}
+
+// eachRun starts the runs that the options pick, or else the default ones, and returns their answers.
+func eachRun[T any](ctx context.Context, s *simulation, defaults []string, ask func(*run) (T, error)) ([]T, error) {
+	names, err := s.runNames(defaults)
+	if err != nil {
+		return nil, err
+	}
+	// The recorded run goes last, so that a what-if that names nothing is refused at once.
+	order := names
+	if names[0] == RunRecorded {
+		order = slices.Concat(names[1:], names[:1])
+	}
+	answers := make([]T, len(names))
+	for i, name := range order {
+		r, err := s.start(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			s.nodeCount, s.podCount = len(r.Nodes()), len(r.Pods())
+			r.warnOfInput()
+			r.announceIfLong(names)
+		}
+		answers[slices.Index(names, name)], err = ask(r)
+		r.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+// oneRun is eachRun for the one run that the options pick, or else role-scheduler's.
+func oneRun[T any](ctx context.Context, s *simulation, ask func(*run) (*T, error)) (*T, error) {
+	if len(s.opts.Runs) > 1 {
+		return nil, errors.New("--runs: this command is about one run, so name only one")
+	}
+	answers, err := eachRun(ctx, s, []string{RunRoleScheduler}, ask)
+	if err != nil {
+		return nil, err
+	}
+	return answers[0], nil
+}
+
+func (s *simulation) runNames(defaults []string) ([]string, error) {
+	all, wanted := RunNames(), s.opts.Runs
+	if len(wanted) == 0 {
+		wanted = defaults
+	}
+	for _, name := range wanted {
+		if !slices.Contains(all, name) {
+			return nil, fmt.Errorf("there is no run %q, only %s%s", name, strings.Join(all, ", "), message.Hint(name, all))
+		}
+	}
+	names := slices.DeleteFunc(all, func(name string) bool {
+		return name == RunRecorded && !hasBoundPods(s.snap) || !slices.Contains(wanted, name)
+	})
+	if len(names) == 0 {
+		return nil, errors.New("there is no recorded run, as no pod of the input is bound to a node")
+	}
+	return names, nil
+}
+
+func hasBoundPods(snap *cluster.Snapshot) bool {
+	return slices.ContainsFunc(snap.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
+}

@@ -1,0 +1,150 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
+)
+
+// applyWhatIfs changes the cluster as the options ask, and takes off their nodes the pods that
+// the run has to place again.
+func (r *run) applyWhatIfs() error {
+	for _, step := range []func() error{
+		func() error { return forFlag("--add-nodes", r.opts.AddNodes, r.addNodes) },
+		func() error { return forFlag("--label", r.opts.Labels, r.label) },
+		func() error { return forFlag("--taint", r.opts.Taints, r.taint) },
+		func() error { return forFlag("--drain", r.opts.Drains, r.cordon) },
+		r.SyncDaemonSets,
+		func() error { return forFlag("--scale", r.opts.Scales, r.scale) },
+		func() error { return forFlag("--rollout", r.opts.Rollouts, r.checkRollout) },
+		r.evict,
+		r.liftCovered,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func forFlag[T any](flag string, values []T, apply func(T) error) error {
+	for _, value := range values {
+		if err := apply(value); err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
+		}
+	}
+	return nil
+}
+
+func (r *run) addNodes(addition NodeAddition) error {
+	model := cmp.Or(addition.Node, r.Node(addition.Like))
+	switch {
+	case model == nil:
+		return fmt.Errorf("there is no node or file %q%s", addition.Like, message.Hint(addition.Like, nodeNames(r.Nodes())))
+	case addition.Count < 0 || addition.Count > limits.Nodes-len(r.Nodes()):
+		return fmt.Errorf("%d more nodes would not be within the limit of %d nodes", addition.Count, limits.Nodes)
+	}
+	for number, added := 1, 0; added < addition.Count; number++ {
+		name := fmt.Sprintf("%s-new-%d", model.Name, number)
+		if r.Node(name) != nil {
+			continue
+		}
+		added++
+		r.AddNode(sim.NodeLike(model, name))
+		if r.unlimited.Has(model.Name) {
+			r.unlimited.Insert(name)
+		}
+		if err := r.CopyDaemonPods(model.Name, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) editNodes(pick string, edit func(*corev1.Node)) error {
+	names, err := r.pickNodes(pick)
+	for _, name := range names {
+		r.EditNode(name, edit)
+	}
+	return err
+}
+
+func (r *run) label(change LabelChange) error {
+	return r.editNodes(change.Nodes, func(node *corev1.Node) {
+		if change.Remove {
+			delete(node.Labels, change.Key)
+		} else {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, change.Key, change.Value)
+		}
+	})
+}
+
+func (r *run) taint(change TaintChange) error {
+	return r.editNodes(change.Nodes, func(node *corev1.Node) {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+			return taint.Key == change.Taint.Key && (change.Taint.Effect == "" || taint.Effect == change.Taint.Effect)
+		})
+		if change.Remove {
+			return
+		}
+		node.Spec.Taints = append(node.Spec.Taints, change.Taint)
+		if change.Taint.Effect == corev1.TaintEffectNoExecute {
+			r.evicting[node.Name] = append(r.evicting[node.Name], change.Taint)
+		}
+	})
+}
+
+func (r *run) cordon(pick string) error {
+	return r.editNodes(pick, func(node *corev1.Node) {
+		node.Spec.Unschedulable = true
+		r.drained.Insert(node.Name)
+	})
+}
+
+func (r *run) scale(change Scale) error {
+	w, err := r.scalable(change.Workload)
+	if err != nil {
+		return err
+	}
+	return r.Scale(w, change.Replicas)
+}
+
+// checkRollout refuses a pattern that names nothing, before the run takes its time.
+func (r *run) checkRollout(pattern string) error {
+	rolling := slices.DeleteFunc(r.Workloads(), func(w *sim.Workload) bool { return !w.Rolls() })
+	_, err := matching(idsOf(rolling), pattern, "Deployment or StatefulSet")
+	return err
+}
+
+// evict replaces the pods that a drain or a new NoExecute taint drives off their nodes.
+func (r *run) evict() error {
+	for _, p := range r.Pods() {
+		if p.RecordedNode == "" || p.Identity.NodeBound() || p.Terminating() {
+			continue
+		}
+		tolerations, drained := p.Object.Spec.Tolerations, r.drained.Has(p.Node())
+		lasting := slices.DeleteFunc(slices.Clone(tolerations), func(t corev1.Toleration) bool { return t.TolerationSeconds != nil })
+		if !drained && !slices.ContainsFunc(r.evicting[p.Node()], func(taint corev1.Taint) bool { return !policy.Tolerates(lasting, &taint) }) {
+			continue
+		}
+		if p.Identity.Kind == policy.KindPod {
+			r.warnings.Add("these evicted pods are placed again here, but have no controller to recreate them", p.String())
+		}
+		if !drained && len(policy.BlockingTaints(r.Node(p.Node()), tolerations)) == 0 {
+			r.warnings.Add("these pods tolerate a new NoExecute taint only for a time, so they are evicted but may come back; NoSchedule keeps them off", p.String())
+		}
+		r.evicted[p] = p.Object
+		if err := r.Replace(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}

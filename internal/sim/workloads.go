@@ -1,0 +1,162 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// Workload is a workload in a Cluster. Only the Cluster changes it.
+type Workload struct {
+	cluster.WorkloadID
+	// Source is the manifest, or nil if the input has only pods.
+	Source *cluster.Workload
+
+	// pods holds the deleted ones too.
+	pods []*Pod
+	// revision makes further replicas. It is nil until one is needed.
+	revision *workload.Revision
+	// generation counts the rollouts so far.
+	generation int
+}
+
+// Pods returns the workload's live pods, in the order of their creation.
+func (w *Workload) Pods() []*Pod { return live(w.pods) }
+
+// Replicas is Pods without those that are terminating.
+func (w *Workload) Replicas() []*Pod { return slices.DeleteFunc(w.Pods(), (*Pod).Terminating) }
+
+// Rolls reports whether the workload is of a kind that has rolling updates of a number of replicas.
+func (w *Workload) Rolls() bool {
+	return w.Kind == policy.KindDeployment || w.Kind == policy.KindStatefulSet
+}
+
+// Workloads returns the workloads that have had pods or could make some, those with a manifest first.
+func (c *Cluster) Workloads() []*Workload {
+	return slices.DeleteFunc(slices.Clone(c.inputOrder), func(w *Workload) bool {
+		return len(w.pods) == 0 && (w.Source == nil || !w.Source.Expands())
+	})
+}
+
+func (c *Cluster) workloadOf(id cluster.WorkloadID) *Workload {
+	if c.workloads[id] == nil {
+		c.workloads[id] = &Workload{WorkloadID: id}
+		c.inputOrder = append(c.inputOrder, c.workloads[id])
+	}
+	return c.workloads[id]
+}
+
+// revisionOf returns what makes more pods like those that the workload has.
+func (c *Cluster) revisionOf(w *Workload) *workload.Revision {
+	switch {
+	case w.revision != nil:
+	case len(w.pods) > 0:
+		set(c, &w.revision, c.Factory.Like(w.pods[0].Object, w.Source))
+	default:
+		set(c, &w.revision, c.Factory.Revision(w.Source, 0))
+	}
+	return w.revision
+}
+
+// NewReplicas yields a new unbound replica at each step, for as long as the caller goes on.
+func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
+	return func(yield func(*Pod, error) bool) {
+		ordinal, fromTable, taken := 0, false, sets.New[int]()
+		if w.Source != nil {
+			ordinal = int(w.Source.FirstOrdinal)
+		}
+		for _, p := range w.Pods() {
+			fromTable = p.FromTable
+			taken.Insert(workload.Ordinal(p.Object))
+		}
+		for ; ; ordinal++ {
+			if taken.Has(ordinal) {
+				continue
+			}
+			p := &Pod{FromTable: fromTable}
+			if !yield(p, c.createReplica(p, c.revisionOf(w), ordinal)) {
+				return
+			}
+		}
+	}
+}
+
+// Scale adds unbound replicas, or deletes those that the controller would.
+func (c *Cluster) Scale(w *Workload, want int) error {
+	replicas := w.Replicas()
+	if want < 0 {
+		return fmt.Errorf("%s cannot have %d replicas", w, want)
+	}
+	if err := c.checkLimit(want - len(replicas)); err != nil {
+		return err
+	}
+	if w.Source != nil {
+		scaled := *w.Source
+		scaled.Replicas = int32(want)
+		set(c, &w.Source, &scaled)
+	}
+	if want <= len(replicas) {
+		return c.scaleDown(w, replicas, len(replicas)-want)
+	}
+	have := len(replicas)
+	for _, err := range c.NewReplicas(w) {
+		have++
+		if err != nil || have == want {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) scaleDown(w *Workload, replicas []*Pod, surplus int) (err error) {
+	if w.Kind == policy.KindStatefulSet {
+		replicas = workload.HighestOrdinalFirst(replicas)
+	} else {
+		replicas = workload.ByVictimOrder(replicas, nil)
+	}
+	for _, p := range replicas[:surplus] {
+		err = errors.Join(err, c.Delete(p))
+	}
+	return err
+}
+
+// RollOut replaces the workload's pods with a new revision, and reports whether it got to the end.
+func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
+	old := w.Replicas()
+	if len(old) == 0 {
+		return true, nil
+	}
+	sample, source := old[len(old)-1], w.Source
+	if source == nil {
+		c.warn("the input lacks these workloads, so new pods copy one of their pods, and the strategy is the default", w.String())
+		source = workload.FromPod(sample.Object, len(old))
+	}
+	if strategy := source.StatefulSetStrategy; strategy != nil && strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		c.warn("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", w.String())
+		return true, nil
+	}
+	// A StatefulSet's new pod is its old one, moved.
+	recordedNodes := map[int]string{}
+	for _, p := range old {
+		if w.Kind == policy.KindStatefulSet {
+			recordedNodes[workload.Ordinal(p.Object)] = p.RecordedNode
+		}
+	}
+	set(c, &w.generation, w.generation+1)
+	revision := c.Factory.Revision(source, w.generation)
+	return workload.Rollout[*Pod]{
+		Workload: source, Delete: c.Delete, Schedule: c.Schedule,
+		Create: func(ordinal int) (*Pod, error) {
+			p := &Pod{FromTable: sample.FromTable && w.Source == nil, RecordedNode: recordedNodes[ordinal]}
+			return p, c.createReplica(p, revision, ordinal)
+		},
+	}.Run(old)
+}

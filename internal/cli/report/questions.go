@@ -23,7 +23,7 @@ func Explanation(w io.Writer, e *replay.Explanation) error {
 		place += ", where it stays; below is what a new copy of it would meet"
 	}
 	page.Table("", [][]string{{"role", cmp.Or(e.Pod.Role, "none") + " (" + e.Rule + ")"}, {"node", place}})
-	section(&page, plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
+	section(&page, message.Plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
 	if e.Pod.Node == "" {
 		page.Blank()
 		if len(e.Fixes) == 0 {
@@ -116,7 +116,7 @@ func writeOutages(page *message.Page, run replay.SurvivalRun) {
 	page.Blank()
 	page.Line("%s: %d of %d do harm", run.Name, len(harmful), len(run.Outages))
 	for _, outage := range harmful[:min(len(harmful), maxRows)] {
-		page.Line("  without %s (%s, %s displaced)", outage.Domain, plural(outage.Nodes, "node"), plural(outage.Displaced, "pod"))
+		page.Line("  without %s (%s, %s displaced)", outage.Domain, message.Plural(outage.Nodes, "node"), message.Plural(outage.Displaced, "pod"))
 		var stranded []string
 		for _, pod := range outage.Stranded {
 			stranded = append(stranded, podName(pod))

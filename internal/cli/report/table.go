@@ -49,16 +49,9 @@ func Table(w io.Writer, report *replay.Report) error {
 	return err
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
 // heading starts every table.
 func heading(page *message.Page, input replay.Input) {
-	page.Line("%s, %s%s", plural(input.Nodes, "node"), plural(input.Pods, "pod"), skipped(input))
+	page.Line("%s, %s%s", message.Plural(input.Nodes, "node"), message.Plural(input.Pods, "pod"), skipped(input))
 	page.Blank()
 }
 
@@ -69,10 +62,10 @@ func skipped(input replay.Input) string {
 	}
 	var parts []string
 	if objects > 0 {
-		parts = append(parts, plural(objects, "object"))
+		parts = append(parts, message.Plural(objects, "object"))
 	}
 	if input.SkippedFiles > 0 {
-		parts = append(parts, plural(input.SkippedFiles, "file"))
+		parts = append(parts, message.Plural(input.SkippedFiles, "file"))
 	}
 	if len(parts) == 0 {
 		return ""
@@ -203,7 +196,7 @@ func writeBudgets(page *message.Page, run *replay.RunReport) {
 		}
 		rows = append(rows, []string{budget.Namespace + "/" + budget.Name, strconv.Itoa(budget.Allowed), strconv.Itoa(budget.Evicted), blocks})
 	}
-	section(page, run.Name+": "+plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)
+	section(page, run.Name+": "+message.Plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)
 }
 
 // writeMoves puts the moves that mend something first.
@@ -228,7 +221,7 @@ func writeMoves(page *message.Page, recorded, run *replay.RunReport) {
 		}
 	}
 	moves := slices.Concat(mends, others)
-	section(page, fmt.Sprintf("%s: %s would move", run.Name, plural(len(moves), "pod")), []string{"POD", "FROM", "TO", ""}, moves)
+	section(page, fmt.Sprintf("%s: %s would move", run.Name, message.Plural(len(moves), "pod")), []string{"POD", "FROM", "TO", ""}, moves)
 }
 
 // writeNewPods shows where the pods land that the input has on no node.
@@ -239,5 +232,5 @@ func writeNewPods(page *message.Page, run *replay.RunReport) {
 			rows = append(rows, []string{podName(pod), orDash(pod.Role), pod.Node})
 		}
 	}
-	section(page, fmt.Sprintf("%s: %s would land on", run.Name, plural(len(rows), "pod")), []string{"POD", "ROLE", "NODE"}, rows)
+	section(page, fmt.Sprintf("%s: %s would land on", run.Name, message.Plural(len(rows), "pod")), []string{"POD", "ROLE", "NODE"}, rows)
 }

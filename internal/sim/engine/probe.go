@@ -78,17 +78,6 @@ func (p *Probe) Passed(status *fwk.Status) []string {
 	return passed
 }
 
-// Feasible returns the nodes that the pod fits.
-func (p *Probe) Feasible() []fwk.NodeInfo {
-	var feasible []fwk.NodeInfo
-	for _, node := range p.Nodes {
-		if p.Filter(node).IsSuccess() {
-			feasible = append(feasible, node)
-		}
-	}
-	return feasible
-}
-
 // Scores runs the score plugins on feasible nodes.
 func (p *Probe) Scores(nodes []fwk.NodeInfo) ([]fwk.NodePluginScores, error) {
 	if status := p.profile.RunPreScorePlugins(p.engine.ctx, p.state, p.pod, nodes); !status.IsSuccess() {

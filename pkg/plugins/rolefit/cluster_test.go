@@ -1,6 +1,7 @@
 package rolefit_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -72,7 +73,7 @@ func feasible(t *testing.T, e *engine.Engine, side engine.Side, pod *corev1.Pod)
 	t.Helper()
 	probe, err := e.Probe(side, pod)
 	require.NoError(t, err)
-	return names(probe.Feasible())
+	return names(feasible(probe))
 }
 
 func names(nodes []fwk.NodeInfo) []string {
@@ -81,4 +82,8 @@ func names(nodes []fwk.NodeInfo) []string {
 		list = append(list, node.Node().Name)
 	}
 	return list
+}
+
+func feasible(probe *engine.Probe) []fwk.NodeInfo {
+	return slices.DeleteFunc(slices.Clone(probe.Nodes), func(node fwk.NodeInfo) bool { return !probe.Filter(node).IsSuccess() })
 }

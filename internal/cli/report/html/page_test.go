@@ -132,7 +132,7 @@ func TestRequestsAreForbidden(t *testing.T) {
 }
 
 func TestSparseReports(t *testing.T) {
-	stock := func(pods ...simulate.Pod) []replay.RunReport {
+	stock := func(pods ...replay.Pod) []replay.RunReport {
 		return []replay.RunReport{{Name: replay.RunStock, Pods: pods}}
 	}
 	for label, test := range map[string]struct {

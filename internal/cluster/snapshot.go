@@ -41,6 +41,9 @@ type Snapshot struct {
 	TablePods sets.Set[types.UID]
 	// UnlimitedNodes names the nodes whose size the input does not give.
 	UnlimitedNodes sets.Set[string]
+	// UnlabelledNodes names the nodes whose labels the input does not give, or gives only in part.
+	// They are not known to break any rule.
+	UnlabelledNodes sets.Set[string]
 	// Skipped counts, by kind, the objects that do not bear on scheduling.
 	Skipped map[string]int
 	// SkippedFiles counts the files in folders and archives that hold no objects and no table.
@@ -63,6 +66,15 @@ type Workload struct {
 	HasPods bool
 	// PodsBefore is how many of the snapshot's pods come before the workload in the input.
 	PodsBefore int
+
+	// EarlierTemplate is set where the input gives the workload twice. Its pods are of the first one.
+	EarlierTemplate *corev1.PodTemplateSpec
+	// Paused is set for a Deployment that does not roll.
+	Paused bool
+	// Ordered is set for a StatefulSet that makes each pod wait for the ones before it.
+	Ordered bool
+	// UpdateRevision is the revision of a StatefulSet's template, where its status gives it.
+	UpdateRevision string
 
 	// DeploymentStrategy is set for a Deployment.
 	DeploymentStrategy *appsv1.DeploymentStrategy

@@ -1,12 +1,14 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 )
@@ -125,6 +127,10 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 	earlier.object.SetResourceVersion(later.GetResourceVersion())
 	if from.table == earlier.table && !from.recorded && !equality.Semantic.DeepEqual(earlier.object, later) {
 		c.warnings.Count(givenTwice, fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position))
+	}
+	before, _ := earlier.object.(*cluster.Workload)
+	if after, ok := later.(*cluster.Workload); ok && before != nil && !from.recorded {
+		after.EarlierTemplate = cmp.Or(before.EarlierTemplate, &before.Template)
 	}
 	earlier.origin, earlier.object = from, later
 }

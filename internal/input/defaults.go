@@ -29,6 +29,10 @@ func newDefaulter() *runtime.Scheme {
 func setDefaults(o object) {
 	switch o := o.(type) {
 	case *corev1.Pod:
+		// A pod that is written with a node and no status stands for one that runs there.
+		if o.Status.Phase == "" && o.Spec.NodeName != "" {
+			o.Status.Phase = corev1.PodRunning
+		}
 		o.Status.Phase = cmp.Or(o.Status.Phase, corev1.PodPending)
 		cluster.SetPodDefaults(o)
 	case runtime.Object:

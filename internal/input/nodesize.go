@@ -46,6 +46,7 @@ func (c *collector) completeNodes(s *cluster.Snapshot) error {
 			return errTooManyNodes
 		}
 		node := namedOnlyNode(name)
+		s.UnlabelledNodes.Insert(name)
 		makeUnlimited(node, namedOnlyNodes)
 		s.Nodes = append(s.Nodes, node)
 	}

@@ -26,7 +26,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	c.assignUIDs()
 	c.linkPods()
 
-	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), Skipped: c.skipped}
+	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), UnlabelledNodes: sets.New[string](), Skipped: c.skipped}
 	for _, e := range c.entries {
 		if c.include(s, e) {
 			addTo(s, e.object)

@@ -20,12 +20,16 @@ func asWorkload(o object) *cluster.Workload {
 	switch o := o.(type) {
 	case *appsv1.Deployment:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, o.Spec.Template)
-		w.DeploymentStrategy = new(o.Spec.Strategy)
+		w.DeploymentStrategy, w.Paused = new(o.Spec.Strategy), o.Spec.Paused
 	case *appsv1.ReplicaSet:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, o.Spec.Template)
 	case *appsv1.StatefulSet:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, o.Spec.Template)
 		w.StatefulSetStrategy = new(o.Spec.UpdateStrategy)
+		w.Ordered = o.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+		if o.Status.ObservedGeneration >= o.Generation {
+			w.UpdateRevision = o.Status.UpdateRevision
+		}
 		w.FirstOrdinal = ptr.Deref(o.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
 		w.VolumeClaimTemplates = o.Spec.VolumeClaimTemplates
 	case *appsv1.DaemonSet:

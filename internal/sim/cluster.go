@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -48,7 +49,14 @@ type Cluster struct {
 	// pods holds the deleted ones too.
 	pods []*Pod
 	// onNode holds the live pods by node, and the unbound ones under "".
-	onNode map[string]sets.Set[*Pod]
+	onNode      map[string]sets.Set[*Pod]
+	inNamespace map[string][]*Pod
+	unlabelled  sets.Set[string]
+	preemptions []Preemption
+	// lowestPriority is the lowest that any pod has had. A pod of that priority preempts none.
+	lowestPriority int32
+	// started counts the pods that have started.
+	started int
 }
 
 // New returns the cluster as the snapshot has it. Workloads that have no pods there get unbound
@@ -58,6 +66,7 @@ func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, 
 		Snapshot: snap, Policies: policy.NewSet(snap.Policies...), Factory: workload.NewFactory(snap, config.Warnings), config: config,
 		nodes: slices.Clone(snap.Nodes), nodeIndex: map[string]int{},
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
+		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32,
 	}
 	for _, p := range c.Policies.Policies() {
 		if p.Err != nil {
@@ -84,6 +93,9 @@ func (c *Cluster) Close() { c.engine.Close() }
 
 // Try runs change, and then undoes all that it did to the cluster: nodes, pods, workloads, and the
 // volumes that pods took. Warnings stay. Tries may be nested.
+//
+// Upstream keeps to itself the order in which it walks the nodes. So the stock scheduler may
+// break a tie in another way after a Try.
 func (c *Cluster) Try(change func() error) error { return c.engine.Try(change) }
 
 // set assigns a value in a way that Try can undo.
@@ -112,6 +124,11 @@ func (c *Cluster) load() error {
 	if err := c.checkLimit(len(c.Snapshot.Pods) + replicas); err != nil {
 		return err
 	}
+	for _, node := range c.Snapshot.Nodes {
+		if node.Spec.Unschedulable {
+			c.EditNode(node.Name, Cordon)
+		}
+	}
 	adopted := 0
 	for _, w := range c.Snapshot.Workloads {
 		if !w.Expands() || w.Kind == policy.KindDaemonSet {
@@ -128,8 +145,10 @@ func (c *Cluster) load() error {
 
 func (c *Cluster) adopt(pods []*corev1.Pod) error {
 	for _, pod := range pods {
-		p := &Pod{FromInput: true, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID)}
-		if err := c.create(p, c.Factory.Adopt(pod)); err != nil {
+		adopted := c.Factory.Adopt(pod)
+		adopted.Status.StartTime = c.startTime(pod.Status.StartTime)
+		p := &Pod{recorded: adopted, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID)}
+		if err := c.create(p, adopted); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,8 @@
 package sim_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/message"
@@ -67,9 +70,12 @@ func state(t *testing.T, c *sim.Cluster) []string {
 		lines = append(lines, fmt.Sprint(w, w.Source.Replicas, w.Pods()))
 	}
 	for _, p := range c.Pods() {
-		lines = append(lines, fmt.Sprint(p.Object, p.Reason))
+		object, err := json.MarshalIndent(p.Object, "", "")
+		require.NoError(t, err)
+		lines = append(append(lines, strings.Split(string(object), "\n")...), p.Reason, p.Blocked, fmt.Sprint(p.Object.Status.StartTime))
 		require.NoError(t, c.Probe(p, func(probe *engine.Probe) error {
-			for _, node := range probe.Nodes {
+			byName := func(a, b fwk.NodeInfo) int { return cmp.Compare(a.Node().Name, b.Node().Name) }
+			for _, node := range slices.SortedFunc(slices.Values(probe.Nodes), byName) {
 				lines = append(lines, fmt.Sprint(node.Node(), node.GetRequested().GetMilliCPU(), len(node.GetPods()), probe.Filter(node)))
 			}
 			return nil
@@ -81,7 +87,7 @@ func state(t *testing.T, c *sim.Cluster) []string {
 func changeAtRandom(c *sim.Cluster, random *rand.Rand) error {
 	nodes, pods, workloads := c.Nodes(), c.Pods(), c.Workloads()
 	node, p, w := nodes[random.IntN(len(nodes))], pods[random.IntN(len(pods))], workloads[random.IntN(len(workloads))]
-	switch random.IntN(8) {
+	switch random.IntN(11) {
 	case 0:
 		c.AddNode(sim.NodeLike(node, fmt.Sprint("new-", len(nodes))))
 		return c.SyncDaemonSets()
@@ -100,6 +106,13 @@ func changeAtRandom(c *sim.Cluster, random *rand.Rand) error {
 		}
 	case 5:
 		return c.Try(func() error { return changeAtRandom(c, random) })
+	case 6:
+		_, err := c.Lose(node.Name)
+		return err
+	case 7:
+		c.EditNode(node.Name, sim.Cordon)
+		_, err := c.Drain(c.PodsOn(node.Name))
+		return err
 	default:
 		return c.Schedule(c.PodsOn(""))
 	}
@@ -113,17 +126,22 @@ func TestTryLeavesTheClusterAsItWas(t *testing.T) {
 	require.NoError(t, c.Schedule(slices.Concat(workloadNamed(c, "web").Pods(), workloadNamed(c, "placed").Pods())))
 	before, changed := state(t, c), 0
 	for seed := range uint64(40) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		require.NoError(t, c.Try(func() error {
-			for range 8 {
-				require.NoError(t, changeAtRandom(c, random), "seed %d", seed)
-			}
-			if !slices.Equal(before, state(t, c)) {
-				changed++
-			}
-			return nil
-		}))
-		require.Equal(t, before, state(t, c), "seed %d", seed)
+		var outcomes [2][]string
+		for i := range outcomes {
+			random := rand.New(rand.NewPCG(seed, 0))
+			require.NoError(t, c.Try(func() error {
+				for range 8 {
+					require.NoError(t, changeAtRandom(c, random), "seed %d", seed)
+				}
+				outcomes[i] = state(t, c)
+				return nil
+			}))
+			require.Equal(t, before, state(t, c), "seed %d", seed)
+		}
+		require.Equal(t, outcomes[0], outcomes[1], "seed %d: the same change, tried twice", seed)
+		if !slices.Equal(before, outcomes[0]) {
+			changed++
+		}
 	}
 	assert.Greater(t, changed, 30)
 }

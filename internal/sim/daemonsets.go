@@ -2,8 +2,11 @@ package sim
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 
@@ -12,62 +15,117 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// SyncDaemonSets gives each DaemonSet whose manifest is known its unbound pods for the nodes that
-// lack one. Where the input shows a running DaemonSet, only new and changed nodes can lack one.
+// SyncDaemonSets does what the DaemonSet controller would: it deletes the pods of nodes that no longer
+// match, and creates unbound ones for nodes that lack theirs. For a DaemonSet that runs in the input,
+// it looks only at the nodes that are new or changed.
 func (c *Cluster) SyncDaemonSets() error {
 	type missing struct {
 		revision *workload.Revision
 		node     string
 	}
 	var todo []missing
+	changed := c.changedNodes()
 	for _, w := range c.inputOrder {
-		if w.Kind != policy.KindDaemonSet || w.Source == nil {
+		if w.Kind != policy.KindDaemonSet || len(changed) == 0 && (w.Source == nil || !w.Source.Expands()) {
 			continue
 		}
-		source := *w.Source
-		if c.config.Render {
-			source.Template = policy.Render(source.Template, c.RoleOfTemplate(w.Source), true)
+		written := c.daemonManifest(w, changed)
+		if written == nil {
+			continue
 		}
-		revision := c.Factory.Revision(&source, 0)
-		for _, node := range c.nodesWithoutDaemon(w, &source.Template.Spec) {
-			todo = append(todo, missing{revision, node})
+		source := *written
+		if c.config.Render {
+			source.Template = policy.Render(source.Template, c.RoleOfTemplate(written), true)
+		}
+		occupied, err := c.deleteStrayDaemons(w, &written.Template.Spec, changed)
+		if err != nil {
+			return err
+		}
+		injected := &source
+		if lineage := c.lineageOf(w); lineage.guide != nil && w.Source != nil {
+			injected = lineage.origin.WithInjected(&source)
+		}
+		revision := c.Factory.Revision(injected, 0)
+		for _, node := range c.nodes {
+			before, isChanged := changed[node.Name]
+			isNew := isChanged && before == nil
+			// Without a manifest, CopyDaemonPods serves new nodes.
+			isDue := written.Expands() || isNew && w.Source != nil || before != nil && !daemonStarts(&written.Template.Spec, before)
+			if isDue && !occupied.Has(node.Name) && daemonStarts(&source.Template.Spec, node) {
+				todo = append(todo, missing{revision, node.Name})
+			}
 		}
 		if err := c.checkLimit(len(todo)); err != nil {
 			return err
 		}
 	}
 	for _, m := range todo {
-		if err := c.create(&Pod{}, m.revision.DaemonPod(m.node)); err != nil {
+		if err := c.create(&Pod{}, workload.PinTo(c.newObject(m.revision, 0), m.node)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) nodesWithoutDaemon(w *Workload, spec *corev1.PodSpec) []string {
-	occupied := sets.New[string]()
+// changedNodes returns, by name, the input's version of each node whose labels or taints are other
+// by now, and nil for each new node. A cordon is no change to a DaemonSet.
+func (c *Cluster) changedNodes() map[string]*corev1.Node {
+	taintsOf := func(node *corev1.Node) []corev1.Taint {
+		return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+	}
+	changed := map[string]*corev1.Node{}
+	for i, node := range c.nodes {
+		if i >= len(c.Snapshot.Nodes) {
+			changed[node.Name] = nil
+		} else if before := c.Snapshot.Nodes[i]; !maps.Equal(before.Labels, node.Labels) || !equality.Semantic.DeepEqual(taintsOf(before), taintsOf(node)) {
+			changed[node.Name] = before
+		}
+	}
+	return changed
+}
+
+// daemonManifest returns the DaemonSet's manifest, or as much of it as its pods tell, or nil.
+func (c *Cluster) daemonManifest(w *Workload, changed map[string]*corev1.Node) *cluster.Workload {
+	if w.Source != nil {
+		return w.Source
+	}
+	for _, before := range changed {
+		if before != nil {
+			c.warn("the input lacks these DaemonSets, so only a node selector or toleration in their pods tells how they take a changed label or taint", w.String())
+		}
+	}
+	if len(w.pods) == 0 || w.pods[0].FromTable {
+		return nil
+	}
+	inferred := c.manifestOf(w)
+	inferred.HasPods = true
+	// The controller has replaced it by the name of the pod's node.
+	if affinity := inferred.Template.Spec.Affinity; affinity != nil {
+		affinity.NodeAffinity = nil
+	}
+	return inferred
+}
+
+func daemonStarts(spec *corev1.PodSpec, node *corev1.Node) bool {
+	starts, _ := cluster.DaemonRunsOn(spec, node)
+	return starts
+}
+
+// deleteStrayDaemons returns the nodes that still have a pod of the DaemonSet.
+func (c *Cluster) deleteStrayDaemons(w *Workload, spec *corev1.PodSpec, changed map[string]*corev1.Node) (occupied sets.Set[string], err error) {
+	occupied = sets.New[string]()
 	for _, p := range w.Pods() {
 		// A pod that names no node occupies none.
 		node, _ := daemonutil.GetTargetNodeName(p.Object)
-		occupied.Insert(node)
-	}
-	starts := func(spec *corev1.PodSpec, node *corev1.Node) bool {
-		starts, _ := cluster.DaemonRunsOn(spec, node)
-		return starts
-	}
-	var names []string
-	for i, node := range c.nodes {
-		if !w.Source.Expands() && i < len(c.Snapshot.Nodes) {
-			recorded := c.Snapshot.Nodes[i]
-			if recorded == node || starts(&w.Source.Template.Spec, recorded) {
+		if _, isChanged := changed[node]; isChanged && c.KnowsLabels(node) {
+			if _, keeps := cluster.DaemonRunsOn(spec, c.Node(node)); !keeps {
+				err = errors.Join(err, c.Delete(p))
 				continue
 			}
 		}
-		if !occupied.Has(node.Name) && starts(spec, node) {
-			names = append(names, node.Name)
-		}
+		occupied.Insert(node)
 	}
-	return names
+	return occupied, err
 }
 
 // CopyDaemonPods gives a new node the pods of its model whose DaemonSet the input lacks.
@@ -76,8 +134,8 @@ func (c *Cluster) CopyDaemonPods(model, node string) error {
 		if p.Identity.Kind != policy.KindDaemonSet || p.Workload.Source != nil {
 			continue
 		}
-		pod := c.revisionOf(p.Workload).DaemonPod(node)
-		pod.Spec.NodeName = node
+		pod := workload.PinTo(c.newObject(c.revisionOf(p.Workload), 0), node)
+		pod.Spec.NodeName, pod.Status.StartTime = node, c.startTime(nil)
 		if err := errors.Join(c.checkLimit(1), c.create(&Pod{FromTable: p.FromTable}, pod)); err != nil {
 			return err
 		}

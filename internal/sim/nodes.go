@@ -46,8 +46,13 @@ func (c *Cluster) EditNode(name string, edit func(*corev1.Node)) {
 	})
 }
 
-// RemoveNode hides a node, whose pods should be gone, from the schedulers.
-func (c *Cluster) RemoveNode(name string) error { return c.engine.RemoveNode(c.Node(name)) }
+// KnowsLabels reports whether the input gives the node's labels.
+func (c *Cluster) KnowsLabels(node string) bool { return !c.unlabelled.Has(node) }
+
+// TrustLabels takes the labels that the nodes have now for all of their labels.
+func (c *Cluster) TrustLabels(nodes ...string) {
+	set(c, &c.unlabelled, c.unlabelled.Clone().Delete(nodes...))
+}
 
 // NodeLike returns a node of the same make that has just joined: healthy, and with no images.
 func NodeLike(model *corev1.Node, name string) *corev1.Node {

@@ -9,12 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // Pod is a pod in a Cluster. Only the Cluster changes it.
@@ -30,16 +32,22 @@ type Pod struct {
 	Role *policy.Role
 	// LacksNamedRole is set where the pod's label names a role that does not exist.
 	LacksNamedRole bool
-	// FromInput is set for a pod that the input holds, as against one made from a template.
-	FromInput bool
 	// RecordedNode is the node that the input has the pod on.
 	RecordedNode string
 	// FromTable is set where a kubectl table is all that we know of the pod.
 	FromTable bool
-	// Preemptable is set where removing other pods might make room for it.
-	Preemptable bool
-	Deleted     bool
+	// Blocked says why a pod stays on a node that is drained or lost.
+	Blocked string
+	// NotCreated is set where an ordered StatefulSet waits for an earlier pod before it creates this one.
+	NotCreated bool
+	Deleted    bool
 
+	// recorded is the pod as the input has it, or nil for one made from a template.
+	recorded *corev1.Pod
+	// replaced is set once the pod has become its successor.
+	replaced bool
+	// unborn is set for a new pod until a scheduler has seen it.
+	unborn bool
 	// position orders pods by their creation.
 	position int
 	// twins is shared by pods that the scheduler cannot tell apart, and is otherwise nil.
@@ -57,6 +65,15 @@ func (p *Pod) Node() string { return p.Object.Spec.NodeName }
 // Terminating reports whether the pod is on its way out.
 func (p *Pod) Terminating() bool { return p.Object.DeletionTimestamp != nil }
 
+// FromInput reports whether the pod is still the one that the input holds.
+func (p *Pod) FromInput() bool { return p.recorded != nil && !p.replaced }
+
+// Ready reports whether the pod serves. A new pod does as soon as it is bound.
+func (p *Pod) Ready() bool { return !p.Deleted && workload.IsReady(p.Object) }
+
+// orphaned reports whether the pod is the successor of a bare one. A cluster would not have it.
+func (p *Pod) orphaned() bool { return p.replaced && p.Identity.Kind == policy.KindPod }
+
 // Queued reports whether the pod waits for a scheduler.
 func (p *Pod) Queued() bool {
 	return p.Node() == "" && !p.Deleted && !p.Terminating() && len(p.Object.Spec.SchedulingGates) == 0 && !p.pinned()
@@ -64,7 +81,7 @@ func (p *Pod) Queued() bool {
 
 // pinned reports whether the pod's template names its node, so that no scheduler sees it.
 func (p *Pod) pinned() bool {
-	return !p.FromInput && p.Workload.Source != nil && p.Workload.Source.Template.Spec.NodeName != ""
+	return !p.FromInput() && p.Workload.Source != nil && p.Workload.Source.Template.Spec.NodeName != ""
 }
 
 // Movable reports whether the pod could come back on another node.
@@ -99,37 +116,73 @@ func inOrder(pods []*Pod) []*Pod {
 
 // create adds a pod to the cluster, on its node if it names one.
 func (c *Cluster) create(p *Pod, object *corev1.Pod) error {
-	p.Identity = policy.WorkloadOf(object)
-	p.Workload = c.workloadOf(cluster.WorkloadID{Namespace: object.Namespace, Kind: p.Identity.Kind, Name: p.Identity.Name})
-	role, err := c.Policies.RoleFor(object.Namespace, object.Labels, p.Identity)
-	p.Role, p.LacksNamedRole, p.position = role, err != nil, len(c.pods)
-
-	if p.Identity.Kind == policy.KindDaemonSet && !p.FromInput {
-		// A node's DaemonSet pods are there before others arrive. Their template is rendered already.
+	identity := policy.WorkloadOf(object)
+	p.Workload = c.workloadOf(cluster.WorkloadID{Namespace: object.Namespace, Kind: identity.Kind, Name: identity.Name})
+	p.position, p.Deleted = len(c.pods), true
+	if identity.Kind == policy.KindDaemonSet && p.recorded == nil {
+		// A node's DaemonSet pods are there before others arrive.
 		p.position -= limits.Pods
-	} else if c.config.Render {
-		object = policy.RenderPod(object, role, true)
 	}
-	p.Object, p.Deleted = object, true
+	c.admit(p, object)
 	set(c, &c.pods, append(c.pods, p))
 	set(c, &p.Workload.pods, append(p.Workload.pods, p))
+	neighbours := c.inNamespace[object.Namespace]
+	c.inNamespace[object.Namespace] = append(neighbours, p)
+	c.engine.OnUndo(func() error {
+		c.inNamespace[object.Namespace] = neighbours
+		return nil
+	})
 
 	created := *p
 	created.Deleted = false
 	if p.Node() == "" {
 		created.Reason = recordedReason(object)
 	} else if c.Node(p.Node()) == nil {
-		created.Object, created.Reason = engine.Unbound(object), fmt.Sprintf("the pod names node %s, which is not in the input", p.Node())
+		created.Object, created.Reason = engine.Unbound(p.Object), fmt.Sprintf("the pod names node %s, which is not in the input", p.Node())
 	}
 	return errors.Join(engine.Store(c.engine, c.Factory.ClaimsOf(object)...), c.update(p, created))
 }
 
+// admit gives a pod its object and role, and the role's rules if admission or Config.Render would.
+func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
+	p.Identity = policy.WorkloadOf(object)
+	role, err := c.Policies.RoleFor(object.Namespace, object.Labels, p.Identity)
+	p.Object, p.Role, p.LacksNamedRole = object, role, err != nil
+	c.lowestPriority = min(c.lowestPriority, corev1helpers.PodPriority(object))
+	if p.Identity.Kind == policy.KindDaemonSet && !p.FromInput() {
+		// It is the template that gets the rules.
+		return
+	}
+	if !p.FromInput() && object.Spec.NodeName == "" {
+		if admitted := c.lineageOf(p.Workload).admitted; admitted != nil {
+			p.Object = policy.RenderPod(object, role, admitted.Spec.SchedulerName != v1alpha1.SchedulerName)
+		}
+	}
+	if c.config.Render {
+		p.Object = policy.RenderPod(p.Object, role, true)
+	}
+}
+
 func (c *Cluster) createReplica(p *Pod, revision *workload.Revision, ordinal int) error {
-	object := revision.Pod(ordinal)
+	object := c.newObject(revision, ordinal)
+	p.unborn = true
 	if policy.WorkloadOf(object).Kind != policy.KindStatefulSet || len(c.Factory.ClaimsOf(object)) == 0 {
 		p.twins = revision
 	}
 	return c.create(p, object)
+}
+
+// newObject makes a pod whose name Try gives back, so that a change gives the same pods each time.
+func (c *Cluster) newObject(revision *workload.Revision, ordinal int) *corev1.Pod {
+	before := *revision
+	object := revision.Pod(ordinal)
+	name := object.Name
+	c.engine.OnUndo(func() error {
+		*revision = before
+		c.Factory.ReleaseName(object.Namespace, name)
+		return nil
+	})
+	return object
 }
 
 func recordedReason(pod *corev1.Pod) string {

@@ -26,49 +26,85 @@ func (c *Cluster) SchedulerOf(p *Pod) engine.Side {
 }
 
 // Schedule places those of the pods that are queued, by priority and then in order. It tries the
-// refused ones again until a whole pass places none.
+// refused ones again until a whole pass places none. The successors of preempted pods join the queue.
 func (c *Cluster) Schedule(pods []*Pod) error {
-	queue := slices.DeleteFunc(slices.Clone(pods), func(p *Pod) bool { return !p.Queued() })
-	slices.SortStableFunc(queue, func(a, b *Pod) int {
-		return cmp.Compare(corev1helpers.PodPriority(b.Object), corev1helpers.PodPriority(a.Object))
-	})
+	queue := queueOf(slices.Clone(pods))
 	// refused spares a pod the cycle that its twin has just lost against the same cluster.
-	refused := map[*workload.Revision]engine.Result{}
+	refused := map[*workload.Revision]string{}
 	for refusedInARow := 0; refusedInARow < len(queue); {
 		p := queue[0]
 		queue = queue[1:]
-		result, isRepeat := refused[p.twins]
-		var err error
-		if isRepeat {
-			err = c.record(p, result)
-		} else {
-			result, err = c.cycle(p)
-		}
+		victims, err := c.attempt(p, refused)
 		if err != nil {
 			return err
 		}
-		if p.Node() != "" {
+		if p.Node() == "" {
+			queue = append(queue, p)
+			refusedInARow++
+		}
+		if p.Node() != "" || len(victims) > 0 {
 			refusedInARow = 0
 			clear(refused)
-			continue
 		}
-		if p.twins != nil {
-			refused[p.twins] = result
+		if len(victims) > 0 {
+			queue = queueOf(append(queue, victims...))
 		}
-		queue = append(queue, p)
-		refusedInARow++
 	}
 	return nil
 }
 
-// Place gives an unbound pod one scheduling cycle, whatever it waits for.
+func queueOf(pods []*Pod) []*Pod {
+	queue := slices.DeleteFunc(pods, func(p *Pod) bool { return !p.Queued() })
+	slices.SortStableFunc(queue, func(a, b *Pod) int {
+		return cmp.Compare(corev1helpers.PodPriority(b.Object), corev1helpers.PodPriority(a.Object))
+	})
+	return queue
+}
+
+// attempt gives a pod its turn, and returns the pods that it preempted.
+func (c *Cluster) attempt(p *Pod, refused map[*workload.Revision]string) ([]*Pod, error) {
+	if earlier := p.waitsFor(); earlier != nil {
+		next := *p
+		next.NotCreated, next.Reason = true, "its StatefulSet does not create it until "+earlier.Object.Name+" is ready"
+		return nil, c.update(p, next)
+	}
+	if reason, isRepeat := refused[p.twins]; isRepeat {
+		return nil, c.record(p, engine.Result{Reason: reason})
+	}
+	result, err := c.cycle(p, "")
+	if err != nil || p.Node() != "" {
+		return nil, err
+	}
+	if p.twins != nil {
+		refused[p.twins] = result.Reason
+	}
+	return c.preempt(p, result)
+}
+
+// waitsFor returns the earlier pod that keeps an ordered StatefulSet from creating this one, or nil.
+func (p *Pod) waitsFor() *Pod {
+	if source := p.Workload.Source; !p.unborn || source == nil || !source.Ordered {
+		return nil
+	}
+	for _, other := range p.Workload.pods {
+		if !other.Deleted && !other.Ready() && workload.Ordinal(other.Object) < workload.Ordinal(p.Object) {
+			return other
+		}
+	}
+	return nil
+}
+
+// Place gives an unbound pod one scheduling cycle, whatever it waits for. It preempts nothing.
 func (c *Cluster) Place(p *Pod) error {
-	_, err := c.cycle(p)
+	_, err := c.cycle(p, "")
 	return err
 }
 
-func (c *Cluster) cycle(p *Pod) (engine.Result, error) {
-	result, err := c.engine.Choose(c.SchedulerOf(p), engine.Unbound(p.Object))
+// cycle tries the nominated node first, if there is one.
+func (c *Cluster) cycle(p *Pod, nominated string) (engine.Result, error) {
+	pod := engine.Unbound(p.Object)
+	pod.Status.NominatedNodeName = nominated
+	result, err := c.engine.Choose(c.SchedulerOf(p), pod)
 	if err == nil {
 		err = c.record(p, result)
 	}
@@ -78,9 +114,19 @@ func (c *Cluster) cycle(p *Pod) (engine.Result, error) {
 	return result, err
 }
 
+var readyConditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+
 func (c *Cluster) record(p *Pod, result engine.Result) error {
 	next := *p
-	next.Object, next.Reason, next.Preemptable = cmp.Or(result.Pod, p.Object), result.Reason, result.Preemptable
+	next.Reason, next.NotCreated, next.unborn = result.Reason, false, false
+	if result.Pod != nil {
+		next.Object = result.Pod
+		next.Object.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: c.startTime(nil), Conditions: readyConditions}
+		if p.Identity.Kind != policy.KindStatefulSet {
+			// Other replicas may share the claim.
+			c.Factory.WarnOfProvisionedVolumes(next.Object)
+		}
+	}
 	return c.update(p, next)
 }
 
@@ -106,7 +152,7 @@ func (c *Cluster) ProbeAs(side engine.Side, p *Pod, version *corev1.Pod, inspect
 // Breach tells how the pod's node breaks the policies, if it does.
 func (c *Cluster) Breach(p *Pod) policy.Breach {
 	node := c.Node(p.Node())
-	if node == nil {
+	if node == nil || !c.KnowsLabels(node.Name) {
 		return policy.Breach{}
 	}
 	return c.Policies.BreachOf(node, p.Role, p.Identity)
@@ -120,7 +166,7 @@ func (c *Cluster) IsEven(w *Workload) (bool, error) {
 	for _, p := range replicas {
 		at := seat{p.Node(), p.Identity.Revision}
 		canSpread := len(replicas) > 1 && p.Identity.Replicated() || hasPodTerms(p.Object)
-		if at.node == "" || !canSpread || !p.Movable() || asked.Has(at) {
+		if at.node == "" || !canSpread || !p.Movable() || !c.KnowsLabels(at.node) || asked.Has(at) {
 			continue
 		}
 		asked.Insert(at)

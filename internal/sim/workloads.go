@@ -24,6 +24,8 @@ type Workload struct {
 	pods []*Pod
 	// revision makes further replicas. It is nil until one is needed.
 	revision *workload.Revision
+	// lineage is nil until it is needed.
+	lineage *lineage
 	// generation counts the rollouts so far.
 	generation int
 }
@@ -54,18 +56,6 @@ func (c *Cluster) workloadOf(id cluster.WorkloadID) *Workload {
 	return c.workloads[id]
 }
 
-// revisionOf returns what makes more pods like those that the workload has.
-func (c *Cluster) revisionOf(w *Workload) *workload.Revision {
-	switch {
-	case w.revision != nil:
-	case len(w.pods) > 0:
-		set(c, &w.revision, c.Factory.Like(w.pods[0].Object, w.Source))
-	default:
-		set(c, &w.revision, c.Factory.Revision(w.Source, 0))
-	}
-	return w.revision
-}
-
 // NewReplicas yields a new unbound replica at each step, for as long as the caller goes on.
 func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 	return func(yield func(*Pod, error) bool) {
@@ -74,7 +64,7 @@ func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 			ordinal = int(w.Source.FirstOrdinal)
 		}
 		for _, p := range w.Pods() {
-			fromTable = p.FromTable
+			fromTable = p.FromTable && w.Source == nil
 			taken.Insert(workload.Ordinal(p.Object))
 		}
 		for ; ; ordinal++ {
@@ -122,7 +112,11 @@ func (c *Cluster) scaleDown(w *Workload, replicas []*Pod, surplus int) (err erro
 	} else {
 		replicas = workload.ByVictimOrder(replicas, nil)
 	}
-	for _, p := range replicas[:surplus] {
+	for i, p := range replicas[:surplus] {
+		if w.Source != nil && w.Source.Ordered && slices.ContainsFunc(replicas[i+1:], func(lower *Pod) bool { return lower.FromInput() && !lower.Ready() }) {
+			c.warn("these ordered StatefulSets do not scale down while an earlier pod is not ready", w.String())
+			break
+		}
 		err = errors.Join(err, c.Delete(p))
 	}
 	return err
@@ -134,10 +128,13 @@ func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
 	if len(old) == 0 {
 		return true, nil
 	}
-	sample, source := old[len(old)-1], w.Source
-	if source == nil {
+	sample, source := old[len(old)-1], c.manifestOf(w)
+	if source.Paused {
+		c.warn("these Deployments are paused, so a rollout replaces no pod", w.String())
+		return true, nil
+	}
+	if w.Source == nil {
 		c.warn("the input lacks these workloads, so new pods copy one of their pods, and the strategy is the default", w.String())
-		source = workload.FromPod(sample.Object, len(old))
 	}
 	if strategy := source.StatefulSetStrategy; strategy != nil && strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 		c.warn("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", w.String())
@@ -152,6 +149,7 @@ func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
 	}
 	set(c, &w.generation, w.generation+1)
 	revision := c.Factory.Revision(source, w.generation)
+	set(c, &w.revision, revision)
 	return workload.Rollout[*Pod]{
 		Workload: source, Delete: c.Delete, Schedule: c.Schedule,
 		Create: func(ordinal int) (*Pod, error) {

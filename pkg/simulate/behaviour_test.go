@@ -166,9 +166,8 @@ func TestUneven(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	_, report := place(t, simulate.Options{}, node("a", "spot: x", ""), node("b", "", ""),
 		roles(`{name: cheap, workloads: [web], prefer: [{matchLabels: {spot: x}}]}, {name: idle, nodeSelectors: [{matchLabels: {gpu: x}}]}`),
-		controller("Deployment", "web", "1m", "replicas: 2", ""),
-		pod("filler", "2", "", "nodeName: b"), pod("urgent", "2", "", "priority: 5, nodeSelector: {kubernetes.io/hostname: b}"))
-	for _, want := range []string{"match no pod: test/idle", "match no node: test/idle", "keeps them apart: default/web", "lower priority: default/urgent"} {
+		controller("Deployment", "web", "1m", "replicas: 2", ""), pod("filler", "2", "", "nodeName: b"))
+	for _, want := range []string{"match no pod: test/idle", "match no node: test/idle", "keeps them apart: default/web"} {
 		assert.Contains(t, warnings(report), want)
 	}
 }

@@ -91,8 +91,9 @@ func TestSurvive(t *testing.T) {
 		assert.Len(t, east.Stranded, 2)
 		assert.Equal(t, 2, west.Displaced)
 		assert.Equal(t, []string{"default/big"}, west.Down)
-		require.Len(t, west.Stranded, 1, "the first outage left something behind")
-		assert.Equal(t, "big", west.Stranded[0].Name)
+		require.Len(t, west.Stranded, 2)
+		assert.Equal(t, "a", west.Stranded[0].AfterForce, "the first outage left something behind")
+		assert.Equal(t, "big", west.Stranded[1].Name)
 	}
 	_, err = simulate.Survive(t.Context(), snap, simulate.Options{}, "topology.kubernetes.io/zones")
 	require.ErrorContains(t, err, `did you mean "topology.kubernetes.io/zone"`)

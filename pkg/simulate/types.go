@@ -41,6 +41,8 @@ type (
 	RunReport = replay.RunReport
 	// Budget is a PodDisruptionBudget that stands in the way of a drain.
 	Budget = replay.Budget
+	// Preemption is a pod that gave way to one of higher priority.
+	Preemption = replay.Preemption
 	// Summary counts a run's pods and faults.
 	Summary = replay.Summary
 	// Latency describes a run's scheduling cycles.

@@ -20,11 +20,14 @@ func TestAProvisionedVolumeSurvivesInItsZone(t *testing.T) {
 		controller("StatefulSet", "db", "1m", `replicas: 2, volumeClaimTemplates: [{metadata: {name: d}, spec: {`+cloudClaim+`}}]`, ""))
 	report, err := simulate.Survive(t.Context(), snap, simulate.Options{}, "node")
 	require.NoError(t, err)
-	stranded := map[string]int{}
+	afterForce := map[string]string{}
 	for _, outage := range report.Runs[0].Outages {
-		stranded[outage.Domain] = len(outage.Stranded)
+		for _, pod := range outage.Stranded {
+			assert.True(t, pod.Stuck)
+			afterForce[outage.Domain] = pod.AfterForce
+		}
 	}
-	assert.Equal(t, map[string]int{"a": 0, "b": 0, "c": 1}, stranded)
+	assert.Equal(t, map[string]string{"a": "b", "c": ""}, afterForce)
 }
 
 func TestAnEphemeralVolumeGoesWithItsPod(t *testing.T) {

@@ -60,20 +60,29 @@ func TestNoExecuteTaintEvicts(t *testing.T) {
 	}
 }
 
-func TestDrain(t *testing.T) {
-	budget := func(name, spec string) string {
-		return `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ` + name + `}, spec: {selector: {matchLabels: {app: db}}, ` + spec + `}}`
-	}
-	input := running(budget("loose", "minAvailable: 1"), budget("slow", "maxUnavailable: 1"), budget("stuck", "minAvailable: 100%"), pod("waiting", "1m", "", ""))
-	nodes, report := place(t, simulate.Options{Drains: []string{"a"}}, input...)
-	assert.Equal(t, map[string]string{"db-0": "b", "db-1": "b", "db-2": "b", "logs-a": "a", "logs-b": "b", "waiting": ""}, nodes)
-	assert.Equal(t, []simulate.Budget{
-		{Namespace: "default", Name: "slow", Allowed: 1, Evicted: 2}, {Namespace: "default", Name: "stuck", Evicted: 2, ForGood: true},
-	}, report.Run(simulate.RunRoleScheduler).BlockingBudgets)
-	assert.Contains(t, warnings(report), "for good: default/stuck")
+func budget(name, spec string) string {
+	return `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ` + name + `}, spec: {selector: {matchLabels: {app: db}}, ` + spec + `}}`
+}
 
-	_, report = place(t, simulate.Options{Drains: []string{"*"}}, input...)
-	assert.True(t, report.Run(simulate.RunRoleScheduler).BlockingBudgets[0].ForGood, "no replacement can start")
+func TestDrain(t *testing.T) {
+	for spec, want := range map[string]struct {
+		node    string
+		budgets []simulate.Budget
+	}{
+		"minAvailable: 1":    {"b", nil},
+		"maxUnavailable: 1":  {"b", []simulate.Budget{{Namespace: "default", Name: "db", Allowed: 1, Evicted: 2}}},
+		"minAvailable: 100%": {"a", []simulate.Budget{{Namespace: "default", Name: "db", Evicted: 2, ForGood: true}}},
+	} {
+		nodes, report := place(t, simulate.Options{Drains: []string{"a"}}, running(budget("db", spec), pod("waiting", "1m", "", ""))...)
+		assert.Equal(t, map[string]string{"db-0": want.node, "db-1": want.node, "db-2": "b", "logs-a": "a", "logs-b": "b", "waiting": ""}, nodes, spec)
+		assert.Equal(t, want.budgets, report.Run(simulate.RunRoleScheduler).BlockingBudgets, spec)
+		assert.Equal(t, want.node == "a", strings.Contains(warnings(report), "for good: default/db"), spec)
+	}
+
+	_, report := place(t, simulate.Options{Drains: []string{"*"}}, running(budget("db", "maxUnavailable: 1"))...)
+	ours := report.Run(simulate.RunRoleScheduler)
+	assert.True(t, ours.BlockingBudgets[0].ForGood, "no replacement can start")
+	assert.Equal(t, simulate.Summary{Placed: 4, Pending: 1, Blocked: 2}, ours.Summary)
 }
 
 func TestWhatIfsThatNameNothing(t *testing.T) {

@@ -23,6 +23,7 @@ func Explanation(w io.Writer, e *replay.Explanation) error {
 		place += ", where it stays; below is what a new copy of it would meet"
 	}
 	page.Table("", [][]string{{"role", cmp.Or(e.Pod.Role, "none") + " (" + e.Rule + ")"}, {"node", place}})
+	section(&page, "Preemption", preemptionHeader, preemptionRows(e.Preemptions))
 	section(&page, message.Plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
 	if e.Pod.Node == "" {
 		page.Blank()
@@ -107,7 +108,7 @@ func writeOutages(page *message.Page, run replay.SurvivalRun) {
 	var harmless []string
 	for _, outage := range run.Outages {
 		outage.Domain = cmp.Or(outage.Domain, "(none)")
-		if len(outage.Down)+len(outage.Stranded) > 0 {
+		if len(outage.Down)+len(outage.Stranded)+len(outage.Preemptions) > 0 {
 			harmful = append(harmful, outage)
 		} else {
 			harmless = append(harmless, outage.Domain)
@@ -117,11 +118,7 @@ func writeOutages(page *message.Page, run replay.SurvivalRun) {
 	page.Line("%s: %d of %d do harm", run.Name, len(harmful), len(run.Outages))
 	for _, outage := range harmful[:min(len(harmful), maxRows)] {
 		page.Line("  without %s (%s, %s displaced)", outage.Domain, message.Plural(outage.Nodes, "node"), message.Plural(outage.Displaced, "pod"))
-		var stranded []string
-		for _, pod := range outage.Stranded {
-			stranded = append(stranded, podName(pod))
-		}
-		page.Table("    ", [][]string{{"lose every replica", orDash(message.List(outage.Down))}, {"find no new place", orDash(message.List(stranded))}})
+		page.Table("    ", harmRows(outage))
 	}
 	if len(harmful) > maxRows {
 		page.Line("  and %d more; -o json lists all", len(harmful)-maxRows)

@@ -20,16 +20,21 @@ const maxRows = 25
 type Count struct {
 	Key string
 	Of  func(replay.Summary) int
+	// Rare is set for a line that the table leaves out while it is 0 in every run.
+	Rare bool
 }
 
 // Faults returns the summary's keys from pending on.
 func Faults() []Count {
 	return []Count{
-		{"pending", func(s replay.Summary) int { return s.Pending }},
-		{"misplaced", func(s replay.Summary) int { return s.Misplaced }},
-		{"intruders", func(s replay.Summary) int { return s.Intruders }},
-		{"uneven", func(s replay.Summary) int { return s.Uneven }},
-		{"unenforced", func(s replay.Summary) int { return s.Unenforced }},
+		{Key: "pending", Of: func(s replay.Summary) int { return s.Pending }},
+		{Key: "misplaced", Of: func(s replay.Summary) int { return s.Misplaced }},
+		{Key: "intruders", Of: func(s replay.Summary) int { return s.Intruders }},
+		{Key: "uneven", Of: func(s replay.Summary) int { return s.Uneven }},
+		{Key: "unenforced", Of: func(s replay.Summary) int { return s.Unenforced }},
+		{Key: "preempted", Of: func(s replay.Summary) int { return s.Preempted }, Rare: true},
+		{Key: "blocked", Of: func(s replay.Summary) int { return s.Blocked }, Rare: true},
+		{Key: "unchecked", Of: func(s replay.Summary) int { return s.Unchecked }, Rare: true},
 	}
 }
 
@@ -43,6 +48,7 @@ func Table(w io.Writer, report *replay.Report) error {
 		writeFaults(&page, &report.Runs[i], &report.Runs[i] == last)
 	}
 	writeBudgets(&page, last)
+	writeBlocked(&page, last)
 	writeMoves(&page, report.Run(replay.RunRecorded), last)
 	writeNewPods(&page, last)
 	_, err := page.WriteTo(w)
@@ -85,6 +91,9 @@ func summaryRows(runs []replay.RunReport) [][]string {
 	add("", func(run *replay.RunReport) string { return run.Name })
 	add("placed", func(run *replay.RunReport) string { return strconv.Itoa(run.Summary.Placed) })
 	for _, fault := range Faults() {
+		if fault.Rare && !slices.ContainsFunc(runs, func(run replay.RunReport) bool { return fault.Of(run.Summary) > 0 }) {
+			continue
+		}
 		add(fault.Key, func(run *replay.RunReport) string { return strconv.Itoa(fault.Of(run.Summary)) })
 	}
 	add("p50/p99 ms", func(run *replay.RunReport) string {
@@ -138,6 +147,7 @@ func writeFaults(page *message.Page, run *replay.RunReport, isLast bool) {
 	section(page, title(len(misplaced), "misplaced, on a node without their role"), []string{"POD", "ROLE", "NODE"}, misplaced)
 	section(page, title(len(intruders), "intruding on a dedicated node"), []string{"POD", "ROLE", "NODE"}, intruders)
 	section(page, title(len(uneven), "uneven"), []string{"WORKLOAD", "PER NODE", "PER ZONE"}, uneven)
+	section(page, title(len(run.Preemptions), "preempted"), preemptionHeader, preemptionRows(run.Preemptions))
 	// It follows from how the pods are written, so it would read the same for each run.
 	if isLast && len(unenforced) > 0 {
 		page.Blank()
@@ -185,18 +195,6 @@ func writePending(page *message.Page, title string, pods []replay.Pod) {
 	if len(reasons) > maxRows {
 		page.Line("  and %d more reasons; -o json lists all", len(reasons)-maxRows)
 	}
-}
-
-func writeBudgets(page *message.Page, run *replay.RunReport) {
-	var rows [][]string
-	for _, budget := range run.BlockingBudgets {
-		blocks := "until replacements are ready"
-		if budget.ForGood {
-			blocks = "for good"
-		}
-		rows = append(rows, []string{budget.Namespace + "/" + budget.Name, strconv.Itoa(budget.Allowed), strconv.Itoa(budget.Evicted), blocks})
-	}
-	section(page, run.Name+": "+message.Plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)
 }
 
 // writeMoves puts the moves that mend something first.

@@ -82,6 +82,10 @@ func faultKeys() []string {
 
 func verdict(result *replay.Report, failOn []string) error {
 	var found []string
+	if slices.Contains(failOn, "pending") {
+		// A pod that is never evicted is never pending either, which must not pass for a good drain.
+		failOn = append(slices.Clip(failOn), "blocked")
+	}
 	for _, fault := range report.Faults() {
 		if slices.Contains(failOn, fault.Key) {
 			if n := fault.Of(result.Run(replay.RunRoleScheduler).Summary); n > 0 {

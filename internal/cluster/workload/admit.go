@@ -34,6 +34,7 @@ func (f *Factory) admit(pod *corev1.Pod) {
 	f.resolvePriority(pod)
 	f.applyLimitRanges(pod)
 	f.applyRuntimeClass(pod)
+	f.applyNamespace(pod)
 	f.dropDeviceClaims(pod)
 	mergeLabelKeys(pod)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 // Factory makes and admits pods for one snapshot, which it leaves unchanged.
@@ -19,6 +20,9 @@ type Factory struct {
 	runtimeClasses  map[string]*nodev1.RuntimeClass
 	limitRanges     map[string][]*corev1.LimitRange
 	storage         storage
+	namespaces      map[string]*corev1.Namespace
+	// replicaSets is by namespace/name.
+	replicaSets map[string]*cluster.Workload
 	// names holds the namespace/name of every pod so far, which new pods must not take.
 	names sets.Set[string]
 }
@@ -30,6 +34,8 @@ func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 		priorityClasses: map[string]*schedulingv1.PriorityClass{},
 		runtimeClasses:  map[string]*nodev1.RuntimeClass{},
 		limitRanges:     map[string][]*corev1.LimitRange{},
+		namespaces:      map[string]*corev1.Namespace{},
+		replicaSets:     map[string]*cluster.Workload{},
 	}
 	for _, class := range append(apisscheduling.SystemPriorityClasses(), snap.PriorityClasses...) {
 		f.priorityClasses[class.Name] = class
@@ -44,8 +50,19 @@ func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 	for _, limitRange := range snap.LimitRanges {
 		f.limitRanges[limitRange.Namespace] = append(f.limitRanges[limitRange.Namespace], limitRange)
 	}
+	for _, namespace := range snap.Namespaces {
+		f.namespaces[namespace.Name] = namespace
+	}
+	for _, w := range snap.Workloads {
+		if w.Kind == policy.KindReplicaSet {
+			f.replicaSets[w.Namespace+"/"+w.Name] = w
+		}
+	}
 	for _, pod := range snap.Pods {
 		f.names.Insert(pod.Namespace + "/" + pod.Name)
 	}
 	return f
 }
+
+// ReleaseName lets a new pod take a generated name again.
+func (f *Factory) ReleaseName(namespace, name string) { f.names.Delete(namespace + "/" + name) }

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"hash/fnv"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -10,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
@@ -72,6 +72,7 @@ func (f *Factory) Revision(w *cluster.Workload, generation int) *Revision {
 func (f *Factory) Like(pod *corev1.Pod, source *cluster.Workload) *Revision {
 	w := FromPod(pod, 0)
 	if source != nil {
+		w.Template.Spec.NodeName = source.Template.Spec.NodeName
 		w.VolumeClaimTemplates = source.VolumeClaimTemplates
 	}
 	prototype := &corev1.Pod{ObjectMeta: w.Template.ObjectMeta, Spec: w.Template.Spec}
@@ -118,8 +119,7 @@ func (r *Revision) nextName() string {
 // giveIdentity gives a StatefulSet's pod its name, labels and claims.
 func (r *Revision) giveIdentity(pod *corev1.Pod, ordinal int) {
 	pod.Name = pod.GenerateName + strconv.Itoa(ordinal)
-	pod.Labels = maps.Clone(pod.Labels)
-	pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Labels[appsv1.PodIndexLabel] = pod.Name, strconv.Itoa(ordinal)
+	pod.Labels = labels.Merge(pod.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
 	for i, template := range r.workload.VolumeClaimTemplates {
 		name := template.Name + "-" + pod.Name
 		r.factory.storage.addClaim(pod.Namespace, name, &r.workload.VolumeClaimTemplates[i])
@@ -128,9 +128,8 @@ func (r *Revision) giveIdentity(pod *corev1.Pod, ordinal int) {
 	}
 }
 
-// DaemonPod returns a DaemonSet's pod for a node.
-func (r *Revision) DaemonPod(nodeName string) *corev1.Pod {
-	pod := r.Pod(0)
+// PinTo ties a pod to a node as the DaemonSet controller does, and returns it.
+func PinTo(pod *corev1.Pod, nodeName string) *corev1.Pod {
 	pod.Spec.Affinity = daemonutil.ReplaceDaemonSetPodNodeNameNodeAffinity(pod.Spec.Affinity.DeepCopy(), nodeName)
 	return pod
 }

@@ -2,12 +2,14 @@ package workload
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/kubernetes/pkg/controller"
 	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 	"k8s.io/utils/ptr"
@@ -36,7 +38,7 @@ type Rollout[R Replica] struct {
 // Run rolls the old pods out, and reports whether it got to the end.
 func (r Rollout[R]) Run(old []R) (complete bool, err error) {
 	if r.Workload.Kind == policy.KindStatefulSet {
-		return r.oneByOne(old)
+		return r.byOrdinal(old)
 	}
 	desired := int(r.Workload.Replicas)
 	strategy := deploymentStrategy(r.Workload)
@@ -68,9 +70,9 @@ func (r Rollout[R]) rolling(old []R, surge, unavailable int) (bool, error) {
 		}
 		// Victims start with the old pods that are pending, so one count covers both of the
 		// controller's steps: removing unhealthy pods, and then healthy ones.
-		surplus := min(len(old), len(old)+countBound(fresh)-(desired-unavailable))
+		surplus := min(len(old), len(old)+countReady(fresh)-(desired-unavailable))
 		if surplus <= 0 {
-			return len(old) == 0 && countBound(fresh) == desired, nil
+			return len(old) == 0 && countReady(fresh) == desired, nil
 		}
 		old = ByVictimOrder(old, fresh)
 		for _, victim := range old[:surplus] {
@@ -82,42 +84,76 @@ func (r Rollout[R]) rolling(old []R, surge, unavailable int) (bool, error) {
 	}
 }
 
-// oneByOne follows the StatefulSet controller: from the highest ordinal down to the partition.
-func (r Rollout[R]) oneByOne(old []R) (bool, error) {
-	partition := 0
-	if strategy := r.Workload.StatefulSetStrategy; strategy != nil && strategy.RollingUpdate != nil {
-		partition = int(r.Workload.FirstOrdinal + ptr.Deref(strategy.RollingUpdate.Partition, 0))
-	}
-	if countBound(old) < len(old) {
-		return false, nil
-	}
-	for _, replica := range HighestOrdinalFirst(old) {
-		ordinal := Ordinal(replica.Current())
-		if ordinal < partition {
-			break
+// byOrdinal follows the StatefulSet controller: from the highest ordinal down to the partition, as
+// many pods at a time as may be unavailable.
+func (r Rollout[R]) byOrdinal(old []R) (bool, error) {
+	maxUnavailable := 1
+	if strategy := r.Workload.StatefulSetStrategy; strategy != nil && strategy.RollingUpdate != nil && strategy.RollingUpdate.MaxUnavailable != nil {
+		scaled, err := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxUnavailable, len(old), false)
+		if err != nil {
+			return false, fmt.Errorf("the strategy of StatefulSet %s/%s: %w", r.Workload.Namespace, r.Workload.Name, err)
 		}
-		if err := r.Delete(replica); err != nil {
+		maxUnavailable = max(scaled, 1)
+	}
+	replicas, updated := HighestOrdinalFirst(old), make([]bool, len(old))
+	for {
+		unavailable := len(replicas) - countReady(replicas)
+		if r.Workload.Ordered && unavailable > 0 {
+			return false, nil
+		}
+		allowed, replaced := maxUnavailable-unavailable, false
+		for i, replica := range replicas {
+			ordinal, ready := Ordinal(replica.Current()), IsReady(replica.Current())
+			if updated[i] || ordinal < Partition(r.Workload) || ready && allowed <= 0 {
+				continue
+			}
+			if ready {
+				allowed--
+			}
+			deleteErr := r.Delete(replica)
+			fresh, err := r.Create(ordinal)
+			if err := errors.Join(deleteErr, err); err != nil {
+				return false, err
+			}
+			replicas[i], updated[i], replaced = fresh, true, true
+		}
+		if !replaced {
+			return unavailable == 0, nil
+		}
+		lowestFirst := slices.Clone(replicas)
+		slices.Reverse(lowestFirst)
+		if err := r.Schedule(lowestFirst); err != nil {
 			return false, err
 		}
-		fresh, err := r.Create(ordinal)
-		if err == nil {
-			err = r.Schedule([]R{fresh})
-		}
-		if err != nil || fresh.Current().Spec.NodeName == "" {
-			return false, err
-		}
 	}
-	return true, nil
 }
 
-func countBound[R Replica](replicas []R) int {
-	bound := 0
+// Partition returns the lowest ordinal that a StatefulSet updates.
+func Partition(w *cluster.Workload) int {
+	if strategy := w.StatefulSetStrategy; strategy != nil && strategy.RollingUpdate != nil {
+		return int(w.FirstOrdinal + ptr.Deref(strategy.RollingUpdate.Partition, 0))
+	}
+	return 0
+}
+
+// IsReady reports whether a pod serves. A bound pod does, unless its status says otherwise.
+func IsReady(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending {
+		return false
+	}
+	return !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
+	})
+}
+
+func countReady[R Replica](replicas []R) int {
+	ready := 0
 	for _, replica := range replicas {
-		if replica.Current().Spec.NodeName != "" {
-			bound++
+		if IsReady(replica.Current()) {
+			ready++
 		}
 	}
-	return bound
+	return ready
 }
 
 // HighestOrdinalFirst sorts replicas as the StatefulSet controller does when it replaces or deletes some.

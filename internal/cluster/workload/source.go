@@ -25,6 +25,7 @@ func FromPod(pod *corev1.Pod, replicas int) *cluster.Workload {
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: id.Kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: id.Name},
 		Replicas:   int32(replicas),
+		Ordered:    id.Kind == policy.KindStatefulSet,
 	}
 	if id.Kind == policy.KindStatefulSet {
 		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool {

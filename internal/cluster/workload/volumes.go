@@ -138,7 +138,7 @@ func (f *Factory) resolveVolumes(pod *corev1.Pod) {
 	})
 }
 
-// WarnOfProvisionedVolumes is for a pod that loses its node after the simulation gave it volumes there.
+// WarnOfProvisionedVolumes is for a pod whose new volumes may bear on where a later pod goes.
 func (f *Factory) WarnOfProvisionedVolumes(pod *corev1.Pod) {
 	for _, v := range pod.Spec.Volumes {
 		if key, claim := f.storage.claimOf(pod, &v); claim != nil && v.Ephemeral == nil && f.storage.isProvisioned(claim) {

@@ -85,7 +85,7 @@ func (e *Engine) Close() { e.stop() }
 // AddNode adds a node. Repeatable placements need nodes added in a fixed order.
 func (e *Engine) AddNode(node *corev1.Node) {
 	e.sched.Cache.AddNode(e.logger, node)
-	e.OnUndo(func() error { return e.RemoveNode(node) })
+	e.OnUndo(func() error { return e.sched.Cache.RemoveNode(e.logger, node) })
 }
 
 // UpdateNode replaces a node.
@@ -95,15 +95,6 @@ func (e *Engine) UpdateNode(before, after *corev1.Node) {
 		e.UpdateNode(after, before)
 		return nil
 	})
-}
-
-// RemoveNode removes a node, whose pods should be gone.
-func (e *Engine) RemoveNode(node *corev1.Node) error {
-	e.OnUndo(func() error {
-		e.AddNode(node)
-		return nil
-	})
-	return e.sched.Cache.RemoveNode(e.logger, node)
 }
 
 // AddPod adds a pod that has a nodeName.
@@ -124,10 +115,10 @@ type Result struct {
 	Pod *corev1.Pod
 	// Reason is the scheduler's message for a pod that found no node.
 	Reason string
-	// Preemptable is set where removing other pods might have made room.
-	Preemptable bool
 	// Took is the length of the cycle, with its snapshot update.
 	Took time.Duration
+
+	failed *failedCycle
 }
 
 // Place runs a scheduling cycle for an unbound pod, and binds the pod if it finds a node.
@@ -192,13 +183,11 @@ func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, er
 	return Result{Pod: &bound}, nil
 }
 
+// diagnose runs only RoleFit's PostFilter, as upstream's act through the API server.
 func (e *Engine) diagnose(profile framework.Framework, state fwk.CycleState, unfit *framework.FitError) Result {
-	statuses := unfit.Diagnosis.NodeToStatus
-	_, status := profile.RunPostFilterPlugins(e.ctx, state, unfit.Pod, statuses)
-	unfit.Diagnosis.PostFilterMsg = status.Message()
-	result := Result{Reason: unfit.Error(), Preemptable: statuses.AbsentNodesStatus().Code() == fwk.Unschedulable}
-	statuses.ForEachExplicitNode(func(_ string, status *fwk.Status) {
-		result.Preemptable = result.Preemptable || status.Code() == fwk.Unschedulable
-	})
-	return result
+	if roleFit := postFilterOf[fwk.PostFilterPlugin](profile, rolefit.Name); roleFit != nil {
+		_, status := roleFit.PostFilter(e.ctx, state, unfit.Pod, unfit.Diagnosis.NodeToStatus)
+		unfit.Diagnosis.PostFilterMsg = status.Message()
+	}
+	return Result{Reason: unfit.Error(), failed: &failedCycle{profile, state, unfit}}
 }

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	schedulerconfig "github.com/role-scheduler/role-scheduler/internal/scheduling/config"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -34,27 +33,20 @@ func (p Profiles) complete() ([]config.KubeSchedulerProfile, error) {
 	if p.Ours == nil {
 		p.Ours = new(rolefit.Profile())
 	}
-	stock, err := offline(Stock, *p.Stock)
+	stock, err := completeAs(Stock, *p.Stock)
 	if err != nil {
 		return nil, err
 	}
-	ours, err := offline(Ours, *p.Ours)
+	ours, err := completeAs(Ours, *p.Ours)
 	return []config.KubeSchedulerProfile{stock, ours}, err
 }
 
-// offline completes a profile, less the PostFilter plugins that act through the API server.
-func offline(side Side, versioned configv1.KubeSchedulerProfile) (config.KubeSchedulerProfile, error) {
+// completeAs gives a profile its defaults and the name of its side.
+func completeAs(side Side, versioned configv1.KubeSchedulerProfile) (config.KubeSchedulerProfile, error) {
 	profile, err := schedulerconfig.Complete(versioned)
 	if err != nil {
 		return profile, fmt.Errorf("profile %s: %w", side, err)
 	}
 	profile.SchedulerName = string(side)
-	postFilter := config.PluginSet{Disabled: []config.Plugin{{Name: names.DefaultPreemption}, {Name: names.DynamicResources}}}
-	for _, plugin := range profile.Plugins.PostFilter.Enabled {
-		if plugin.Name == rolefit.Name {
-			postFilter.Enabled = append(postFilter.Enabled, plugin)
-		}
-	}
-	profile.Plugins.PostFilter = postFilter
 	return profile, nil
 }

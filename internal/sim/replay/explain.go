@@ -41,6 +41,8 @@ type Explanation struct {
 	Nodes []NodeVerdict `json:"nodes"`
 	// Fixes holds the smallest sets of changes that place a pending pod. Each was simulated.
 	Fixes []Fix `json:"fixes"`
+	// Preemptions holds those in which the pod displaced another, or was displaced.
+	Preemptions []Preemption `json:"preemptions,omitempty"`
 }
 
 // NodeVerdict is what became of one node.
@@ -66,7 +68,7 @@ func Explain(ctx context.Context, snap *cluster.Snapshot, opts Options, name str
 		var watched *sim.Pod
 		var verdicts []NodeVerdict
 		r.onPlaced = func(p *sim.Pod) (err error) {
-			if isMeant(p) && (watched == nil || watched.Deleted) {
+			if isMeant(p) && (watched == nil || watched == p || watched.Deleted) {
 				watched = p
 				verdicts, err = r.verdicts(p, p.Node())
 			}
@@ -77,7 +79,10 @@ func Explain(ctx context.Context, snap *cluster.Snapshot, opts Options, name str
 		}
 		meant := slices.DeleteFunc(r.Pods(), func(p *sim.Pod) bool { return !isMeant(p) })
 		pending := slices.IndexFunc(meant, func(p *sim.Pod) bool { return p.Node() == "" })
+		gone := slices.IndexFunc(r.Preemptions(), func(p sim.Preemption) bool { return isMeant(p.Victim) })
 		switch {
+		case len(meant) == 0 && gone >= 0:
+			return r.explain(r.Preemptions()[gone].Victim, nil)
 		case len(meant) == 0:
 			return nil, fmt.Errorf("%q has no pod at the end of the %s run", name, r.name)
 		case pending >= 0:
@@ -95,12 +100,15 @@ func (r *run) explain(p *sim.Pod, verdicts []NodeVerdict) (out *Explanation, err
 		Rule: r.Policies.Why(p.Object), Nodes: verdicts, Fixes: []Fix{},
 	}
 	if verdicts == nil {
-		out.Stayed = p.Node() != ""
+		out.Stayed = p.Node() != "" && !p.Deleted
 		out.Nodes, err = r.verdicts(p, "")
 	}
-	if err == nil && p.Queued() {
+	if err == nil && p.Queued() && !p.NotCreated {
 		out.Fixes, err = r.fixes(p)
 	}
+	out.Preemptions = describePreemptions(slices.DeleteFunc(slices.Clone(r.Preemptions()), func(other sim.Preemption) bool {
+		return other.Victim != p && other.By != p
+	}))
 	out.Input = r.input()
 	return out, err
 }

@@ -74,6 +74,9 @@ func (r *run) export(results map[*sim.Pod]map[string]string) *Exported {
 	claims := map[string]*corev1.PersistentVolumeClaim{}
 	namespaces, classes := byName(r.snap.Namespaces), byName(r.snap.PriorityClasses)
 	for _, p := range r.Pods() {
+		if p.NotCreated {
+			continue
+		}
 		pod := r.exportedPod(p, results[p])
 		pods = append(pods, pod)
 		for _, claim := range r.Factory.ClaimsOf(pod) {

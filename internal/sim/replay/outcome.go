@@ -13,6 +13,9 @@ import (
 func (r *run) report() (RunReport, error) {
 	out := RunReport{Name: r.name, Latency: latencyOf(r.cycles), Pods: []Pod{}, Workloads: []Workload{}}
 	for _, p := range r.Pods() {
+		if p.NotCreated {
+			continue
+		}
 		pod := r.describePod(p)
 		out.Pods = append(out.Pods, pod)
 		out.Summary.add(pod)
@@ -28,10 +31,28 @@ func (r *run) report() (RunReport, error) {
 		out.Summary.Uneven += oneIf(!w.Even)
 		r.warnOfCrowding(workload.Pods()[0], w)
 	}
-	r.warnOfPreemption()
-	var err error
-	out.BlockingBudgets, err = r.blockingBudgets()
-	return out, err
+	out.BlockingBudgets, out.Preemptions = r.blockingBudgets, describePreemptions(r.Preemptions())
+	out.Summary.Preempted = len(out.Preemptions)
+	return out, nil
+}
+
+func describePreemptions(preemptions []sim.Preemption) []Preemption {
+	var described []Preemption
+	for _, p := range preemptions {
+		victim := p.Victim
+		entry := Preemption{
+			Namespace: victim.Object.Namespace, Pod: victim.Object.Name, Workload: victim.Workload.Name,
+			Node: p.Node, By: p.By.String(), Gone: victim.Deleted,
+		}
+		if len(p.Budgets) > 0 {
+			entry.Budgets = p.Budgets
+		}
+		if !victim.Deleted {
+			entry.Successor = victim.Node()
+		}
+		described = append(described, entry)
+	}
+	return described
 }
 
 func (s *Summary) add(pod Pod) {
@@ -40,6 +61,8 @@ func (s *Summary) add(pod Pod) {
 	s.Misplaced += oneIf(pod.Misplaced)
 	s.Intruders += oneIf(pod.Intruder)
 	s.Unenforced += oneIf(pod.Unenforced)
+	s.Blocked += oneIf(pod.Blocked != "")
+	s.Unchecked += oneIf(pod.Unchecked)
 }
 
 func oneIf(condition bool) int {
@@ -51,7 +74,10 @@ func oneIf(condition bool) int {
 
 func (r *run) describePod(p *sim.Pod) Pod {
 	pod := Pod{Namespace: p.Object.Namespace, Name: p.Object.Name, Workload: p.Identity.Name, Node: p.Node(), Reason: p.Reason}
-	if p.RecordedNode != p.Node() {
+	if p.Deleted {
+		pod.Node, pod.Reason = "", "the pod was preempted, and nothing recreates it"
+	}
+	if p.RecordedNode != pod.Node {
 		pod.From, pod.New = p.RecordedNode, p.RecordedNode == ""
 	}
 	if p.Role != nil {
@@ -59,6 +85,7 @@ func (r *run) describePod(p *sim.Pod) Pod {
 		pod.Unenforced = !p.FromTable && r.name != RunStockRendered &&
 			!p.Role.EnforcedOn(p.Object, p.Identity.Kind, p.Workload.Source.PodTemplate())
 	}
+	pod.Blocked, pod.Unchecked = p.Blocked, !r.KnowsLabels(p.Node())
 	breach := r.Breach(p)
 	pod.Misplaced, pod.Intruder = breach.Misplaced, breach.IntrudesOn != nil
 	return pod
@@ -67,6 +94,10 @@ func (r *run) describePod(p *sim.Pod) Pod {
 func (r *run) describeWorkload(workload *sim.Workload) (Workload, error) {
 	w := Workload{Namespace: workload.Namespace, Name: workload.Name, Kind: workload.Kind, PerNode: map[string]int{}, PerZone: map[string]int{}}
 	for _, p := range workload.Pods() {
+		if p.NotCreated {
+			w.NotCreated++
+			r.warnings.Add("in the "+r.name+" run, these ordered StatefulSets stop at a pod that is not ready, and create none after it", workload.String())
+		}
 		if node := r.Node(p.Node()); node != nil {
 			w.PerNode[node.Name]++
 			if zone, ok := node.Labels[corev1.LabelTopologyZone]; ok {

@@ -55,6 +55,25 @@ type RunReport struct {
 	Workloads []Workload `json:"workloads"`
 	// BlockingBudgets holds the disruption budgets that stand in the way of a drain.
 	BlockingBudgets []Budget `json:"blockingBudgets,omitempty"`
+	// Preemptions holds the pods that gave way to others, in order.
+	Preemptions []Preemption `json:"preemptions,omitempty"`
+}
+
+// Preemption is a pod that gave way to one of higher priority.
+type Preemption struct {
+	Namespace string `json:"namespace"`
+	Pod       string `json:"pod"`
+	Workload  string `json:"workload"`
+	// Node is the node that it left.
+	Node string `json:"node"`
+	// By is the pod that displaced it, as NAMESPACE/NAME.
+	By string `json:"by"`
+	// Budgets names the disruption budgets that this breaks.
+	Budgets []string `json:"budgets,omitempty"`
+	// Successor is the node of the pod that replaces it. It is empty if that pod is pending, or if there is none.
+	Successor string `json:"successor"`
+	// Gone is set where no pod replaces it.
+	Gone bool `json:"gone,omitempty"`
 }
 
 // Budget is a PodDisruptionBudget that allows fewer evictions at once than a drain needs.
@@ -75,6 +94,12 @@ type Summary struct {
 	Intruders  int `json:"intruders"`
 	Uneven     int `json:"uneven"`
 	Unenforced int `json:"unenforced"`
+	// Preempted counts the pods that gave way to others.
+	Preempted int `json:"preempted"`
+	// Blocked counts the pods that a drain can never evict.
+	Blocked int `json:"blocked"`
+	// Unchecked counts the pods on nodes whose labels the input does not give.
+	Unchecked int `json:"unchecked"`
 }
 
 // Latency describes a run's scheduling cycles. It is zero where there were none.
@@ -103,6 +128,14 @@ type Pod struct {
 	Intruder bool `json:"intruder,omitempty"`
 	// Unenforced is set where a live cluster would ignore the pod's role.
 	Unenforced bool `json:"unenforced,omitempty"`
+	// Blocked says why a drain can never evict the pod.
+	Blocked string `json:"blocked,omitempty"`
+	// Unchecked is set on a node whose labels the input does not give.
+	Unchecked bool `json:"unchecked,omitempty"`
+	// Stuck is set, in an outage, for a pod that nothing replaces until it is removed by force.
+	Stuck bool `json:"stuck,omitempty"`
+	// AfterForce is the node that a stuck pod's successor would then find, if any.
+	AfterForce string `json:"afterForce,omitempty"`
 }
 
 // Workload tells how a workload's placed pods are spread.
@@ -115,6 +148,8 @@ type Workload struct {
 	PerZone map[string]int `json:"perZone"`
 	// Even is false where a replica, lifted off its node, would move for the sake of spread.
 	Even bool `json:"even"`
+	// NotCreated counts the pods that an ordered StatefulSet holds back behind one that is not ready.
+	NotCreated int `json:"notCreated,omitempty"`
 }
 
 // Run returns the report's run of that name, or nil.

@@ -23,9 +23,8 @@ type run struct {
 	unlimited sets.Set[string]
 	drained   sets.Set[string]
 	// evicting holds, by node, the NoExecute taints that it was given.
-	evicting map[string][]corev1.Taint
-	// evicted holds the pods that a what-if drove off their nodes, as they were before.
-	evicted map[*sim.Pod]*corev1.Pod
+	evicting        map[string][]corev1.Taint
+	blockingBudgets []Budget
 	// onPlaced, if set, is called after each cycle that binds a pod.
 	onPlaced func(*sim.Pod) error
 }
@@ -34,7 +33,7 @@ type run struct {
 func (s *simulation) start(ctx context.Context, name string) (*run, error) {
 	r := &run{
 		simulation: s, name: name, unlimited: s.snap.UnlimitedNodes.Clone(), drained: sets.New[string](),
-		evicting: map[string][]corev1.Taint{}, evicted: map[*sim.Pod]*corev1.Pod{},
+		evicting: map[string][]corev1.Taint{},
 	}
 	config := sim.Config{
 		Profiles: engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile},
@@ -80,7 +79,8 @@ func (r *run) liftCovered() error {
 		return nil
 	}
 	for _, p := range r.Pods() {
-		if p.Node() != "" && r.covers(p) && p.Movable() {
+		// A pending pod too is made anew, as it may be of an earlier template or policy.
+		if p.FromInput() && (p.Node() != "" || p.Queued()) && r.KnowsLabels(p.Node()) && r.covers(p) && p.Movable() {
 			if err := r.Replace(p); err != nil {
 				return err
 			}
@@ -94,29 +94,40 @@ func (r *run) waiting() []*sim.Pod {
 	// A drain is about the evicted pods, so those that waited before it are left so.
 	leavesPending := len(r.opts.Drains) > 0 && hasBoundPods(r.snap)
 	return slices.DeleteFunc(r.PodsOn(""), func(p *sim.Pod) bool {
-		return !p.Queued() || leavesPending && p.FromInput && p.RecordedNode == ""
+		return !p.Queued() || leavesPending && p.FromInput() && p.RecordedNode == ""
 	})
 }
 
-// play places the waiting pods, and then rolls out what the options name.
+// play places the waiting pods, and then drains and rolls out what the options name.
 func (r *run) play() error {
 	if r.name == RunRecorded {
 		return nil
 	}
-	waiting := r.waiting()
+	waiting, toDrain := r.waiting(), r.podsToDrain()
 	r.OnCycle = func(p *sim.Pod, took time.Duration) error {
 		r.cycles = append(r.cycles, took)
-		if len(r.cycles) <= len(waiting) {
-			r.opts.progress(r.name+": placing pods", len(r.cycles), len(waiting))
+		if total := len(waiting) + len(toDrain); len(r.cycles) <= total {
+			r.opts.progress(r.name+": placing pods", len(r.cycles), total)
 		}
 		if p.Node() == "" || r.onPlaced == nil {
 			return nil
 		}
 		return r.onPlaced(p)
 	}
-	if err := r.Schedule(waiting); err != nil || len(r.opts.Rollouts) == 0 {
+	if err := r.Schedule(waiting); err != nil || len(toDrain)+len(r.opts.Rollouts) == 0 {
 		return err
 	}
+	if err := r.drain(toDrain); err != nil {
+		return err
+	}
+	if err := r.rollOut(); err != nil {
+		return err
+	}
+	// Pods that left may have made room.
+	return r.Schedule(r.waiting())
+}
+
+func (r *run) rollOut() error {
 	workloads := r.workloadsInPodOrder()
 	for i, w := range workloads {
 		r.opts.progress(r.name+": rolling out", i, len(workloads))
@@ -131,7 +142,7 @@ func (r *run) play() error {
 			r.warnings.Add("in the "+r.name+" run, these rollouts stall on pending pods", w.String())
 		}
 	}
-	return r.Schedule(r.waiting())
+	return nil
 }
 
 // workloadsInPodOrder returns the workloads that have pods, in the order of their first ones.

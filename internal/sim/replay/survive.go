@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
@@ -39,8 +40,11 @@ type Outage struct {
 	Displaced int `json:"displaced"`
 	// Down names, as NAMESPACE/NAME, the workloads that lose every replica at once.
 	Down []string `json:"down"`
-	// Stranded holds the pods that find no new node.
+	// Stranded holds the pods that get no new node, and Moved those that do.
 	Stranded []Pod `json:"stranded"`
+	Moved    []Pod `json:"moved"`
+	// Preemptions holds the pods that give way to displaced ones.
+	Preemptions []Preemption `json:"preemptions,omitempty"`
 }
 
 // Survive takes away, in turn, the nodes that share a value of a label. Where no node has such a
@@ -103,7 +107,7 @@ func (r *run) outages(domains map[string][]string) ([]Outage, error) {
 		if len(nodes) == 0 {
 			continue
 		}
-		outage := Outage{Domain: domain, Nodes: len(nodes), Down: []string{}, Stranded: []Pod{}}
+		outage := Outage{Domain: domain, Nodes: len(nodes), Down: []string{}, Stranded: []Pod{}, Moved: []Pod{}}
 		if err := r.Try(func() error { return r.lose(nodes, &outage) }); err != nil {
 			return nil, err
 		}
@@ -112,29 +116,64 @@ func (r *run) outages(domains map[string][]string) ([]Outage, error) {
 	return outages, nil
 }
 
-// lose places the pods of some nodes elsewhere, and writes down the harm.
-func (r *run) lose(nodes []string, outage *Outage) (err error) {
-	var displaced []*sim.Pod
+// lose makes some nodes unreachable, and writes down the harm.
+func (r *run) lose(nodes []string, outage *Outage) error {
+	from, earlierPreemptions := map[*sim.Pod]string{}, len(r.Preemptions())
 	for _, p := range r.PodsOn(nodes...) {
-		if p.Identity.NodeBound() || p.Terminating() {
-			err = errors.Join(err, r.Delete(p))
+		from[p] = p.Node()
+	}
+	displaced, err := r.Lose(nodes...)
+	if err != nil {
+		return err
+	}
+	outage.Displaced, outage.Down = len(displaced), workloadsDown(displaced)
+	if err := r.Schedule(displaced); err != nil {
+		return err
+	}
+	outage.Preemptions = describePreemptions(r.Preemptions()[earlierPreemptions:])
+
+	isLost := sets.New(nodes...).Has
+	var stuck []*sim.Pod
+	stuckAt := map[*sim.Pod]int{}
+	for _, p := range displaced {
+		pod := r.describePod(p)
+		pod.From, pod.New = from[p], false
+		if p.Node() != "" && !isLost(p.Node()) {
+			outage.Moved = append(outage.Moved, pod)
 			continue
 		}
-		err = errors.Join(err, r.Replace(p))
-		displaced = append(displaced, p)
-		if !slices.ContainsFunc(p.Workload.Replicas(), func(other *sim.Pod) bool { return other.Node() != "" }) {
-			outage.Down = append(outage.Down, p.Workload.String())
+		switch {
+		case isLost(p.Node()) && p.Blocked != "":
+			pod.Stuck, pod.Reason = true, p.Blocked
+			stuck, stuckAt[p] = append(stuck, p), len(outage.Stranded)
+		case isLost(p.Node()):
+			pod.Reason = "the pod tolerates an unreachable node, and is placed on one again"
 		}
+		pod.Node, pod.Blocked, pod.Misplaced, pod.Intruder = "", "", false, false
+		outage.Stranded = append(outage.Stranded, pod)
 	}
-	for _, node := range nodes {
-		err = errors.Join(err, r.RemoveNode(node))
+
+	// What an operator would do next.
+	for _, p := range stuck {
+		err = errors.Join(err, r.Replace(p))
 	}
-	err = errors.Join(err, r.Schedule(displaced))
-	outage.Displaced = len(displaced)
-	for _, p := range displaced {
-		if p.Node() == "" {
-			outage.Stranded = append(outage.Stranded, r.describePod(p))
+	err = errors.Join(err, r.Schedule(stuck))
+	for _, p := range stuck {
+		if !isLost(p.Node()) {
+			outage.Stranded[stuckAt[p]].AfterForce = p.Node()
 		}
 	}
 	return err
+}
+
+// workloadsDown names the workloads of the displaced pods that have no ready replica left.
+func workloadsDown(displaced []*sim.Pod) []string {
+	down, seen := []string{}, sets.New[*sim.Workload]()
+	for _, p := range displaced {
+		if !seen.Has(p.Workload) && !slices.ContainsFunc(p.Workload.Pods(), (*sim.Pod).Ready) {
+			down = append(down, p.Workload.String())
+		}
+		seen.Insert(p.Workload)
+	}
+	return down
 }

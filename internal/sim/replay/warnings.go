@@ -3,14 +3,11 @@ package replay
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -21,6 +18,12 @@ func (r *run) warnOfInput() {
 		r.warnings.Add("the input holds no nodes, pods or workloads")
 	} else if len(r.Nodes()) == 0 {
 		r.warnings.Add("the input holds no nodes, so every pod is pending; add the output of kubectl get nodes -o yaml")
+	}
+	for _, node := range r.Nodes() {
+		if !r.KnowsLabels(node.Name) {
+			r.warnings.Add("the input does not give these nodes' labels, so their pods stay and are not checked, and other pods may be pending "+
+				"only for that reason; add the output of kubectl get nodes -o yaml", node.Name)
+		}
 	}
 	r.warnOfIdleRoles()
 }
@@ -49,7 +52,7 @@ func (r *run) warnOfIdleRoles() {
 		if !used.Has(role) {
 			r.warnings.Add(noPod, role.String())
 		}
-		if !slices.ContainsFunc(r.Nodes(), role.HasNode) {
+		if !slices.ContainsFunc(r.Nodes(), func(node *corev1.Node) bool { return role.HasNode(node) || !r.KnowsLabels(node.Name) }) {
 			r.warnings.Add("these roles match no node", role.String())
 		}
 	}
@@ -64,7 +67,7 @@ const (
 // announceIfLong tells the user before the stock runs start, if they will take over a minute.
 func (r *run) announceIfLong(runs []string) {
 	stockRuns := oneIf(slices.Contains(runs, RunStock)) + oneIf(slices.Contains(runs, RunStockRendered))
-	cycles := stockRuns * len(r.waiting())
+	cycles := stockRuns * (len(r.waiting()) + len(r.PodsOn(r.drained.UnsortedList()...)))
 	perCycle := time.Duration(r.podCount)*stockCostPerPod + time.Duration(r.nodeCount)*stockCostPerNode
 	estimate := time.Duration(cycles) * perCycle
 	if estimate < time.Minute || r.opts.Notify == nil {
@@ -89,22 +92,5 @@ func (r *run) warnOfCrowding(sample *sim.Pod, w Workload) {
 	if slices.ContainsFunc(r.Nodes(), func(node *corev1.Node) bool { return w.PerNode[node.Name] == 0 && (role == nil || role.HasNode(node)) }) {
 		r.warnings.Add("replicas share their preferred nodes while other nodes have none, since a preference outranks spread; "+
 			"preferred pod anti-affinity, without preferFirst, keeps them apart", sample.Workload.String())
-	}
-}
-
-// warnOfPreemption warns where a real scheduler might have evicted pods for a pending one.
-func (r *run) warnOfPreemption() {
-	lowest := int32(math.MaxInt32)
-	for _, p := range r.Pods() {
-		if p.Node() != "" {
-			lowest = min(lowest, corev1helpers.PodPriority(p.Object))
-		}
-	}
-	for _, p := range r.Pods() {
-		mayPreempt := ptr.Deref(p.Object.Spec.PreemptionPolicy, "") != corev1.PreemptNever
-		if p.Preemptable && mayPreempt && corev1helpers.PodPriority(p.Object) > lowest {
-			r.warnings.Add("nothing is preempted here, but in a cluster these pending pods might preempt pods of lower priority",
-				p.Object.Namespace+"/"+p.Object.Name)
-		}
 	}
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 	"github.com/role-scheduler/role-scheduler/internal/message"
-	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
 
@@ -78,7 +78,11 @@ func (r *run) editNodes(pick string, edit func(*corev1.Node)) error {
 }
 
 func (r *run) label(change LabelChange) error {
+	var labelled []string
+	// Whoever labels a node that the input only names is giving its labels.
+	defer func() { r.TrustLabels(labelled...) }()
 	return r.editNodes(change.Nodes, func(node *corev1.Node) {
+		labelled = append(labelled, node.Name)
 		if change.Remove {
 			delete(node.Labels, change.Key)
 		} else {
@@ -89,9 +93,11 @@ func (r *run) label(change LabelChange) error {
 
 func (r *run) taint(change TaintChange) error {
 	return r.editNodes(change.Nodes, func(node *corev1.Node) {
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		isReplaced := func(taint corev1.Taint) bool {
 			return taint.Key == change.Taint.Key && (change.Taint.Effect == "" || taint.Effect == change.Taint.Effect)
-		})
+		}
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isReplaced)
+		r.evicting[node.Name] = slices.DeleteFunc(r.evicting[node.Name], isReplaced)
 		if change.Remove {
 			return
 		}
@@ -99,13 +105,6 @@ func (r *run) taint(change TaintChange) error {
 		if change.Taint.Effect == corev1.TaintEffectNoExecute {
 			r.evicting[node.Name] = append(r.evicting[node.Name], change.Taint)
 		}
-	})
-}
-
-func (r *run) cordon(pick string) error {
-	return r.editNodes(pick, func(node *corev1.Node) {
-		node.Spec.Unschedulable = true
-		r.drained.Insert(node.Name)
 	})
 }
 
@@ -124,25 +123,10 @@ func (r *run) checkRollout(pattern string) error {
 	return err
 }
 
-// evict replaces the pods that a drain or a new NoExecute taint drives off their nodes.
+// evict replaces the pods that a new NoExecute taint drives off their nodes.
 func (r *run) evict() error {
-	for _, p := range r.Pods() {
-		if p.RecordedNode == "" || p.Identity.NodeBound() || p.Terminating() {
-			continue
-		}
-		tolerations, drained := p.Object.Spec.Tolerations, r.drained.Has(p.Node())
-		lasting := slices.DeleteFunc(slices.Clone(tolerations), func(t corev1.Toleration) bool { return t.TolerationSeconds != nil })
-		if !drained && !slices.ContainsFunc(r.evicting[p.Node()], func(taint corev1.Taint) bool { return !policy.Tolerates(lasting, &taint) }) {
-			continue
-		}
-		if p.Identity.Kind == policy.KindPod {
-			r.warnings.Add("these evicted pods are placed again here, but have no controller to recreate them", p.String())
-		}
-		if !drained && len(policy.BlockingTaints(r.Node(p.Node()), tolerations)) == 0 {
-			r.warnings.Add("these pods tolerate a new NoExecute taint only for a time, so they are evicted but may come back; NoSchedule keeps them off", p.String())
-		}
-		r.evicted[p] = p.Object
-		if err := r.Replace(p); err != nil {
+	for _, node := range slices.Sorted(maps.Keys(r.evicting)) {
+		if err := r.EvictForTaints(node, r.evicting[node]); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func feasible(t *testing.T, e *engine.Engine, side engine.Side, pod *corev1.Pod)
 	t.Helper()
 	probe, err := e.Probe(side, pod)
 	require.NoError(t, err)
-	return names(feasible(probe))
+	return names(nodesThatFit(probe))
 }
 
 func names(nodes []fwk.NodeInfo) []string {
@@ -84,6 +84,6 @@ func names(nodes []fwk.NodeInfo) []string {
 	return list
 }
 
-func feasible(probe *engine.Probe) []fwk.NodeInfo {
+func nodesThatFit(probe *engine.Probe) []fwk.NodeInfo {
 	return slices.DeleteFunc(slices.Clone(probe.Nodes), func(node fwk.NodeInfo) bool { return !probe.Filter(node).IsSuccess() })
 }

@@ -21,7 +21,7 @@ func plainBest(t *testing.T, e *engine.Engine, pod *corev1.Pod) (tier, top []str
 	t.Helper()
 	probe, err := e.Probe(engine.Ours, pod)
 	require.NoError(t, err)
-	nodes := feasible(probe)
+	nodes := nodesThatFit(probe)
 	if len(nodes) == 0 {
 		return nil, nil
 	}

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+func writeBudgets(page *message.Page, run *replay.RunReport) {
+	var rows [][]string
+	for _, budget := range run.BlockingBudgets {
+		blocks := "until replacements are ready"
+		if budget.ForGood {
+			blocks = "for good"
+		}
+		rows = append(rows, []string{budget.Namespace + "/" + budget.Name, strconv.Itoa(budget.Allowed), strconv.Itoa(budget.Evicted), blocks})
+	}
+	section(page, run.Name+": "+message.Plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)
+}
+
+func writeBlocked(page *message.Page, run *replay.RunReport) {
+	var rows [][]string
+	for _, pod := range run.Pods {
+		if pod.Blocked != "" {
+			rows = append(rows, []string{podName(pod), pod.Node, pod.Blocked})
+		}
+	}
+	section(page, run.Name+": the drain never ends, as "+message.Plural(len(rows), "pod")+" cannot be evicted", []string{"POD", "NODE", "WHY"}, rows)
+}
+
+var preemptionHeader = []string{"POD", "NODE", "GIVES WAY TO", "BREAKS BUDGET", "SUCCESSOR"}
+
+func preemptionRows(preemptions []replay.Preemption) [][]string {
+	var rows [][]string
+	for _, p := range preemptions {
+		successor := cmp.Or(p.Successor, "(pending)")
+		if p.Gone {
+			successor = "(none)"
+		}
+		rows = append(rows, []string{p.Namespace + "/" + p.Pod, p.Node, p.By, orDash(strings.Join(p.Budgets, ", ")), successor})
+	}
+	return rows
+}
+
+// harmRows lists what an outage does. The first two rows are always there.
+func harmRows(outage replay.Outage) [][]string {
+	var stranded, stuck, stuckForGood, preempted []string
+	for _, pod := range outage.Stranded {
+		switch {
+		case !pod.Stuck:
+			stranded = append(stranded, podName(pod))
+		case pod.AfterForce != "":
+			stuck = append(stuck, podName(pod))
+		default:
+			stuckForGood = append(stuckForGood, podName(pod))
+		}
+	}
+	for _, p := range outage.Preemptions {
+		preempted = append(preempted, p.Namespace+"/"+p.Pod+" (by "+p.By+")")
+	}
+	rows := [][]string{{"lose every replica", orDash(message.List(outage.Down))}, {"find no new place", orDash(message.List(stranded))}}
+	for _, row := range [][]string{
+		{"stay down until removed by force", message.List(stuck)},
+		{"stay down even if removed by force", message.List(stuckForGood)},
+		{"are preempted", message.List(preempted)},
+	} {
+		if row[1] != "" {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+)
+
+// Preemption is a pod that gave way to one of higher priority.
+type Preemption struct {
+	// Victim is its own successor by now, or is deleted if nothing recreates it.
+	Victim *Pod
+	Node   string
+	By     *Pod
+	// Budgets names the disruption budgets that allowed no eviction of the victim.
+	Budgets []string
+}
+
+// Preemptions returns the preemptions so far, in order.
+func (c *Cluster) Preemptions() []Preemption { return c.preemptions }
+
+// preempt makes room for a pod that a cycle has just refused, if lower priorities can give it.
+// It returns the victims.
+func (c *Cluster) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
+	if corev1helpers.PodPriority(p.Object) <= c.lowestPriority || p.orphaned() {
+		return nil, nil
+	}
+	node, objects, err := c.engine.FindVictims(refusal, c.budgetsWithStatus)
+	if node == "" || err != nil {
+		return nil, err
+	}
+	victims := slices.DeleteFunc(c.PodsOn(node), func(other *Pod) bool { return !slices.Contains(objects, other.Object) })
+	for _, victim := range victims {
+		if err := c.giveWay(victim, p); err != nil {
+			return nil, err
+		}
+	}
+	_, err = c.cycle(p, node)
+	return victims, err
+}
+
+func (c *Cluster) giveWay(victim, to *Pod) error {
+	if victim.Terminating() {
+		return c.Delete(victim)
+	}
+	broken := slices.DeleteFunc(c.BudgetsOf(victim), func(budget *policyv1.PodDisruptionBudget) bool {
+		return c.BudgetStatus(budget).DisruptionsAllowed > 0
+	})
+	set(c, &c.preemptions, append(c.preemptions, Preemption{Victim: victim, Node: victim.Node(), By: to, Budgets: namesOf(broken)}))
+	if kind := victim.Identity.Kind; kind == policy.KindPod || kind == policy.KindNode {
+		return c.Delete(victim)
+	}
+	return c.Replace(victim)
+}
+
+func (c *Cluster) budgetsWithStatus() []*policyv1.PodDisruptionBudget {
+	var budgets []*policyv1.PodDisruptionBudget
+	for _, budget := range c.Snapshot.DisruptionBudgets {
+		counted := *budget
+		counted.Status = c.BudgetStatus(budget)
+		budgets = append(budgets, &counted)
+	}
+	return budgets
+}
+
+// simulationStart is later than any pod of an input has started.
+var simulationStart = time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// startTime gives each pod a start of its own, close to the recorded one if there is one.
+// Preemption breaks its last tie by start time, and would otherwise go by chance.
+func (c *Cluster) startTime(recorded *metav1.Time) *metav1.Time {
+	set(c, &c.started, c.started+1)
+	if recorded == nil {
+		recorded = &metav1.Time{Time: simulationStart}
+	}
+	return &metav1.Time{Time: recorded.Add(time.Duration(c.started))}
+}

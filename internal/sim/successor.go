@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// lineage is what a workload's pods in the input tell about its next ones.
+type lineage struct {
+	// guide is a pod of the current template, or else any pod. It is nil if the input has none.
+	guide  *corev1.Pod
+	origin workload.Origin
+	// current holds the pods that are of the current template.
+	current sets.Set[*Pod]
+	// admitted is a pod that got its role's rules from our admission policy, or nil.
+	admitted *corev1.Pod
+}
+
+func (c *Cluster) lineageOf(w *Workload) *lineage {
+	if w.lineage != nil {
+		return w.lineage
+	}
+	found := &lineage{current: sets.New[*Pod]()}
+	for _, p := range w.pods {
+		if p.recorded == nil {
+			continue
+		}
+		origin := workload.Origin{Current: true}
+		if w.Source != nil {
+			origin = c.Factory.OriginOf(p.recorded, p.Role, w.Source)
+		}
+		if found.guide == nil || origin.Current && !found.origin.Current {
+			found.guide, found.origin = p.recorded, origin
+		}
+		if origin.Current {
+			found.current.Insert(p)
+		}
+		if origin.Admitted {
+			found.admitted = p.recorded
+		}
+	}
+	set(c, &w.lineage, found)
+	return found
+}
+
+// revisionOf returns what makes the workload's next pods.
+func (c *Cluster) revisionOf(w *Workload) *workload.Revision {
+	if w.revision != nil {
+		return w.revision
+	}
+	if lineage := c.lineageOf(w); lineage.origin.Current {
+		set(c, &w.revision, c.Factory.Like(lineage.guide, w.Source))
+	} else {
+		set(c, &w.revision, c.Factory.Revision(c.manifestOf(w), w.generation))
+	}
+	return w.revision
+}
+
+// manifestOf returns the workload's manifest with what webhooks add to its pods, or one inferred from a pod.
+func (c *Cluster) manifestOf(w *Workload) *cluster.Workload {
+	switch lineage := c.lineageOf(w); {
+	case lineage.guide == nil:
+		return w.Source
+	case w.Source == nil:
+		return workload.FromPod(lineage.guide, len(w.Replicas()))
+	default:
+		return lineage.origin.WithInjected(w.Source)
+	}
+}
+
+// Replace takes a pod off its node, and puts in its place the unbound pod that its controller and
+// admission would make. That successor keeps the pod's name, so that a report can tell where the pod went.
+func (c *Cluster) Replace(p *Pod) error {
+	next, model := *p, p.Object
+	if c.getsNewTemplate(p) {
+		model = c.newObject(c.revisionOf(p.Workload), workload.Ordinal(p.Object))
+		next.FromTable = false
+	}
+	successor := engine.Unbound(model)
+	// An ephemeral volume goes with its pod's UID.
+	successor.Name, successor.UID, successor.CreationTimestamp = p.Object.Name, types.UID(uuid.NewSHA1(uuid.Nil, fmt.Append(nil, p.Object.UID, p.position)).String()), metav1.Time{}
+	successor.DeletionTimestamp = nil
+	if p.Identity.Kind == policy.KindDaemonSet && p.Node() != "" {
+		workload.PinTo(successor, p.Node())
+	}
+	c.warnOfGuesses(p)
+
+	// Its twins may be held to other zones by now.
+	next.twins, next.replaced, next.unborn, next.Reason, next.Blocked = nil, true, true, "", ""
+	c.admit(&next, successor)
+	if next.pinned() {
+		next.Reason = "the pod's template names its node"
+	}
+	return errors.Join(engine.Store(c.engine, c.Factory.ClaimsOf(next.Object)...), c.update(p, next))
+}
+
+// getsNewTemplate reports whether the pod's successor is of another template than the pod.
+func (c *Cluster) getsNewTemplate(p *Pod) bool {
+	source := p.Workload.Source
+	if p.recorded == nil || p.replaced || source == nil || p.Identity.NodeBound() || c.lineageOf(p.Workload).current.Has(p) {
+		return false
+	}
+	// These two keep a pod at its revision.
+	belowPartition := p.Identity.Kind == policy.KindStatefulSet && workload.Ordinal(p.Object) < workload.Partition(source)
+	return !source.Paused && !belowPartition
+}
+
+// warnOfGuesses names what the input does not tell about the pod's successor.
+func (c *Cluster) warnOfGuesses(p *Pod) {
+	if p.recorded == nil || p.replaced {
+		c.Factory.WarnOfProvisionedVolumes(p.Object)
+		return
+	}
+	source := p.Workload.Source
+	if source == nil && p.Identity.Kind != policy.KindPod && len(policy.StaleRules(p.Object.Annotations, p.Role)) > 0 {
+		c.warn("these workloads' pods carry rules that the policy no longer has, and their successors keep them here; "+
+			"add the workloads to the input, to tell rendered rules from admission's", p.Workload.String())
+	}
+	node := c.Node(p.Node())
+	if source == nil || node == nil || p.Role == nil || p.Object.Spec.SchedulerName != v1alpha1.SchedulerName || c.lineageOf(p.Workload).admitted != nil {
+		return
+	}
+	written := slices.Concat(source.Template.Spec.Tolerations, p.Role.Tolerations)
+	if len(policy.BlockingTaints(node, written)) > len(policy.BlockingTaints(node, p.Object.Spec.Tolerations)) {
+		c.warn("these workloads' pods need a toleration that neither their template nor their role has; their successors keep it here, "+
+			"which is wrong if an earlier policy gave it and not a webhook", p.Workload.String())
+	}
+}

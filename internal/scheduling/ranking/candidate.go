@@ -58,7 +58,7 @@ func (c *Candidate) selectedBy(term *fwk.AffinityTerm) iter.Seq[*group] {
 		namespaces = c.index.groups.namespaces
 	case choosesNamespacesByLabel(term):
 		namespaces = namespaces.Clone()
-		// Listing an informer'c cache does not fail.
+		// Listing an informer's cache does not fail.
 		selected, _ := c.namespaces.List(term.NamespaceSelector)
 		for _, namespace := range selected {
 			namespaces.Insert(namespace.Name)

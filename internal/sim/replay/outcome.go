@@ -33,6 +33,9 @@ func (r *run) report() (RunReport, error) {
 	}
 	out.BlockingBudgets, out.Preemptions = r.blockingBudgets, describePreemptions(r.Preemptions())
 	out.Summary.Preempted = len(out.Preemptions)
+	for _, p := range out.Preemptions {
+		r.warnings.Add("in the "+r.name+" run, these pods are preempted by pods of higher priority", p.Namespace+"/"+p.Pod)
+	}
 	return out, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	featuregatetesting "k8s.io/component-base/featuregate/testing"
 	configv1 "k8s.io/kube-scheduler/config/v1"
+	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/features"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -97,7 +98,12 @@ func TestPendingReasons(t *testing.T) {
 			result, err := e.Place(engine.Ours, test.pod)
 			require.NoError(t, err)
 			require.Nil(t, result.Pod)
-			assert.False(t, result.Preemptable, "no eviction would help")
+			probe, err := e.Probe(engine.Ours, test.pod)
+			require.NoError(t, err)
+			for _, node := range probe.Nodes {
+				status := probe.Filter(node)
+				assert.Equal(t, fwk.UnschedulableAndUnresolvable, status.Code(), "no eviction would help: %s", status.Message())
+			}
 			for _, want := range test.want {
 				assert.Contains(t, result.Reason, want)
 			}

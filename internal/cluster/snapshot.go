@@ -44,7 +44,9 @@ type Snapshot struct {
 	// UnlabelledNodes names the nodes whose labels the input does not give, or gives only in part.
 	// They are not known to break any rule.
 	UnlabelledNodes sets.Set[string]
-	// Skipped counts, by kind, the objects that do not bear on scheduling.
+	// Admission is set where the input shows that our admission policy is installed.
+	Admission bool
+	// Skipped counts, by kind, the objects that are not read.
 	Skipped map[string]int
 	// SkippedFiles counts the files in folders and archives that hold no objects and no table.
 	SkippedFiles int
@@ -53,7 +55,7 @@ type Snapshot struct {
 }
 
 // Workload is a controller with a pod template: a Deployment, ReplicaSet, ReplicationController,
-// StatefulSet, DaemonSet, Job or CronJob.
+// StatefulSet, DaemonSet, Job, CronJob or Argo's Rollout. Only APIVersion tells Kruise's kinds from the built-in ones.
 type Workload struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
@@ -69,19 +71,35 @@ type Workload struct {
 
 	// EarlierTemplate is set where the input gives the workload twice. Its pods are of the first one.
 	EarlierTemplate *corev1.PodTemplateSpec
-	// Paused is set for a Deployment that does not roll.
+	// Paused is set for a Deployment or a Rollout that does not roll.
 	Paused bool
+	// BlueGreen is set for a Rollout that keeps all its old pods until all the new ones are ready.
+	BlueGreen bool
+	// TemplateFrom is set for a Rollout whose Template is a copy of another workload's.
+	TemplateFrom *WorkloadRef
+	// Idle is set for a CronJob that comes from a cluster, and had no Job running there.
+	Idle bool
+	// Finished is set for a Job that will make no more pods.
+	Finished bool
 	// Ordered is set for a StatefulSet that makes each pod wait for the ones before it.
 	Ordered bool
 	// UpdateRevision is the revision of a StatefulSet's template, where its status gives it.
 	UpdateRevision string
 
-	// DeploymentStrategy is set for a Deployment.
+	// DeploymentStrategy is set for a Deployment and a Rollout.
 	DeploymentStrategy *appsv1.DeploymentStrategy
 	// StatefulSetStrategy is set for a StatefulSet, as are the two fields after it.
 	StatefulSetStrategy  *appsv1.StatefulSetUpdateStrategy
 	FirstOrdinal         int32
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim
+}
+
+// WorkloadRef is a Rollout's reference to a workload in its namespace.
+type WorkloadRef struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// ScaleDown says when the Rollout scales that workload to zero.
+	ScaleDown string `json:"scaleDown"`
 }
 
 // PodTemplate returns the workload's template, or nil for a nil workload.

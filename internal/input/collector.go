@@ -21,6 +21,10 @@ type collector struct {
 	byKey   map[objectKey]*entry
 	counts  map[*kind]int
 	skipped map[string]int
+	// customResources are among the skipped objects.
+	customResources []customResource
+	// superseded holds the Deployments that a Rollout scales to zero.
+	superseded []*cluster.Workload
 
 	warnings message.Warnings
 	// skipWarnings has a line for the first few of skippedTexts.
@@ -147,7 +151,7 @@ func (c *collector) remove(k *kind, o object) {
 // skip counts an object that does not affect scheduling.
 func (c *collector) skip(t metav1.TypeMeta) {
 	name := t.Kind
-	if kindNamed(name) != nil {
+	if kindNamed(name) != nil || name == rolloutKind.name {
 		name += "." + groupOf(t)
 	}
 	c.skipped[message.Escape(name)]++

@@ -42,6 +42,7 @@ func (r *fileReader) readObject(raw stream.Object) error {
 	r.hasContent = true
 	if k == nil {
 		r.objects.skip(raw.TypeMeta)
+		r.objects.noteCustomResource(raw)
 		return nil
 	}
 	r.relevant = true

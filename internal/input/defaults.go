@@ -35,6 +35,8 @@ func setDefaults(o object) {
 		}
 		o.Status.Phase = cmp.Or(o.Status.Phase, corev1.PodPending)
 		cluster.SetPodDefaults(o)
+	case *rollout:
+		o.setDefaults()
 	case runtime.Object:
 		defaulter.Default(o)
 	}

@@ -29,8 +29,10 @@ type object interface {
 
 // kind is a kind of object that affects scheduling.
 type kind struct {
-	name       string
-	group      string
+	name  string
+	group string
+	// version is the one that we ask a cluster for. Any version is read.
+	version    string
 	namespaced bool
 	empty      func() object
 }
@@ -46,7 +48,12 @@ func newKind[T any, P interface {
 	*T
 	object
 }](group, name string, namespaced bool) *kind {
-	return &kind{name: name, group: group, namespaced: namespaced, empty: func() object { return P(new(T)) }}
+	return &kind{name: name, group: group, version: "v1", namespaced: namespaced, empty: func() object { return P(new(T)) }}
+}
+
+func (k *kind) inVersion(version string) *kind {
+	k.version = version
+	return k
 }
 
 var (
@@ -75,13 +82,31 @@ var (
 		newKind[nodev1.RuntimeClass](nodev1.GroupName, "RuntimeClass", clusterScoped),
 		newKind[policyv1.PodDisruptionBudget](policyv1.GroupName, "PodDisruptionBudget", namespaced),
 	}
+
+	rolloutKind          = newKind[rollout](policy.ArgoGroup, policy.KindRollout, namespaced).inVersion("v1alpha1")
+	admissionBindingKind = newKind[metav1.PartialObjectMetadata]("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding", clusterScoped)
+
+	// optionalKinds are those that a cluster need not serve, or let us list.
+	optionalKinds = []*kind{
+		rolloutKind,
+		newKind[appsv1.DaemonSet](policy.KruiseGroup, policy.KindDaemonSet, namespaced).inVersion("v1alpha1"),
+		newKind[appsv1.StatefulSet](policy.KruiseGroup, policy.KindStatefulSet, namespaced).inVersion("v1beta1"),
+		admissionBindingKind,
+	}
+	// autoscalerKinds are read from files only. In a cluster, they have already set the replicas.
+	autoscalerKinds = []*kind{
+		newKind[autoscaler]("autoscaling", "HorizontalPodAutoscaler", namespaced),
+		newKind[autoscaler]("keda.sh", "ScaledObject", namespaced).inVersion("v1alpha1"),
+	}
+	// exactKinds are known only by group and name together, as other controllers use the same names.
+	exactKinds = slices.Concat(optionalKinds, autoscalerKinds)
 )
 
 func (k *kind) groupVersionKind() schema.GroupVersionKind {
 	if k == policyKind {
 		return v1alpha1.SchemeGroupVersion.WithKind(k.name)
 	}
-	return schema.GroupVersionKind{Group: k.group, Version: "v1", Kind: k.name}
+	return schema.GroupVersionKind{Group: k.group, Version: k.version, Kind: k.name}
 }
 
 func kindNamed(name string) *kind {
@@ -102,6 +127,11 @@ func groupOf(t metav1.TypeMeta) string {
 // would hide an object that does.
 func kindOf(t metav1.TypeMeta) (*kind, error) {
 	k, group := kindNamed(t.Kind), groupOf(t)
+	for _, exact := range exactKinds {
+		if exact.group == group && exact.name == t.Kind {
+			return exact, nil
+		}
+	}
 	if k != nil && t.Kind == k.name && (group == k.group || t.APIVersion == "" || group == legacyGroup && k.group == appsv1.GroupName) {
 		return k, nil
 	}

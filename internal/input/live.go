@@ -55,7 +55,26 @@ func (l *loader) readCluster(ctx context.Context, config *rest.Config) error {
 	if slices.Contains(forbidden, podKind) && slices.Contains(forbidden, nodeKind) {
 		return fmt.Errorf("%s: you are forbidden to list nodes, and to list pods, even in namespace %s; -n names another", config.Host, l.objects.namespace)
 	}
-	return nil
+	l.readOptionalKinds(ctx, client)
+	return ctx.Err()
+}
+
+// readOptionalKinds is silent about a forbidden kind, as RBAC forbids one that is not installed too.
+// Any other failure, such as a conversion webhook that is down, is a warning.
+func (l *loader) readOptionalKinds(ctx context.Context, client *rest.RESTClient) {
+	for _, k := range optionalKinds {
+		resource, _ := meta.UnsafeGuessKindToResource(k.groupVersionKind())
+		err := l.list(ctx, client, resource, metav1.NamespaceAll)
+		if apierrors.IsForbidden(err) && k.namespaced {
+			err = l.list(ctx, client, resource, l.objects.namespace)
+			if err == nil {
+				l.objects.warnings.Count(oneNamespace, resource.GroupResource().String()+" in "+l.objects.namespace)
+			}
+		}
+		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+			l.objects.warnings.Count(kindTopic("that could not be read, so partly or wholly missing"), fmt.Sprintf("%s: %v", resource.GroupResource(), err))
+		}
+	}
 }
 
 func listClient(original *rest.Config) (*rest.RESTClient, error) {

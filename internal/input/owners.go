@@ -38,6 +38,7 @@ func (c *collector) linkPods() {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			if e.table {
 				c.correctGuessedOwner(pod.Namespace, owner)
+				c.correctGuessedDeployment(pod)
 			}
 			c.linkOwner(pod.Namespace, owner)
 		}

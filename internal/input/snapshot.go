@@ -22,9 +22,13 @@ const helmHookAnnotation = "helm.sh/hook"
 
 // snapshot builds the result. The collector cannot be used afterwards.
 func (c *collector) snapshot() (*cluster.Snapshot, error) {
+	c.resolveWorkloadRefs()
 	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.object == nil })
 	c.assignUIDs()
 	c.linkPods()
+	c.applyAutoscalers()
+	c.scaleDownSuperseded()
+	c.warnOfMissingPods()
 
 	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), UnlabelledNodes: sets.New[string](), Skipped: c.skipped}
 	for _, e := range c.entries {
@@ -38,6 +42,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	if err := c.completeNodes(s); err != nil {
 		return nil, err
 	}
+	s.Admission = c.showsAdmission()
 	s.Warnings = c.allWarnings()
 	return s, nil
 }

@@ -110,6 +110,8 @@ func validateController(o object) field.ErrorList {
 	case *batchv1.CronJob:
 		path = path.Child("jobTemplate", "spec")
 		count, errs = "parallelism", validateJob(&o.Spec.JobTemplate.Spec, path)
+	case *rollout:
+		errs = o.validateStrategy()
 	case *appsv1.Deployment:
 		errs = validateStrategy(o.Spec.Strategy, path.Child("strategy"))
 	}
@@ -119,7 +121,7 @@ func validateController(o object) field.ErrorList {
 	if w.Replicas > limits.Pods {
 		errs = append(errs, field.Invalid(path.Child(count), w.Replicas, fmt.Sprintf("is over the limit of %d pods", limits.Pods)))
 	}
-	if reflect.ValueOf(w.Template).IsZero() {
+	if w.TemplateFrom == nil && reflect.ValueOf(w.Template).IsZero() {
 		errs = append(errs, field.Required(path.Child("template"), ""))
 	}
 	errs = append(errs, apivalidation.ValidateNonnegativeField(int64(w.FirstOrdinal), path.Child("ordinals", "start"))...)

@@ -21,6 +21,8 @@ func asWorkload(o object) *cluster.Workload {
 	case *appsv1.Deployment:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, o.Spec.Template)
 		w.DeploymentStrategy, w.Paused = new(o.Spec.Strategy), o.Spec.Paused
+	case *rollout:
+		w = o.workload()
 	case *appsv1.ReplicaSet:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, o.Spec.Template)
 	case *appsv1.StatefulSet:
@@ -39,9 +41,12 @@ func asWorkload(o object) *cluster.Workload {
 	case *batchv1.Job:
 		finished := o.Status.CompletionTime != nil || jobutil.IsJobFinished(o)
 		w = newWorkload(o.ObjectMeta, new(runningPods(&o.Spec, finished)), o.Spec.Selector, o.Spec.Template)
+		w.Finished = finished
 	case *batchv1.CronJob:
 		job := &o.Spec.JobTemplate.Spec
 		w = newWorkload(o.ObjectMeta, new(runningPods(job, ptr.Deref(o.Spec.Suspend, false))), job.Selector, job.Template)
+		fromCluster := o.UID != "" || o.ResourceVersion != "" || !o.CreationTimestamp.IsZero() || o.Status.LastScheduleTime != nil
+		w.Idle = fromCluster && len(o.Status.Active) == 0
 	default:
 		return nil
 	}

@@ -23,6 +23,17 @@ const (
 	KindCronJob               = "CronJob"
 )
 
+// The custom resources that we know as workloads.
+const (
+	// ArgoGroup has KindRollout.
+	ArgoGroup   = "argoproj.io"
+	KindRollout = "Rollout"
+	// RolloutHashLabel is to a Rollout what pod-template-hash is to a Deployment.
+	RolloutHashLabel = "rollouts-pod-template-hash"
+	// KruiseGroup has a DaemonSet and a StatefulSet, which place pods as the built-in ones do.
+	KruiseGroup = "apps.kruise.io"
+)
+
 // OwnPodLabel has the value role-scheduler on role-scheduler's own pods.
 const OwnPodLabel = "app.kubernetes.io/name"
 
@@ -37,9 +48,10 @@ type Workload struct {
 	// Kind is KindPod for a bare pod and KindNode for a static one.
 	Kind string
 	Name string
-	// Alias is a second name that a policy may use: a CronJob's Job, or an untrimmed generateName.
+	// Alias is a second name that a policy may use: a CronJob's Job, a Rollout's ReplicaSet,
+	// or an untrimmed generateName.
 	Alias string
-	// Revision tells a Deployment's ReplicaSets apart, and is empty for other kinds.
+	// Revision tells a Deployment's or a Rollout's ReplicaSets apart, and is empty for other kinds.
 	Revision string
 }
 
@@ -59,6 +71,8 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 	switch {
 	case owner.Kind == KindReplicaSet && suffix != "" && suffix == pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]:
 		return Workload{Kind: KindDeployment, Name: stem, Revision: suffix}
+	case owner.Kind == KindReplicaSet && suffix != "" && suffix == pod.Labels[RolloutHashLabel]:
+		return Workload{Kind: KindRollout, Name: stem, Alias: owner.Name, Revision: suffix}
 	case owner.Kind == KindJob && len(suffix) >= cronSuffixDigits && strings.Trim(suffix, "0123456789") == "":
 		return Workload{Kind: KindCronJob, Name: stem, Alias: owner.Name}
 	}
@@ -67,6 +81,10 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 
 // WorkloadOfTemplate returns the workload that the pods of the named controller will have.
 func WorkloadOfTemplate(kind, name string, template *metav1.ObjectMeta) Workload {
+	if kind == KindRollout {
+		// The hash is not known yet, but a glob for any hash matches this alias.
+		return Workload{Kind: kind, Name: name, Alias: name + "-"}
+	}
 	owner := metav1.OwnerReference{Kind: kind, Name: name, Controller: new(true)}
 	if kind == KindCronJob {
 		owner.Kind, owner.Name = KindJob, name+CronTick
@@ -102,11 +120,15 @@ func IsOwnPod(podLabels map[string]string) bool {
 	return podLabels[OwnPodLabel] == v1alpha1.SchedulerName
 }
 
-// BuiltIn reports whether the workload is a bare pod or has one of Kubernetes' own controllers.
+// BuiltIn reports whether the workload is a bare pod, has one of Kubernetes' own controllers, or
+// leaves its pods to one, as Argo's Rollout does.
 func (w Workload) BuiltIn() bool {
 	switch w.Kind {
 	case KindDeployment, KindReplicaSet, KindReplicationController, KindStatefulSet:
 		return true
+	case KindRollout:
+		// With no ReplicaSet, this is another controller's kind of the same name.
+		return w.Alias != ""
 	}
 	return !w.Replicated()
 }

@@ -38,7 +38,7 @@ func (w *Workload) Replicas() []*Pod { return slices.DeleteFunc(w.Pods(), (*Pod)
 
 // Rolls reports whether the workload is of a kind that has rolling updates of a number of replicas.
 func (w *Workload) Rolls() bool {
-	return w.Kind == policy.KindDeployment || w.Kind == policy.KindStatefulSet
+	return w.Kind == policy.KindDeployment || w.Kind == policy.KindRollout || w.Kind == policy.KindStatefulSet
 }
 
 // Workloads returns the workloads that have had pods or could make some, those with a manifest first.
@@ -130,7 +130,7 @@ func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
 	}
 	sample, source := old[len(old)-1], c.manifestOf(w)
 	if source.Paused {
-		c.warn("these Deployments are paused, so a rollout replaces no pod", w.String())
+		c.warn("these "+source.Kind+"s are paused, so a rollout replaces no pod", w.String())
 		return true, nil
 	}
 	if w.Source == nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/random"
 )
@@ -78,6 +79,7 @@ func TestAdmission(t *testing.T) {
 	c.createNamespace(t, "team")
 	t.Run("same as render", c.testAdmissionEqualsRender)
 	t.Run("text stays text", c.testAdmissionText)
+	t.Run("custom workloads", c.testCustomWorkloads)
 	t.Run("operator's StatefulSet", c.testOperatorsStatefulSet)
 	t.Run("dedicated nodes", c.testDedicatedGuard)
 }
@@ -115,6 +117,9 @@ func drawForAdmission(s *random.Source, set *policy.Set) *corev1.Pod {
 	switch owner := metav1.GetControllerOfNoCopy(pod); {
 	case owner == nil && s.OneIn(2):
 		pod.Name, pod.GenerateName = "", pod.Labels["app"]+"-"
+	case owner != nil && owner.Kind == policy.KindReplicaSet && s.OneIn(2):
+		pod.Labels[policy.RolloutHashLabel] = pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+		delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	case owner != nil && owner.Kind == policy.KindJob:
 		owner.Name += random.Pick(s, []string{"", "-2", "-29000000"})
 	}
@@ -176,6 +181,36 @@ func (c cluster) testAdmissionText(t *testing.T) {
 	require.EqualError(t, err, "exit status 2")
 	assert.Empty(t, stdout)
 	assert.Contains(t, stderr, "spec.roles[0].workloads[0]")
+}
+
+func (c cluster) testCustomWorkloads(t *testing.T) {
+	const definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]s.%[2]s},
+  spec: {group: %[2]s, scope: Namespaced, names: {plural: %[1]s, kind: %[3]s}, versions: [{name: v1alpha1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}]}}`
+	const object = `{apiVersion: %s/v1alpha1, kind: %s, metadata: {name: agent}, spec: {template: {spec: {containers: [{name: c, image: i}]}}}}`
+	c.admit(t, []byte(`{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: p},
+  spec: {namespaces: [default], roles: [{name: r, workloads: [agent, "shop-*"], nodeSelectors: [{matchLabels: {pool: db}}]}]}}`))
+	c.Create(t, fmt.Appendf(nil, definition, "daemonsets", policy.KruiseGroup, policy.KindDaemonSet))
+	c.Create(t, fmt.Appendf(nil, definition, "rollouts", policy.ArgoGroup, policy.KindRollout))
+	for group, kind := range map[string]string{policy.KruiseGroup: policy.KindDaemonSet, policy.ArgoGroup: policy.KindRollout} {
+		require.EventuallyWithT(t, func(collect *assert.CollectT) {
+			require.NoError(collect, c.TryCreate(t.Context(), fmt.Appendf(nil, object, group, kind)))
+		}, patience, poll)
+	}
+	live, err := snapshot.Load(t.Context(), nil, snapshot.Options{Cluster: c.Config})
+	require.NoError(t, err)
+	roles := map[string]string{}
+	for _, w := range live.Workloads {
+		roles[w.Kind] = policy.RenderedRole(w.Template.Annotations)
+	}
+	assert.Equal(t, map[string]string{policy.KindDaemonSet: "r", policy.KindRollout: ""}, roles)
+	assert.True(t, live.Admission)
+
+	pod := newPod("default", "p", "1").Label(policy.RolloutHashLabel, "6d48").Obj()
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: policy.KindReplicaSet, Name: "shop-6d48", UID: "1", Controller: new(true)}}
+	created, err := c.Client.CoreV1().Pods("default").Create(t.Context(), pod, dryRun)
+	require.NoError(t, err)
+	assert.Equal(t, "r", policy.RenderedRole(created.Annotations), "a glob for a Rollout's ReplicaSets")
 }
 
 func (c cluster) testOperatorsStatefulSet(t *testing.T) {

@@ -61,6 +61,8 @@ func mutatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 	jsonPatch := func(expression string) admissionv1.Mutation {
 		return admissionv1.Mutation{PatchType: admissionv1.PatchTypeJSONPatch, JSONPatch: &admissionv1.JSONPatch{Expression: expand(expression)}}
 	}
+	kruiseDaemonSets := rule(policy.KruiseGroup, "daemonsets", admissionv1.Create, admissionv1.Update)
+	kruiseDaemonSets.APIVersions = []string{"*"}
 	const name = v1alpha1.SchedulerName
 	return []runtime.Object{
 		&admissionv1.MutatingAdmissionPolicy{
@@ -68,7 +70,7 @@ func mutatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 			Spec: admissionv1.MutatingAdmissionPolicySpec{
 				// A DaemonSet's pods are made for nodes that its template picked, so it is the template that has to change.
 				MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{
-					rule("", "pods", admissionv1.Create), rule("apps", "daemonsets", admissionv1.Create, admissionv1.Update),
+					rule("", "pods", admissionv1.Create), rule("apps", "daemonsets", admissionv1.Create, admissionv1.Update), kruiseDaemonSets,
 				}},
 				MatchConditions: []admissionv1.MatchCondition{
 					{Name: "in-a-policy", Expression: holdsNamespace(namespaces)},

@@ -33,6 +33,8 @@ size(variables.owners) == 0 ? (
 ) : [variables.owners[0]].map(o,
   o.kind == "ReplicaSet" && o.name.lastIndexOf("-") > 0 &&
     o.name.substring(o.name.lastIndexOf("-") + 1) == variables.labels[?"pod-template-hash"].orValue("-") ? [o.name.substring(0, o.name.lastIndexOf("-"))] :
+  o.kind == "ReplicaSet" && o.name.lastIndexOf("-") > 0 &&
+    o.name.substring(o.name.lastIndexOf("-") + 1) == variables.labels[?"rollouts-pod-template-hash"].orValue("-") ? [o.name.substring(0, o.name.lastIndexOf("-")), string(o.name)] :
   o.kind == "Job" && o.name.matches("^.+-[0-9]{8,}$") ? [o.name.substring(0, o.name.lastIndexOf("-")), string(o.name)] : [string(o.name)]
 )[0]`
 

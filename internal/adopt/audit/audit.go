@@ -63,6 +63,8 @@ type auditor struct {
 	policies *policy.Set
 	nodes    map[string]*corev1.Node
 	report   *Report
+	// leftToAdmission names the workloads that only admission will give their role.
+	leftToAdmission []string
 }
 
 // Run audits a snapshot against the policies in it.
@@ -79,7 +81,13 @@ func Run(snap *cluster.Snapshot) *Report {
 		a.checkNode(node)
 	}
 	for _, item := range cluster.Inventory(snap) {
-		a.checkWorkload(item)
+		if item.Source == nil || !item.Source.Finished || len(item.Pods) > 0 {
+			a.checkWorkload(item)
+		}
+	}
+	if len(a.leftToAdmission) > 0 {
+		a.report.Warnings = append(a.report.Warnings,
+			"these workloads have no pods now, and admission is taken to give the next ones their role: "+message.List(a.leftToAdmission))
 	}
 	slices.SortStableFunc(a.report.Findings, func(x, y Finding) int {
 		return cmp.Compare(slices.Index(types, x.Type), slices.Index(types, y.Type))
@@ -126,7 +134,11 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			once(UnknownRole, err.Error(), fix.dropRoleLabel)
 		}
 		if role != nil && !a.snap.TablePods.Has(pod.UID) && !role.EnforcedOn(pod, item.Kind, item.Source.PodTemplate()) {
-			once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
+			if a.snap.Admission && len(item.Pods) == 0 && item.Kind != policy.KindDaemonSet {
+				a.leftToAdmission = append(a.leftToAdmission, item.String())
+			} else {
+				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
+			}
 		}
 		if stale := policy.StaleRules(pod.Annotations, role); len(stale) > 0 {
 			once(Stale, "carries rendered rules that the policy no longer has: "+strings.Join(stale, "; "), fix.renderAgain)

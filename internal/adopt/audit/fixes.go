@@ -31,10 +31,38 @@ func (f fixer) kubectl(verb, object string, args ...string) string {
 	return message.Command(slices.Concat([]string{"kubectl"}, strings.Fields(verb), []string{"-n", f.item.Namespace, object}, args)...)
 }
 
-func (f fixer) workload() string { return strings.ToLower(f.item.Kind) + "/" + f.item.Name }
+// customGroup returns the API group of a workload that is a custom resource, and else "".
+func (f fixer) customGroup() string {
+	var apiVersion string
+	if f.item.Source != nil {
+		apiVersion = f.item.Source.APIVersion
+	} else if owner := metav1.GetControllerOfNoCopy(f.pod); owner != nil {
+		apiVersion = owner.APIVersion
+	}
+	if group, _, _ := strings.Cut(apiVersion, "/"); strings.Contains(group, ".") {
+		return group
+	}
+	return ""
+}
+
+// workload names, for kubectl, the object that holds the pods' template.
+func (f fixer) workload() string {
+	if source := f.item.Source; source != nil && source.TemplateFrom != nil {
+		return strings.ToLower(source.TemplateFrom.Kind) + "/" + source.TemplateFrom.Name
+	}
+	resource := strings.ToLower(f.item.Kind)
+	if group := f.customGroup(); group != "" {
+		resource += "." + group
+	}
+	return resource + "/" + f.item.Name
+}
 
 // editable is false for a Job's template, which is immutable, and for one that an operator would put back.
 func (f fixer) editable() bool {
+	// A Rollout's pods do not tell where its template is. An unknown group's kind only shares a name.
+	if f.item.Kind == policy.KindRollout && f.item.Source == nil || !slices.Contains([]string{"", policy.ArgoGroup, policy.KruiseGroup}, f.customGroup()) {
+		return false
+	}
 	operated := f.item.Source != nil && metav1.GetControllerOfNoCopy(f.item.Source) != nil
 	return f.item.BuiltIn() && !operated && !slices.Contains([]string{policy.KindPod, policy.KindNode, policy.KindJob}, f.item.Kind)
 }
@@ -100,7 +128,11 @@ func (f fixer) renderAgain() string {
 }
 
 func (f fixer) recreate() string {
-	if f.item.Kind == policy.KindDeployment || f.item.Kind == policy.KindStatefulSet {
+	if f.item.Kind == policy.KindRollout {
+		return f.kubectl("argo rollouts restart", f.item.Name)
+	}
+	// kubectl restarts only the built-in kinds.
+	if f.customGroup() == "" && (f.item.Kind == policy.KindDeployment || f.item.Kind == policy.KindStatefulSet) {
 		return f.kubectl("rollout restart", f.workload())
 	}
 	return f.move()

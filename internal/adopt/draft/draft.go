@@ -24,7 +24,9 @@ type member struct {
 	*cluster.Item
 	role v1alpha1.Role
 	// key is the same for members that can share a role, and is empty for one that gets no role.
-	key string
+	key      string
+	handle   handle
+	isPooler bool
 }
 
 // Policies returns one policy, or one for each namespace where a workload's name means different
@@ -63,9 +65,9 @@ func membersOf(snap *cluster.Snapshot, notes *message.Warnings) []member {
 		if item.Kind == policy.KindNode || policy.IsOwnPod(pods[0].Labels) {
 			continue
 		}
-		m := member{Item: item, role: roleLike(pods[0])}
+		m := member{Item: item, role: roleLike(pods[0]), handle: handleOf(item.Name, pods[0].Labels), isPooler: pods[0].Labels[poolerLabel] != ""}
 		m.key = keyOf(m.role)
-		m.role.Workloads = []string{item.Name}
+		pick(&m.role, m.handle.label, []string{m.handle.value}, false)
 		differs := func(pod *corev1.Pod) bool { return keyOf(roleLike(pod)) != m.key }
 		if m.key != "" && (slices.ContainsFunc(pods[1:], differs) || len(newPolicy([]member{m}, m.role).Validate()) > 0) {
 			notes.Add("these workloads are left out, as their pods differ or no role can say what they ask", item.String())
@@ -87,14 +89,14 @@ func inPolicyNamespaces(members []member) []member {
 	return slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !used.Has(m.Namespace) })
 }
 
-// conflicts returns the names that workloads of different placement share.
-func conflicts(members []member) sets.Set[string] {
-	keys, found := map[string]string{}, sets.New[string]()
+// conflicts returns the handles that workloads of different placement share.
+func conflicts(members []member) sets.Set[handle] {
+	keys, found := map[handle]string{}, sets.New[handle]()
 	for _, m := range members {
-		if key, seen := keys[m.Name]; seen && key != m.key {
-			found.Insert(m.Name)
+		if key, seen := keys[m.handle]; seen && key != m.key {
+			found.Insert(m.handle)
 		}
-		keys[m.Name] = m.key
+		keys[m.handle] = m.key
 	}
 	return found
 }
@@ -114,34 +116,45 @@ func newPolicy(members []member, roles ...v1alpha1.Role) *v1alpha1.RolePolicy {
 
 func policyFor(members []member, notes *message.Warnings) *v1alpha1.RolePolicy {
 	p, ambiguous := newPolicy(members), conflicts(members)
-	position, names, listed := map[string]int{}, sets.New[string](), sets.New[string]()
+	// Members share a role if they have the same placement, and are picked in the same way.
+	type sharing struct{ key, label string }
+	position, names, listed := map[sharing]int{}, sets.New[string](), sets.New[handle]()
+	// picks holds, for each role, its label and its members' values.
+	type picking struct {
+		label  string
+		values []string
+	}
+	var picks []picking
 	for _, m := range members {
-		if ambiguous.Has(m.Name) {
+		if ambiguous.Has(m.handle) {
 			notes.Add("these workloads are left out, as they share a name but not a placement", m.String())
 		}
-		if m.key == "" || ambiguous.Has(m.Name) || listed.Has(m.Name) {
+		if m.key == "" || ambiguous.Has(m.handle) || listed.Has(m.handle) {
 			continue
 		}
-		listed.Insert(m.Name)
-		i, known := position[m.key]
-		if !known || len(p.Spec.Roles[i].Workloads) == limits.Workloads {
+		listed.Insert(m.handle)
+		shared := sharing{m.key, m.handle.label}
+		i, known := position[shared]
+		if !known || len(picks[i].values) == limits.Workloads {
 			stem := m.role.Name
 			for n := 2; names.Has(m.role.Name); n++ {
 				m.role.Name = fmt.Sprintf("%s-%d", stem, n)
 			}
 			names.Insert(m.role.Name)
-			position[m.key] = len(p.Spec.Roles)
+			position[shared] = len(p.Spec.Roles)
+			picks = append(picks, picking{m.handle.label, []string{m.handle.value}})
 			p.Spec.Roles = append(p.Spec.Roles, m.role)
 			continue
 		}
 		role := &p.Spec.Roles[i]
-		role.Workloads = append(role.Workloads, m.Name)
+		picks[i].values = append(picks[i].values, m.handle.value)
 		if !equality.Semantic.DeepEqual(role.Prefer, m.role.Prefer) {
 			role.Prefer = nil
 		}
 	}
-	for _, role := range p.Spec.Roles {
-		slices.Sort(role.Workloads)
+	hasPoolers := slices.ContainsFunc(members, func(m member) bool { return m.isPooler })
+	for i, picked := range picks {
+		pick(&p.Spec.Roles[i], picked.label, picked.values, hasPoolers)
 	}
 	return p
 }

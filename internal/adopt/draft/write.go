@@ -38,7 +38,7 @@ func YAML(policies []*v1alpha1.RolePolicy, nodes []*corev1.Node) (string, error)
 func roleText(role *policy.Role, nodes []*corev1.Node) string {
 	lines := []string{"- name: " + inline(role.Name)}
 	if role.PodSelector != nil {
-		lines = append(lines, "  podSelector: {}")
+		lines = append(lines, "  podSelector: "+inline(role.PodSelector))
 	} else {
 		lines = append(lines, "  workloads: "+inline(role.Workloads))
 	}

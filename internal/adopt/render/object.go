@@ -11,7 +11,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// workloadKind is a built-in kind with a pod template.
+// workloadKind is a kind with a pod template.
 type workloadKind struct {
 	groups []string
 	// path leads to the template. A pod is its own.
@@ -23,6 +23,7 @@ var (
 	batchGroup = []string{"batch"}
 	// Old charts still name extensions.
 	appsGroups   = []string{"apps", "extensions"}
+	kruiseGroups = []string{"apps", "extensions", policy.KruiseGroup}
 	specTemplate = []string{"spec", "template"}
 
 	workloadKinds = map[string]workloadKind{
@@ -31,8 +32,9 @@ var (
 		policy.KindReplicationController: {coreGroup, specTemplate},
 		policy.KindDeployment:            {appsGroups, specTemplate},
 		policy.KindReplicaSet:            {appsGroups, specTemplate},
-		policy.KindStatefulSet:           {appsGroups, specTemplate},
-		policy.KindDaemonSet:             {appsGroups, specTemplate},
+		policy.KindStatefulSet:           {kruiseGroups, specTemplate},
+		policy.KindDaemonSet:             {kruiseGroups, specTemplate},
+		policy.KindRollout:               {[]string{policy.ArgoGroup}, specTemplate},
 		policy.KindJob:                   {batchGroup, specTemplate},
 		policy.KindCronJob:               {batchGroup, []string{"spec", "jobTemplate", "spec", "template"}},
 	}

@@ -45,6 +45,10 @@ func TestKinds(t *testing.T) {
 	for manifest, hasRole := range map[string]bool{
 		`apiVersion: apps/v1, kind: Deployment, ` + web + template:                                    true,
 		`apiVersion: extensions/v1beta1, kind: DaemonSet, ` + web + template:                          true,
+		`apiVersion: argoproj.io/v1alpha1, kind: Rollout, ` + web + template:                          true,
+		`apiVersion: rollouts.kruise.io/v1beta1, kind: Rollout, ` + web + template:                    false,
+		`apiVersion: apps.kruise.io/v1alpha1, kind: DaemonSet, ` + web + template:                     true,
+		`apiVersion: apps.kruise.io/v1beta1, kind: StatefulSet, ` + web + template:                    true,
 		`apiVersion: apps/v1, kind: StatefulSet, ` + web + template:                                   true,
 		`apiVersion: apps/v1, kind: ReplicaSet, ` + web + template:                                    true,
 		`apiVersion: v1, kind: ReplicationController, ` + web + template:                              true,
@@ -144,7 +148,7 @@ func TestErrors(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	const manifests = `apiVersion: argoproj.io/v1alpha1
+	const manifests = `apiVersion: example.com/v1alpha1
 kind: Rollout
 metadata: {name: web}
 spec: {template: {spec: {containers: [{name: main}]}}}

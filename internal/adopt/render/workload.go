@@ -20,6 +20,12 @@ func (r *renderer) workload(o object, path []string) (*yamledit.Value, error) {
 	if err := o.checkMappings(path); err != nil {
 		return nil, err
 	}
+	if name := o.Get("spec", "workloadRef", "name").Text(); o.Kind == policy.KindRollout && name != "" {
+		if name != o.name() {
+			r.warn(o, "its template is that of "+name+", which is rendered by that name; give both names the same role")
+		}
+		return o.Value, nil
+	}
 	template := o.Get(path...)
 	if template.Get("spec").Kind() == yamledit.Null {
 		r.warn(o, "it has no pod spec, and is left as it is")

@@ -76,7 +76,7 @@ func skipped(input replay.Input) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return " (skipped " + strings.Join(parts, " and ") + " with no bearing on scheduling)"
+	return " (skipped " + strings.Join(parts, " and ") + ")"
 }
 
 func summaryRows(runs []replay.RunReport) [][]string {

@@ -49,6 +49,9 @@ func (f *Factory) Revision(w *cluster.Workload, generation int) *Revision {
 	case policy.KindDeployment:
 		owner.APIVersion, owner.Kind, owner.Name = appsv1.SchemeGroupVersion.String(), policy.KindReplicaSet, w.Name+"-"+hash
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
+	case policy.KindRollout:
+		owner.APIVersion, owner.Kind, owner.Name = appsv1.SchemeGroupVersion.String(), policy.KindReplicaSet, w.Name+"-"+hash
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, policy.RolloutHashLabel, hash)
 	case policy.KindStatefulSet:
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.ControllerRevisionHashLabelKey, w.Name+"-"+hash)
 	case policy.KindDaemonSet:

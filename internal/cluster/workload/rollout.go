@@ -24,7 +24,7 @@ type Replica interface {
 	Current() *corev1.Pod
 }
 
-// Rollout replaces a Deployment's or StatefulSet's pods as its controller would. A pod is taken
+// Rollout replaces a Deployment's, Rollout's or StatefulSet's pods as its controller would. A pod is taken
 // to be available as soon as it is bound, and gone as soon as it is deleted.
 type Rollout[R Replica] struct {
 	Workload *cluster.Workload
@@ -40,6 +40,9 @@ func (r Rollout[R]) Run(old []R) (complete bool, err error) {
 	if r.Workload.Kind == policy.KindStatefulSet {
 		return r.byOrdinal(old)
 	}
+	if r.Workload.BlueGreen {
+		return r.blueGreen(old)
+	}
 	desired := int(r.Workload.Replicas)
 	strategy := deploymentStrategy(r.Workload)
 	if strategy.Type == appsv1.RecreateDeploymentStrategyType || strategy.RollingUpdate == nil {
@@ -47,9 +50,30 @@ func (r Rollout[R]) Run(old []R) (complete bool, err error) {
 	}
 	surge, unavailable, err := deploymentutil.ResolveFenceposts(strategy.RollingUpdate.MaxSurge, strategy.RollingUpdate.MaxUnavailable, r.Workload.Replicas)
 	if err != nil {
-		return false, fmt.Errorf("the strategy of Deployment %s/%s: %w", r.Workload.Namespace, r.Workload.Name, err)
+		return false, fmt.Errorf("the strategy of %s %s/%s: %w", r.Workload.Kind, r.Workload.Namespace, r.Workload.Name, err)
 	}
 	return r.rolling(old, int(surge), min(int(unavailable), desired))
+}
+
+// blueGreen starts a whole new set of pods, and deletes the old ones only once all of those are ready.
+func (r Rollout[R]) blueGreen(old []R) (bool, error) {
+	var fresh []R
+	for range r.Workload.Replicas {
+		replica, err := r.Create(0)
+		if err != nil {
+			return false, err
+		}
+		fresh = append(fresh, replica)
+	}
+	if err := r.Schedule(fresh); err != nil || countReady(fresh) < len(fresh) {
+		return false, err
+	}
+	for _, replica := range old {
+		if err := r.Delete(replica); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // rolling follows the Deployment controller: up as far as the surge allows, then down as far as

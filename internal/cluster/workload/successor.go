@@ -18,7 +18,7 @@ import (
 
 // controllerLabels are those that controllers add to a template's labels.
 var controllerLabels = []string{
-	appsv1.DefaultDeploymentUniqueLabelKey, "rollouts-pod-template-hash",
+	appsv1.DefaultDeploymentUniqueLabelKey, policy.RolloutHashLabel,
 	appsv1.ControllerRevisionHashLabelKey, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel,
 }
 

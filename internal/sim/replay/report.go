@@ -29,7 +29,7 @@ type Input struct {
 	// Pods counts unfinished pods after manifests are expanded.
 	Pods     int      `json:"pods"`
 	Warnings []string `json:"warnings"`
-	// Skipped counts, by kind, the objects that do not bear on scheduling.
+	// Skipped counts, by kind, the objects that are not read.
 	Skipped map[string]int `json:"skipped,omitempty"`
 	// SkippedFiles counts the files of folders and archives that do not bear on scheduling.
 	SkippedFiles int `json:"skippedFiles,omitempty"`

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -44,7 +45,7 @@ func (s *simulation) start(ctx context.Context, name string) (*run, error) {
 		config.Scheduler = r.scheduler
 	}
 	var err error
-	r.Cluster, err = sim.New(ctx, s.snap, config)
+	r.Cluster, err = sim.New(ctx, s.snapshotFor(name), config)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +59,16 @@ func (s *simulation) start(ctx context.Context, name string) (*run, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// snapshotFor leaves idle CronJobs out of the recorded run. The other runs show where their next pods would go.
+func (s *simulation) snapshotFor(name string) *cluster.Snapshot {
+	if name != RunRecorded {
+		return s.snap
+	}
+	recorded := *s.snap
+	recorded.Workloads = slices.DeleteFunc(slices.Clone(recorded.Workloads), func(w *cluster.Workload) bool { return w.Idle && w.Expands() })
+	return &recorded
 }
 
 func (r *run) scheduler(p *sim.Pod) engine.Side {

@@ -17,7 +17,10 @@ rules:
 - apiGroups: [""]
   resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, services]
   verbs: [list]
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [list]}
 - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list]}
+- {apiGroups: [apps.kruise.io], resources: [daemonsets, statefulsets], verbs: [list]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
 - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}

@@ -1,0 +1,37 @@
+package input
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// showsAdmission reports whether the input has the binding of our admission policy, or a pod that
+// went through it. Finished pods count.
+func (c *collector) showsAdmission() bool {
+	if c.byKey[objectKey{kind: admissionBindingKind.name, name: v1alpha1.SchedulerName}] != nil {
+		return true
+	}
+	for _, e := range c.entries {
+		if pod, ok := e.object.(*corev1.Pod); ok && c.wasAdmitted(pod) {
+			return true
+		}
+	}
+	return false
+}
+
+// wasAdmitted reports whether the pod has a role's rules that its template lacks.
+func (c *collector) wasAdmitted(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || pod.Annotations[v1alpha1.AppliedAnnotation] == "" {
+		return false
+	}
+	source := c.workload(objectKey{owner.Kind, pod.Namespace, owner.Name})
+	if source == nil {
+		id := policy.WorkloadOf(pod)
+		source = c.workload(objectKey{id.Kind, pod.Namespace, id.Name})
+	}
+	return source != nil && source.EarlierTemplate == nil && source.Template.Annotations[v1alpha1.AppliedAnnotation] == ""
+}

@@ -1,0 +1,48 @@
+package input
+
+import (
+	"cmp"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// autoscaler is a HorizontalPodAutoscaler of any version, or KEDA's ScaledObject.
+type autoscaler struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		Target      autoscalingv1.CrossVersionObjectReference `json:"scaleTargetRef"`
+		MinReplicas int32                                     `json:"minReplicas"`
+		// MinReplicaCount is KEDA's.
+		MinReplicaCount int32 `json:"minReplicaCount"`
+	} `json:"spec"`
+}
+
+// applyAutoscalers raises each workload's replicas to its autoscaler's minimum.
+func (c *collector) applyAutoscalers() {
+	for _, e := range c.entries {
+		scaler, ok := e.object.(*autoscaler)
+		if !ok {
+			continue
+		}
+		target := scaler.Spec.Target
+		w := c.workload(objectKey{cmp.Or(target.Kind, policy.KindDeployment), scaler.Namespace, target.Name})
+		if w == nil || !(policy.Workload{Kind: w.Kind}).Replicated() {
+			continue
+		}
+		// Old charts name the legacy group, on either side.
+		group := groupOf(metav1.TypeMeta{APIVersion: target.APIVersion})
+		if group != "" && group != legacyGroup && group != groupOf(w.TypeMeta) {
+			continue
+		}
+		// Zero replicas switch a HorizontalPodAutoscaler off. KEDA scales up from zero.
+		if w.Replicas > 0 {
+			w.Replicas = max(w.Replicas, scaler.Spec.MinReplicas)
+		}
+		w.Replicas = max(w.Replicas, scaler.Spec.MinReplicaCount)
+	}
+}

@@ -187,7 +187,8 @@ size(variables.terms) == 0 ? variables.rules.terms : variables.terms.map(t, $isE
 const additionPatch = `variables.isOwn || variables.role < 0 && !variables.labelled ? [] :
 (variables.setsScheduler ? [JSONPatch{op: "add", path: variables.path + "/spec/schedulerName", value: $ourName}] : []) +
 (variables.role < 0 ? [] :
-  (has(variables.pod.metadata.annotations) ? [JSONPatch{op: "add", path: variables.annotationPath, value: variables.newRecord}] :
+  (has(variables.pod.metadata) ? [] : [JSONPatch{op: "add", path: variables.path + "/metadata", value: {}}]) +
+  (variables.pod.?metadata.?annotations.hasValue() ? [JSONPatch{op: "add", path: variables.annotationPath, value: variables.newRecord}] :
    [JSONPatch{op: "add", path: variables.path + "/metadata/annotations", value: {$annotation: variables.newRecord}}]) +
   (size(variables.tolerationTexts) == 0 ? [JSONPatch{op: "add", path: variables.path + "/spec/tolerations", value: []}] : []) +
   variables.newTolerations.map(t, JSONPatch{op: "add", path: variables.path + "/spec/tolerations/-", value: t.value}) +

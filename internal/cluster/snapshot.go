@@ -39,6 +39,8 @@ type Snapshot struct {
 
 	// TablePods holds the pods that came from a kubectl table, whose spec is unknown.
 	TablePods sets.Set[types.UID]
+	// TableNodes names the nodes that came from a kubectl table, whose taints are unknown.
+	TableNodes sets.Set[string]
 	// UnlimitedNodes names the nodes whose size the input does not give.
 	UnlimitedNodes sets.Set[string]
 	// UnlabelledNodes names the nodes whose labels the input does not give, or gives only in part.

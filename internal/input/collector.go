@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
@@ -27,9 +28,10 @@ type collector struct {
 	superseded []*cluster.Workload
 
 	warnings message.Warnings
-	// skipWarnings has a line for the first few of skippedTexts.
-	skipWarnings []string
-	skippedTexts int
+	// skippedTexts has an entry for each cause.
+	skippedTexts []*skippedText
+	// listed holds the objects that a table of another kind names.
+	listed sets.Set[objectKey]
 }
 
 // origin says where an object came from.
@@ -37,6 +39,10 @@ type origin struct {
 	position
 	// table is set for a row of a table, which gives only part of the object.
 	table bool
+	// described is set, with table, for what kubectl describe nodes gives.
+	described bool
+	// partialLabels is set for a node's row that does not show all its labels.
+	partialLabels *partialLabels
 	// recorded is set for an event of a recording, in which objects are expected to change.
 	recorded bool
 }
@@ -45,6 +51,8 @@ type entry struct {
 	origin
 	key    objectKey
 	object object
+	// merged is set once a row and a description have been joined.
+	merged bool
 }
 
 type objectKey struct{ kind, namespace, name string }
@@ -65,7 +73,7 @@ func (k objectKey) String() string {
 
 // newCollector takes the namespace for objects that have none.
 func newCollector(namespace string) *collector {
-	return &collector{namespace: namespace, byKey: map[objectKey]*entry{}, counts: map[*kind]int{}, skipped: map[string]int{}}
+	return &collector{namespace: namespace, byKey: map[objectKey]*entry{}, counts: map[*kind]int{}, skipped: map[string]int{}, listed: sets.New[objectKey]()}
 }
 
 // add validates an object and keeps it. It defaults and trims the object in place.
@@ -126,6 +134,10 @@ func (c *collector) identify(k *kind, o object) objectKey {
 
 func (c *collector) replace(earlier *entry, later object, from origin) {
 	if from.table && !earlier.table {
+		return
+	}
+	if from.table && (from.described != earlier.described || earlier.merged) {
+		mergeDescribed(earlier, later, from)
 		return
 	}
 	earlier.object.SetResourceVersion(later.GetResourceVersion())

@@ -21,6 +21,9 @@ import (
 
 func (r *fileReader) readObject(raw stream.Object) error {
 	from := origin{position: r.at(raw.Line), recorded: raw.Event != ""}
+	if raw.Kind == "" && !raw.List && raw.Name() != "" && (!r.Named || raw.APIVersion == "") {
+		raw.TypeMeta = raw.TypeByShape()
+	}
 	switch {
 	case raw.List:
 		r.hasContent = r.hasContent || raw.Kind != "" || len(r.nonObjectLines) == 0
@@ -32,7 +35,7 @@ func (r *fileReader) readObject(raw stream.Object) error {
 		return r.readWithoutKind(raw)
 	}
 	k, err := kindOf(raw.TypeMeta)
-	if err != nil {
+	if err != nil && (r.Named || raw.HasMetadata) {
 		return from.errorf("%w", err)
 	}
 	// Any configuration file may have a field called kind.
@@ -59,8 +62,10 @@ func (r *fileReader) readObject(raw stream.Object) error {
 
 func (r *fileReader) readWithoutKind(raw stream.Object) error {
 	switch {
-	case raw.HasMetadata && (r.Named || r.relevant || raw.APIVersion != ""):
+	case raw.HasMetadata && (r.Named || r.relevant):
 		return r.at(raw.Line).errorf("the object has no kind")
+	case raw.HasMetadata && (raw.APIVersion != "" || gjson.GetBytes(raw.JSON, "spec.template.spec.containers").Exists()):
+		r.objects.skipText(r.at(raw.Line), "the object has no kind, and its shape does not tell it")
 	case string(raw.JSON) != "null" && len(r.nonObjectLines) <= maxSkipWarnings:
 		r.nonObjectLines = append(r.nonObjectLines, raw.Line)
 	}
@@ -114,6 +119,10 @@ func decode(k *kind, raw stream.Object, at position) (object, error) {
 	}
 	if err == nil {
 		err = raw.Decode(decoded)
+		if _, syntax := errors.AsType[*stream.Error](err); err != nil && !syntax {
+			decoded, raw.JSON = k.empty(), withoutBrokenUnreadFields(k, raw.JSON)
+			err = raw.Decode(decoded)
+		}
 	}
 	if _, syntax := errors.AsType[*stream.Error](err); err == nil || syntax {
 		return decoded, err

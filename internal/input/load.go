@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,13 +20,14 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/input/files"
 	"github.com/role-scheduler/role-scheduler/internal/input/stream"
 	"github.com/role-scheduler/role-scheduler/internal/input/table"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 )
 
 const (
 	// headBytes is how much of a file is looked at to tell a table from objects.
 	headBytes = 64 << 10
-	// maxLinesAboveTable is how many lines may stand above a table in a file that the user did not
-	// name. It is low, so that an example in a README is not taken for the cluster.
+	// maxLinesAboveTable is how many lines may stand above a table in a folder's file that is not
+	// plain text. It is low, so that an example in a README is not taken for the cluster.
 	maxLinesAboveTable = 1
 
 	nothingRecognised = "no Kubernetes objects, and no table from kubectl get pods or kubectl get nodes"
@@ -41,6 +44,8 @@ type Options struct {
 	Stdin io.Reader
 	// Cluster, if set, is listed before the paths are read, so that a file can replace its objects.
 	Cluster *rest.Config
+	// RefuseEmpty makes it an error if the paths hold no object of a kind that is read.
+	RefuseEmpty bool
 }
 
 // Load reads files, folders, archives and standard input ("-") into one Snapshot, telling their
@@ -77,12 +82,33 @@ func load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot,
 	if err := errors.Join(append(l.policyErrors, err)...); err != nil {
 		return nil, err
 	}
+	if opts.RefuseEmpty && opts.Cluster == nil && len(l.objects.entries) == 0 {
+		return nil, l.nothingRead(paths)
+	}
 	snapshot, err := l.objects.snapshot()
 	if err != nil {
 		return nil, err
 	}
 	snapshot.SkippedFiles = l.skippedFiles + walker.Skipped
 	return snapshot, nil
+}
+
+func (l *loader) nothingRead(paths []string) error {
+	var names []string
+	for _, path := range paths {
+		names = append(names, files.DisplayName(path))
+	}
+	found := "its lists are empty"
+	if len(l.objects.skipped) > 0 {
+		found = "it holds only " + message.List(slices.Sorted(maps.Keys(l.objects.skipped)))
+	}
+	return fmt.Errorf("%s: no nodes, pods, workloads or policies were read: %s", message.List(names), found)
+}
+
+// isPlainText reports whether a file's name suggests saved output, rather than a manual or a program.
+func isPlainText(name string) bool {
+	name = strings.TrimSuffix(strings.ToLower(filepath.Base(name)), ".gz")
+	return !strings.HasPrefix(name, "readme") && slices.Contains([]string{"", ".txt", ".out"}, filepath.Ext(name))
 }
 
 func (l *loader) readFile(file files.File) error {
@@ -96,7 +122,7 @@ func (l *loader) readFile(file files.File) error {
 		return fmt.Errorf("%s: is empty", file.Name)
 	}
 	preamble := maxLinesAboveTable
-	if file.Named {
+	if file.Named || isPlainText(file.Name) {
 		preamble = len(head)
 	}
 	r := &fileReader{loader: l, File: file, hasInvalidBytes: strings.Contains(head, invalidByte)}
@@ -139,28 +165,20 @@ func (r *fileReader) withEncodingHint(err error) error {
 
 func (r *fileReader) at(line int) position { return position{file: r.Name, line: line} }
 
-func (r *fileReader) readTable(text io.Reader) error {
-	r.hasContent = true
-	return table.Read(text, func(row table.Row) error {
-		from := origin{position: r.at(row.Line), table: true}
-		switch {
-		case row.Pod != nil:
-			return r.objects.add(podKind, row.Pod, from)
-		case row.Node != nil:
-			return r.objects.add(nodeKind, row.Node, from)
-		}
-		r.objects.skipText(from.position, row.Skipped)
-		return nil
-	})
+// isMeantAsInput tells a broken manifest from a manual, a script or a log that mentions a kind.
+func (r *fileReader) isMeantAsInput(textErr *stream.Error) bool {
+	hasWholeType := func(t metav1.TypeMeta) bool { return t.APIVersion != "" && affectsScheduling(t) }
+	return files.IsManifest(r.Name) || isPlainText(r.Name) && slices.ContainsFunc(textErr.Affects, hasWholeType)
 }
 
 func (r *fileReader) readObjects(text io.Reader) error {
 	err := stream.Read(text, r.readObject)
 	if textErr, ok := errors.AsType[*stream.Error](err); ok {
-		if r.Named || r.relevant || slices.ContainsFunc(textErr.Affects, affectsScheduling) {
+		affected := slices.ContainsFunc(textErr.Affects, affectsScheduling)
+		if r.Named || r.relevant || affected && r.isMeantAsInput(textErr) {
 			return r.at(textErr.Line).errorf("%s", textErr.Cause)
 		}
-		if r.hasContent {
+		if r.hasContent || affected {
 			r.objects.skipText(r.at(textErr.Line), textErr.Cause+"; so was the rest of the file")
 		}
 		return nil

@@ -29,8 +29,10 @@ func (c *collector) completeNodes(s *cluster.Snapshot) error {
 		c.warnings.Count(why, node.Name)
 	}
 	for _, node := range s.Nodes {
+		from := c.byKey[nodeKey(node.Name)].origin
 		switch {
-		case c.byKey[nodeKey(node.Name)].table:
+		case from.table && !from.described:
+			s.TableNodes.Insert(node.Name)
 			makeUnlimited(node, tableNodes)
 		case len(node.Status.Allocatable) == 0:
 			makeUnlimited(node, sizelessNodes)

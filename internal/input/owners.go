@@ -37,7 +37,6 @@ func (c *collector) linkPods() {
 		}
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			if e.table {
-				c.correctGuessedOwner(pod.Namespace, owner)
 				c.correctGuessedDeployment(pod)
 			}
 			c.linkOwner(pod.Namespace, owner)
@@ -57,20 +56,6 @@ func (c *collector) linkOwner(namespace string, owner *metav1.OwnerReference) {
 		owner.UID = e.object.GetUID()
 	} else {
 		owner.UID = key.derivedUID(0)
-	}
-}
-
-// correctGuessedOwner checks the owner guessed from a table pod's name against the input's
-// workloads. Jobs and ReplicaSets name their pods just as DaemonSets do.
-func (c *collector) correctGuessedOwner(namespace string, owner *metav1.OwnerReference) {
-	if owner.Kind != policy.KindDaemonSet {
-		return
-	}
-	for _, kind := range []string{policy.KindDaemonSet, policy.KindJob, policy.KindReplicaSet, policy.KindReplicationController} {
-		if w := c.workload(objectKey{kind, namespace, owner.Name}); w != nil {
-			owner.APIVersion, owner.Kind = w.APIVersion, w.Kind
-			return
-		}
 	}
 }
 

@@ -25,6 +25,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	c.resolveWorkloadRefs()
 	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.object == nil })
 	c.assignUIDs()
+	c.doubtDaemonSets()
 	c.linkPods()
 	c.applyAutoscalers()
 	c.scaleDownSuperseded()
@@ -39,6 +40,8 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	if err := c.checkExpansion(s); err != nil {
 		return nil, err
 	}
+	s.TableNodes = sets.New[string]()
+	c.completeLabels(s)
 	if err := c.completeNodes(s); err != nil {
 		return nil, err
 	}
@@ -60,7 +63,11 @@ func (c *collector) include(s *cluster.Snapshot, e *entry) bool {
 		return false
 	case isPod && e.table:
 		s.TablePods.Insert(pod.UID)
-		c.warnings.Count(tablePods, e.key.path())
+		if e.described {
+			c.warnings.Count(describedPods, e.key.path())
+		} else {
+			c.warnings.Count(tablePods, e.key.path())
+		}
 		if pod.Spec.NodeName == "" && pod.Status.Phase == corev1.PodRunning {
 			c.warnings.Count(unplacedPods, e.key.path())
 		}

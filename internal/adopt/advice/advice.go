@@ -22,12 +22,19 @@ type adviser struct {
 	nodes    []*corev1.Node
 	items    []*cluster.Item
 	notes    message.Warnings
+	// unlabelled names the nodes that may be any role's.
+	unlabelled sets.Set[string]
 }
 
 // Warnings checks the snapshot's policies against each other, and against its nodes and workloads
 // where it has any.
 func Warnings(snap *cluster.Snapshot) []string {
 	a := adviser{policies: policy.NewSet(snap.Policies...), nodes: snap.Nodes, items: cluster.Inventory(snap)}
+	a.unlabelled = snap.UnlabelledNodes
+	if len(a.unlabelled) > 0 {
+		a.notes.Add("the input does not give these nodes' labels, so roles are not checked against them; "+
+			"add the output of kubectl get nodes -o yaml", sets.List(a.unlabelled)...)
+	}
 	namespaces := sets.New[string]()
 	for _, namespace := range snap.Namespaces {
 		namespaces.Insert(namespace.Name)
@@ -60,7 +67,7 @@ func (a *adviser) checkNamespaces(p *policy.Policy, known []string) {
 }
 
 func (a *adviser) checkNodes(role *policy.Role) {
-	if len(a.nodes) > 0 && !slices.ContainsFunc(a.nodes, role.HasNode) {
+	if len(a.nodes) > 0 && len(a.unlabelled) == 0 && !slices.ContainsFunc(a.nodes, role.HasNode) {
 		a.warn(role, "no node matches (%s), which is fine if the pool is scaled to zero%s", role.NodesKey, a.labelHint(role))
 	}
 	var tolerations []string
@@ -69,7 +76,7 @@ func (a *adviser) checkNodes(role *policy.Role) {
 	}
 	for _, node := range a.nodes {
 		// A role for any node is not meant for every tainted one.
-		if len(role.NodeSelectors) == 0 || !role.HasNode(node) {
+		if len(role.NodeSelectors) == 0 || a.unlabelled.Has(node.Name) || !role.HasNode(node) {
 			continue
 		}
 		for _, taint := range slices.DeleteFunc(policy.BlockingTaints(node, role.Tolerations), policy.IsConditionTaint) {

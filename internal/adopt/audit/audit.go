@@ -33,6 +33,8 @@ const (
 // types is the order in which to apply the fixes. A pod that is deleted too early returns to its node.
 var types = []string{UnknownRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder}
 
+const askForNodes = "add the output of kubectl get nodes -o yaml"
+
 // Report is the outcome of an audit.
 type Report struct {
 	metav1.TypeMeta `json:",inline"`
@@ -43,6 +45,8 @@ type Report struct {
 	// Dependents holds the workloads whose pods wait while role-scheduler is down.
 	Dependents []Finding `json:"dependents"`
 	Warnings   []string  `json:"warnings"`
+	// Unchecked says what the input gives too little to check. Warnings has these lines too.
+	Unchecked []string `json:"unchecked,omitempty"`
 }
 
 // Finding is about one pod, workload or node.
@@ -65,6 +69,7 @@ type auditor struct {
 	report   *Report
 	// leftToAdmission names the workloads that only admission will give their role.
 	leftToAdmission []string
+	unchecked       message.Warnings
 }
 
 // Run audits a snapshot against the policies in it.
@@ -77,6 +82,10 @@ func Run(snap *cluster.Snapshot) *Report {
 		a.report.Summary[name] = 0
 	}
 	for _, node := range snap.Nodes {
+		if snap.UnlabelledNodes.Has(node.Name) {
+			a.unchecked.Add("the input does not give these nodes' labels, so they and their pods' places are not checked; "+askForNodes, node.Name)
+			continue
+		}
 		a.nodes[node.Name] = node
 		a.checkNode(node)
 	}
@@ -92,6 +101,8 @@ func Run(snap *cluster.Snapshot) *Report {
 	slices.SortStableFunc(a.report.Findings, func(x, y Finding) int {
 		return cmp.Compare(slices.Index(types, x.Type), slices.Index(types, y.Type))
 	})
+	a.report.Unchecked = a.unchecked.Lines()
+	a.report.Warnings = append(a.report.Warnings, a.report.Unchecked...)
 	return a.report
 }
 
@@ -108,6 +119,10 @@ func (a *auditor) checkNode(node *corev1.Node) {
 	role := a.policies.DedicatedTo(node)
 	guards := func(taint corev1.Taint) bool { return policy.Repels(taint) && !policy.IsConditionTaint(taint) }
 	if role == nil || slices.ContainsFunc(node.Spec.Taints, guards) {
+		return
+	}
+	if a.snap.TableNodes.Has(node.Name) {
+		a.unchecked.Add("a table does not give these dedicated nodes' taints, so they are not checked; "+askForNodes, node.Name)
 		return
 	}
 	message := "is dedicated but has no taint, so other schedulers put pods there"
@@ -202,7 +217,7 @@ func (a *auditor) missedNodes(item *cluster.Item, role *policy.Role) []string {
 	}
 	var missed []string
 	for _, node := range a.snap.Nodes {
-		if role.HasNode(node) && misses(node) {
+		if !a.snap.UnlabelledNodes.Has(node.Name) && role.HasNode(node) && misses(node) {
 			missed = append(missed, node.Name)
 		}
 	}

@@ -11,7 +11,10 @@ import (
 // WriteTable writes the findings by type, each with its fix under it.
 func (r *Report) WriteTable(w io.Writer) error {
 	var page message.Page
-	if len(r.Findings) == 0 {
+	for _, line := range r.Unchecked {
+		page.Line("incomplete: %s", line)
+	}
+	if len(r.Findings)+len(r.Unchecked) == 0 {
 		page.Line("no findings")
 	}
 	for i, finding := range r.Findings {

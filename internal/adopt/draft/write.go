@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/render/yamledit"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -16,6 +17,14 @@ import (
 const preamble = `# A draft: each role holds workloads that share node selectors and tolerations.
 # Rename the roles, drop what should stay in the charts, and try it with simulate.
 `
+
+// CountableNodes returns the nodes for YAML to count, which is none if some have unknown labels.
+func CountableNodes(snap *cluster.Snapshot) []*corev1.Node {
+	if len(snap.UnlabelledNodes) > 0 {
+		return nil
+	}
+	return snap.Nodes
+}
 
 // YAML writes policies as a person would, with comments. It counts each role's nodes if there are any.
 func YAML(policies []*v1alpha1.RolePolicy, nodes []*corev1.Node) (string, error) {

@@ -59,7 +59,7 @@ func (f *Flags) Load(cmd *cobra.Command) (*cluster.Snapshot, error) {
 	if err := errors.Join(err, CheckNamespace("-n", f.Namespace)); err != nil {
 		return nil, err
 	}
-	snap, err := input.Load(cmd.Context(), f.Paths, input.Options{Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: config})
+	snap, err := input.Load(cmd.Context(), f.Paths, input.Options{Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: config, RefuseEmpty: true})
 	if err != nil {
 		return nil, err
 	}

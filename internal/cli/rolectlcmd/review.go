@@ -65,7 +65,7 @@ func initCommand() *cobra.Command {
 			return errors.New("the input holds no pods or workloads to draft a policy from")
 		}
 		policies, warnings := draft.Policies(snap)
-		text, err := draft.YAML(policies, snap.Nodes)
+		text, err := draft.YAML(policies, draft.CountableNodes(snap))
 		if err != nil {
 			return err
 		}

@@ -114,6 +114,11 @@ func isHidden(name string) bool {
 // manifestName matches the files that kubectl reads in a folder.
 var manifestName = regexp.MustCompile(`(?i)\.(json|ya?ml)(\.gz)?$`)
 
+// IsManifest reports whether a file's name is that of YAML or JSON.
+func IsManifest(name string) bool {
+	return manifestName.MatchString(name) || strings.HasSuffix(name, ".jsonl")
+}
+
 // logOrBackup matches files that can hold whole objects which are not the cluster's present state.
 var logOrBackup = regexp.MustCompile(`(\.log([.-][\d.-]+)?(\.gz)?|\.bak|\.orig|~)$`)
 

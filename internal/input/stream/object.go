@@ -3,6 +3,8 @@ package stream
 import (
 	"bytes"
 	"cmp"
+	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,12 +49,14 @@ func (o *Object) Decode(into any) error {
 // newObject reads no further into data than its type and its metadata.
 func newObject(data, text []byte, line int) Object {
 	object := Object{JSON: data, Text: text, Line: line}
-	for key, value := range gjson.ParseBytes(data).ForEach {
+	// ParseBytes would copy the whole object. Nothing that points into data is kept.
+	view := unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // It is only read.
+	for key, value := range gjson.Parse(view).ForEach {
 		switch key.Str {
 		case "apiVersion":
-			object.APIVersion = value.Str
+			object.APIVersion = strings.Clone(value.Str)
 		case "kind":
-			object.Kind = value.Str
+			object.Kind = strings.Clone(value.Str)
 		case "metadata":
 			object.HasMetadata = true
 		}
@@ -63,14 +67,37 @@ func newObject(data, text []byte, line int) Object {
 	return object
 }
 
-// typeByShape recognises the pods and nodes of a list that does not say what it holds.
+// TypeByShape returns the type that the object's fields show, or else the type that it has.
+func (o *Object) TypeByShape() metav1.TypeMeta {
+	shape := typeByShape(o.JSON)
+	if shape.Kind == "" || o.APIVersion != "" && o.APIVersion != shape.APIVersion {
+		return o.TypeMeta
+	}
+	return shape
+}
+
+// typeByShape recognises an object with no kind, by fields that no other kind has.
 func typeByShape(data []byte) metav1.TypeMeta {
 	has := func(path string) bool { return gjson.GetBytes(data, path).Exists() }
 	switch {
-	case has("spec.containers"):
+	case has("spec.containers") && !has("spec.replicas"):
 		return metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	case has("status.nodeInfo"), has("status.allocatable"), has("status.capacity.cpu"):
 		return metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}
+	case has("status.disruptionsAllowed"):
+		return metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"}
+	case has("spec.persistentVolumeReclaimPolicy") && has("spec.capacity"):
+		return metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolume"}
+	case has("spec.accessModes") && has("spec.resources.requests.storage"):
+		return metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
+	case has("provisioner") && has("volumeBindingMode"):
+		return metav1.TypeMeta{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass"}
+	case has("spec.template.spec.containers") && has("spec.progressDeadlineSeconds") && has("spec.strategy.type"):
+		return metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
+	case has("spec.template.spec.containers") && has("spec.podManagementPolicy"):
+		return metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"}
+	case has("spec.template.spec.containers") && has("status.desiredNumberScheduled"):
+		return metav1.TypeMeta{APIVersion: "apps/v1", Kind: "DaemonSet"}
 	}
 	return metav1.TypeMeta{}
 }

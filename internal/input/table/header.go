@@ -88,7 +88,7 @@ func (h header) readCustom(cells []string) (Row, bool) {
 	}
 	if h.ofNodes() {
 		node := nodeCells{name: cell(columnName), status: cell(columnStatus), roles: cell(columnRoles), labels: cell(columnLabels)}
-		return Row{Node: node.object()}, isName(node.name) && nodeStatus.MatchString(node.status)
+		return node.row(), isName(node.name) && nodeStatus.MatchString(node.status)
 	}
 	pod := podCells{
 		namespace: cell(columnNamespace), name: strings.TrimPrefix(cell(columnName), podPrefix),
@@ -96,5 +96,5 @@ func (h header) readCustom(cells []string) (Row, bool) {
 		node: cell(columnNode), nominated: cell(columnNominated), labels: cell(columnLabels),
 	}
 	valid := isName(pod.name) && (pod.namespace == "" || isNamespace(pod.namespace)) && (valueOf(pod.node) == "" || isName(pod.node))
-	return Row{Pod: pod.object()}, valid
+	return Row{pod: &pod}, valid
 }

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	nodePrefix      = "node/"
-	roleLabelPrefix = "node-role.kubernetes.io/"
+	nodePrefix = "node/"
+	// RoleLabelPrefix starts the labels that the ROLES column shows.
+	RoleLabelPrefix = "node-role.kubernetes.io/"
 )
 
 var nodeStatus = regexp.MustCompile(`^(Ready|NotReady|Unknown)(,SchedulingDisabled)?$`)
@@ -33,6 +34,8 @@ func cutNode(cells []string) *nodeCells {
 	}
 	return node
 }
+
+func (c nodeCells) row() Row { return Row{Node: c.object(), AllLabels: isLabels(c.labels)} }
 
 // object returns the node with the taints that the node controller gives one in its state.
 func (c nodeCells) object() *corev1.Node {
@@ -65,7 +68,7 @@ func (c nodeCells) labelSet() map[string]string {
 	if len(labels) == 0 {
 		for role := range strings.SplitSeq(valueOf(c.roles), ",") {
 			if role != "" {
-				labels[roleLabelPrefix+role] = ""
+				labels[RoleLabelPrefix+role] = ""
 			}
 		}
 	}

@@ -19,6 +19,8 @@ const (
 // podCells are the cells of a pod's row that affect scheduling. A column that is absent is "".
 type podCells struct {
 	namespace, name, ready, status, node, nominated, labels string
+	// resources is set for a pod in a node's description.
+	resources *corev1.ResourceRequirements
 }
 
 func startsPod(cells []string) bool {
@@ -68,6 +70,9 @@ func (c podCells) object() *corev1.Pod {
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: c.name, Labels: parseLabels(c.labels)},
 		Spec:       corev1.PodSpec{NodeName: valueOf(c.node), Containers: []corev1.Container{{Name: containerName}}},
 		Status:     corev1.PodStatus{Phase: c.phase(), NominatedNodeName: valueOf(c.nominated)},
+	}
+	if c.resources != nil {
+		pod.Spec.Containers[0].Resources = *c.resources
 	}
 	if running, total, _ := strings.Cut(c.ready, "/"); running == total && pod.Status.Phase == corev1.PodRunning {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}

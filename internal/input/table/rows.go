@@ -23,6 +23,8 @@ type foundRow struct {
 	before []string
 	pod    *podCells
 	node   *nodeCells
+	// cells are a node's, from its name on.
+	cells []string
 }
 
 // cutRows also returns the cells after the last row.
@@ -38,6 +40,7 @@ func cutRows(cells []string, starts []int, h header) (found []foundRow, rest []s
 			found[i].pod, rest = cutPod(cells[start:end], h)
 		} else {
 			found[i].node, rest = cutNode(cells[start:end]), nil
+			found[i].cells = cells[start:end]
 		}
 	}
 	return found, rest
@@ -70,7 +73,11 @@ func (r *reader) readRows(cells []string, starts []int) []Row {
 // cells than the one above it may hold only half of a node's name.
 func (r *reader) row(f foundRow, mayBeCut bool) Row {
 	if f.node != nil {
-		return Row{Node: f.node.object()}
+		row := f.node.row()
+		if !row.AllLabels && r.header.ofNodes() {
+			row.Columns = r.labelColumns(f.cells)
+		}
+		return row
 	}
 	above := r.previous
 	r.previous = f.pod
@@ -78,7 +85,13 @@ func (r *reader) row(f foundRow, mayBeCut bool) Row {
 	if mayBeCut && shorter || r.header.has(columnNode) && f.pod.node == "" || r.header.has(columnNamespace) && f.pod.namespace == "" {
 		return skip([]string{f.pod.name})
 	}
-	return Row{Pod: f.pod.object()}
+	row := Row{pod: f.pod}
+	if f.pod.labels == "" {
+		for _, title := range r.header.labelTitles() {
+			row.Columns = append(row.Columns, Column{Title: title})
+		}
+	}
+	return row
 }
 
 // allHaveNamespaces reports whether pod rows with no header come from kubectl get -A.

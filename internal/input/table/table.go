@@ -1,4 +1,5 @@
-// Package table reads the tables that kubectl get pods and kubectl get nodes print.
+// Package table reads the tables that kubectl get pods and kubectl get nodes print, and the
+// output of kubectl describe nodes.
 //
 // Rows are found by the shape of their cells rather than by position, since pasting a table
 // loses its alignment, its header, and at times its line ends.
@@ -9,6 +10,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"regexp"
 	"slices"
@@ -16,18 +18,30 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 )
 
-// Row is a pod, a node, or text that was skipped. Exactly one of its last three fields is set.
+// Row has exactly one of Pod, Node, Other and Skipped.
 type Row struct {
 	Line int
 	// Pod has no namespace unless the table shows it.
-	Pod  *corev1.Pod
-	Node *corev1.Node
-	// Skipped says why.
+	Pod   *corev1.Pod
+	Node  *corev1.Node
+	Other *Other
+	// Skipped says why text was skipped.
 	Skipped string
+
+	// Columns are those of -L, unless all labels are shown. A pod's have only their titles.
+	Columns []Column
+	// AllLabels is set for a node that has all its labels.
+	AllLabels bool
+	// Described is set for a node or a pod from kubectl describe nodes.
+	Described bool
+
+	// pod becomes Pod when the row is visited.
+	pod *podCells
 }
 
 var (
@@ -35,25 +49,30 @@ var (
 	// decoration is a command, a Markdown fence or a rule.
 	decoration = regexp.MustCompile("^\\s*(```|~~~|[-+=:| ]+$)|^[^<]*[$%>❯➜#]\\s*$|(^|[\\s$>])(kubectl|oc|k)(\\.exe)?\\s|^No resources found")
 	// objectField shows that text is YAML or JSON, even if a table is quoted further down.
-	objectField = regexp.MustCompile(`^[\s-]*(apiVersion|kind|metadata|items|data)\s*:|^\s*(\[\s*)?(\{|\[\s*$)|^==== START logs`)
+	objectField = regexp.MustCompile(`^[\s-]*apiVersion\s*:|^\s*(\[\s*)?(\{|\[\s*$)|^==== START logs`)
+	// likelyField may be prose as well. After it, an indented table is taken as quoted.
+	likelyField = regexp.MustCompile(`^[\s-]*(kind|metadata|items|data)\s*:`)
 )
 
-// Detect reports whether head, the start of a file, has a header or a row of a table of pods or
-// nodes after no more than preamble lines of other text.
+// Detect reports whether head, the start of a file, has a table of pods or nodes, or a node's
+// description, after no more than preamble lines of other text.
 func Detect(head string, preamble int) bool {
+	mayBeYAML, above := false, ""
 	for line := range strings.Lines(head) {
 		if objectField.MatchString(line) {
 			return false
 		}
+		mayBeYAML = mayBeYAML || likelyField.MatchString(line)
 		cells := splitCells(line)
-		rows := findRows(cells)
-		if len(cells) == 0 || isComment(cells, rows) {
+		if len(cells) == 0 || isComment(cells, findRows(cells)) {
 			continue
 		}
-		if header, _ := cutHeader(cells); header.ofPods() || header.ofNodes() || len(rows) > 0 {
+		quoted := mayBeYAML && indentOf(line) > 0
+		if !quoted && (startsTable(cells) || describedNode(above, line) != "") {
 			return true
 		}
-		if !decoration.MatchString(line) {
+		above = line
+		if !decoration.MatchString(line) && !describedName.MatchString(line) {
 			preamble--
 			if preamble < 0 {
 				return false
@@ -63,6 +82,11 @@ func Detect(head string, preamble int) bool {
 	return false
 }
 
+func startsTable(cells []string) bool {
+	header, _ := cutHeader(cells)
+	return header.ofPods() || header.ofNodes() || len(findRows(cells)) > 0
+}
+
 // reader holds the state that carries from line to line.
 type reader struct {
 	header header
@@ -70,6 +94,12 @@ type reader struct {
 	previous *podCells
 	// unterminated is set on a last line that has no end.
 	unterminated bool
+	// line is the one being read. With headerLine, it shows which cells are empty.
+	line, headerLine string
+	// nameLine is a line such as "Name: n1" that waits for the next to show whether it starts a node.
+	nameLine   string
+	nameNumber int
+	described  *description
 }
 
 // Read visits every row of text, which may hold several tables.
@@ -81,30 +111,81 @@ func Read(text io.Reader, visit func(Row) error) error {
 		r.unterminated = atEOF && bytes.IndexByte(data, '\n') < 0
 		return bufio.ScanLines(data, atEOF)
 	})
+	held := backlog{visit: visit, pods: sets.New[uint64](), seed: maphash.MakeSeed()}
 	number := 1
 	for ; lines.Scan(); number++ {
-		for _, row := range r.readLine(lines.Text()) {
-			row.Line = number
-			if err := visit(row); err != nil {
-				return err
-			}
+		rows, err := r.read(withoutColours(lines.Text()), number)
+		if err != nil {
+			return &Error{Line: number, Cause: err}
+		}
+		if err := held.add(rows); err != nil {
+			return err
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is over the limit of %d MiB", number, limits.DocumentBytes>>20)
 	}
-	return lines.Err()
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	if err := held.add(r.endDescription()); err != nil {
+		return err
+	}
+	return held.flush()
+}
+
+// read hands a line to the description that it is part of, or else reads it as a table's.
+func (r *reader) read(line string, number int) ([]Row, error) {
+	if strings.TrimSpace(line) == "" {
+		return nil, nil
+	}
+	if name := describedNode(r.nameLine, line); name != "" {
+		r.described = newDescription(name, r.nameNumber, indentOf(r.nameLine))
+		r.nameLine, r.header, r.previous = "", nil, nil
+		return nil, nil
+	}
+	r.nameLine = ""
+	if strings.Contains(line, "Name:") && describedName.MatchString(line) && (r.described == nil || indentOf(line) <= r.described.indent) {
+		r.nameLine, r.nameNumber = line, number
+		return r.endDescription(), nil
+	}
+	if r.described != nil && !r.described.endsAt(line) {
+		return nil, r.described.readLine(line, number)
+	}
+	ended, rows := r.endDescription(), r.readLine(line)
+	for i := range rows {
+		rows[i].Line = number
+	}
+	return append(ended, rows...), nil
+}
+
+func (r *reader) endDescription() []Row {
+	if r.described == nil {
+		return nil
+	}
+	rows := r.described.rows()
+	r.described = nil
+	return rows
 }
 
 func (r *reader) readLine(line string) []Row {
+	r.line = line
 	cells := splitCells(line)
 	starts := findRows(cells)
 	if isComment(cells, starts) {
 		return slices.Repeat([]Row{{Skipped: "it is commented out"}}, len(starts))
 	}
 	if found, rest := cutHeader(cells); found != nil {
-		r.header, r.previous = found, nil
+		r.header, r.headerLine, r.previous = found, line, nil
 		cells, starts = rest, findRows(rest)
+		if len(starts) == 0 && !found.ofPods() && !found.ofNodes() {
+			return nil
+		}
+	}
+	if len(starts) == 0 {
+		if other := otherRow(cells, r.header); other != nil {
+			return []Row{{Other: other}}
+		}
 	}
 	switch {
 	case len(cells) == 0:
@@ -125,10 +206,7 @@ func (r *reader) readLine(line string) []Row {
 
 // splitCells also drops the "(4m ago)" of a restart count, the only cell we need that has a space.
 func splitCells(line string) []string {
-	if strings.IndexByte(line, '\x1b') >= 0 {
-		line = colourCode.ReplaceAllString(line, "")
-	}
-	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '|' })
+	words := strings.FieldsFunc(withoutColours(line), func(r rune) bool { return unicode.IsSpace(r) || r == '|' })
 	cells := words[:0]
 	for i := 0; i < len(words); i++ {
 		if strings.HasPrefix(words[i], "(") && i+1 < len(words) && words[i+1] == "ago)" {
@@ -138,6 +216,13 @@ func splitCells(line string) []string {
 		cells = append(cells, words[i])
 	}
 	return cells
+}
+
+func withoutColours(line string) string {
+	if strings.IndexByte(line, '\x1b') < 0 {
+		return line
+	}
+	return colourCode.ReplaceAllString(line, "")
 }
 
 // isComment is false for a whole table on one line, which may well start with a comment.

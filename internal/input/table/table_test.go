@@ -29,6 +29,8 @@ func summarise(rows []Row) string {
 			parts = append(parts, row.Pod.Namespace+"/"+row.Pod.Name+"@"+row.Pod.Spec.NodeName)
 		case row.Node != nil:
 			parts = append(parts, "node:"+row.Node.Name)
+		case row.Other != nil:
+			parts = append(parts, row.Other.Kind+":"+row.Other.Name)
 		default:
 			parts = append(parts, fmt.Sprintf("skipped:%d", row.Line))
 		}
@@ -37,34 +39,41 @@ func summarise(rows []Row) string {
 }
 
 const (
-	wideHeader = "NAME READY STATUS RESTARTS AGE IP NODE NOMINATED NODE READINESS GATES\n"
-	rowA       = "a 1/1 Running 3 (4m ago) 2d3h 10.0.0.1 n1 <none> <none>\n"
-	rowB       = "b 0/1 Pending 0 5s <none> <none> <none> <none>\n"
-	nodeRow    = "n1 Ready <none> 5d v1.30.1-gke.1 10.0.0.1 <none> Container-Optimized OS from Google 6.1+ containerd://1.7\n"
+	wideHeader  = "NAME READY STATUS RESTARTS AGE IP NODE NOMINATED NODE READINESS GATES\n"
+	rowA        = "a 1/1 Running 3 (4m ago) 2d3h 10.0.0.1 n1 <none> <none>\n"
+	rowB        = "b 0/1 Pending 0 5s <none> <none> <none> <none>\n"
+	describedN1 = "Name: n1\nRoles: <none>\nLabels: a=b\nTaints: a:NoSchedule\nCapacity:\n  cpu: 4\n" +
+		"Non-terminated Pods: (1 in total)\n  ---  ---\n  x p 1 (25%) 0 (0%) 1Gi (9%) 0 (0%) 5m\n"
+	nodeRow = "n1 Ready <none> 5d v1.30.1-gke.1 10.0.0.1 <none> Container-Optimized OS from Google 6.1+ containerd://1.7\n"
 )
 
 func oneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 
 var tables = map[string]struct{ text, want string }{
-	"wide":                {wideHeader + rowA + rowB, "/a@n1 /b@"},
-	"no header":           {rowA + rowB, "/a@n1 /b@"},
-	"narrow":              {"pod/a 1/1 Running 0 5d\nb 1/1 Running 0 5d <none>", "/a@ /b@"},
-	"old kubectl":         {"a 1/1 Running 0 5d 10.0.0.1 n1\nb 1/1 Running 0 5d fd00::1 n2", "/a@n1 /b@n2"},
-	"all namespaces":      {"NAMESPACE " + wideHeader + "x " + rowA + "y " + rowB, "x/a@n1 y/b@"},
-	"the same, no header": {"x " + rowA + "y " + rowB, "x/a@n1 y/b@"},
-	"the same, one line":  {oneLine("x " + rowA + "y " + rowB), "x/a@n1 y/b@"},
-	"one line, header":    {oneLine("$ kubectl get pods -o wide\n" + wideHeader + rowA + rowB), "/a@n1 /b@"},
-	"one line, comments":  {oneLine("# first\n" + rowA + "# then this\n" + rowB), "/a@n1 /b@"},
-	"prompt and fences":   {"```console\n[me@box ~]$ kubectl get po -owide\n" + wideHeader + rowA + "[me@box ~]$\n```\n", "/a@n1"},
-	"tabs and colours":    {"\x1b[32ma\x1b[0m\t1/1\tRunning\t0\t5d\t10.0.0.1\tn1\n", "/a@n1"},
-	"Markdown table":      {"| NAME | STATUS | NODE |\n|---|---|---|\n| a | Running | n1 |\n", "/a@n1"},
-	"custom columns":      {"NODE NAMESPACE NAME\nn1 x a\n<none> y b\nn1\n", "x/a@n1 y/b@ skipped:4"},
-	"redacted address":    {"a 1/1 Running 0 5d ***HIDDEN*** n1 <none> 1/1\n", "/a@n1"},
-	"nodes, then pods":    {"NAME STATUS ROLES AGE VERSION\n" + nodeRow + "\n" + wideHeader + rowA, "node:n1 /a@n1"},
-	"broken rows":         {wideHeader + "c 1/1 Running 0 5d\nd 1/1 <none>\n# " + rowB + rowA, "skipped:2 skipped:3 skipped:4 /a@n1"},
-	"cut in a node name":  {rowA + "c 1/1 Running 0 5d 10.0.0.2 n", "/a@n1 skipped:2"},
-	"one line, cut":       {oneLine(rowA+rowB) + "c 1/1 Run", "/a@n1 /b@ skipped:1"},
-	"get all":             {rowA + "NAME READY UP-TO-DATE AVAILABLE AGE\ndeployment.apps/a 1/1 1 1 5d\n", "/a@n1 skipped:3"},
+	"wide":                 {wideHeader + rowA + rowB, "/a@n1 /b@"},
+	"no header":            {rowA + rowB, "/a@n1 /b@"},
+	"narrow":               {"pod/a 1/1 Running 0 5d\nb 1/1 Running 0 5d <none>", "/a@ /b@"},
+	"old kubectl":          {"a 1/1 Running 0 5d 10.0.0.1 n1\nb 1/1 Running 0 5d fd00::1 n2", "/a@n1 /b@n2"},
+	"all namespaces":       {"NAMESPACE " + wideHeader + "x " + rowA + "y " + rowB, "x/a@n1 y/b@"},
+	"the same, no header":  {"x " + rowA + "y " + rowB, "x/a@n1 y/b@"},
+	"the same, one line":   {oneLine("x " + rowA + "y " + rowB), "x/a@n1 y/b@"},
+	"one line, header":     {oneLine("$ kubectl get pods -o wide\n" + wideHeader + rowA + rowB), "/a@n1 /b@"},
+	"one line, comments":   {oneLine("# first\n" + rowA + "# then this\n" + rowB), "/a@n1 /b@"},
+	"prompt and fences":    {"```console\n[me@box ~]$ kubectl get po -owide\n" + wideHeader + rowA + "[me@box ~]$\n```\n", "/a@n1"},
+	"tabs and colours":     {"\x1b[32ma\x1b[0m\t1/1\tRunning\t0\t5d\t10.0.0.1\tn1\n", "/a@n1"},
+	"Markdown table":       {"| NAME | STATUS | NODE |\n|---|---|---|\n| a | Running | n1 |\n", "/a@n1"},
+	"custom columns":       {"NODE NAMESPACE NAME\nn1 x a\n<none> y b\nn1\n", "x/a@n1 y/b@ skipped:4"},
+	"redacted address":     {"a 1/1 Running 0 5d ***HIDDEN*** n1 <none> 1/1\n", "/a@n1"},
+	"nodes, then pods":     {"NAME STATUS ROLES AGE VERSION\n" + nodeRow + "\n" + wideHeader + rowA, "node:n1 /a@n1"},
+	"broken rows":          {wideHeader + "c 1/1 Running 0 5d\nd 1/1 <none>\n# " + rowB + rowA, "skipped:2 skipped:3 skipped:4 /a@n1"},
+	"cut in a node name":   {rowA + "c 1/1 Running 0 5d 10.0.0.2 n", "/a@n1 skipped:2"},
+	"one line, cut":        {oneLine(rowA+rowB) + "c 1/1 Run", "/a@n1 /b@ skipped:1"},
+	"get all -A":           {"NAMESPACE " + wideHeader + "x pod/" + rowA + "NAMESPACE NAME DESIRED NODE SELECTOR\nx daemonset.apps/d 1 <none>\nNAMESPACE NAME HOST/PORT\nx route.openshift.io/r a\n", "x/a@n1 daemonset:d route:r"},
+	"label columns":        {"NAME  STATUS  ROLES  AGE  VERSION  A  B\nn1    Ready   x      1d   v1          b\n", "node:n1"},
+	"described":            {describedN1 + "\n" + strings.ReplaceAll(describedN1, "n1", "n2") + wideHeader + rowA, "node:n1 x/p@n1 node:n2 x/p@n2 /a@n1"},
+	"described, no indent": {strings.ReplaceAll(describedN1, "\n  ", "\n"), "node:n1 x/p@n1"},
+	"described, cut":       {describedN1[:len(describedN1)-12], "node:n1 skipped:1"},
+	"get all":              {rowA + "NAME READY UP-TO-DATE AVAILABLE AGE\ndeployment.apps/a 1/1 1 1 5d\n", "/a@n1 deployment:a"},
 }
 
 func TestReadTakesTablesHoweverTheyWerePasted(t *testing.T) {
@@ -115,7 +124,7 @@ func TestPodStatusTellsItsPhase(t *testing.T) {
 
 func TestNodeRowGivesLabelsAndTaints(t *testing.T) {
 	rows := readAll(t, "a NotReady,SchedulingDisabled control-plane,etcd 5d v1.30.1\n"+oneLine(nodeRow)+"pool=db,spot=\n")
-	assert.Equal(t, map[string]string{corev1.LabelHostname: "a", roleLabelPrefix + "control-plane": "", roleLabelPrefix + "etcd": ""}, rows[0].Node.Labels)
+	assert.Equal(t, map[string]string{corev1.LabelHostname: "a", RoleLabelPrefix + "control-plane": "", RoleLabelPrefix + "etcd": ""}, rows[0].Node.Labels)
 	assert.Equal(t, corev1.NodeSpec{Unschedulable: true, Taints: []corev1.Taint{
 		{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule},
 		{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoExecute},
@@ -131,8 +140,18 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		Detect(text, 1)
-		for _, row := range readAll(t, text) {
+		var rows []Row
+		err := Read(strings.NewReader(text), func(row Row) error {
+			rows = append(rows, row)
+			return nil
+		})
+		if err != nil {
+			require.ErrorContains(t, err, "line ")
+		}
+		for _, row := range rows {
 			switch {
+			case row.Other != nil:
+				require.NotEmpty(t, row.Other.Kind)
 			case row.Pod != nil:
 				require.True(t, isName(row.Pod.Name))
 				require.NotEmpty(t, policy.WorkloadOf(row.Pod).Name)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -121,6 +122,7 @@ func (c *Cluster) record(p *Pod, result engine.Result) error {
 	next.Reason, next.NotCreated, next.unborn = result.Reason, false, false
 	if result.Pod != nil {
 		next.Object = result.Pod
+		next.Object.Labels = cluster.LabelsOn(c.Node(next.Node()), next.Object.Labels)
 		next.Object.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: c.startTime(nil), Conditions: readyConditions}
 		if p.Identity.Kind != policy.KindStatefulSet {
 			// Other replicas may share the claim.

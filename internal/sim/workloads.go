@@ -79,6 +79,23 @@ func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 	}
 }
 
+// AddHeldBackReplicas adds the replicas that the input lacks because their ordered StatefulSet
+// waits for an earlier one. They are created once that one is ready.
+func (c *Cluster) AddHeldBackReplicas() error {
+	for _, w := range c.inputOrder {
+		if w.Source == nil || !w.Source.Ordered || w.Source.Expands() {
+			continue
+		}
+		replicas := w.Replicas()
+		if len(replicas) < int(w.Source.Replicas) && slices.ContainsFunc(replicas, func(p *Pod) bool { return !p.Ready() }) {
+			if err := c.Scale(w, int(w.Source.Replicas)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Scale adds unbound replicas, or deletes those that the controller would.
 func (c *Cluster) Scale(w *Workload, want int) error {
 	replicas := w.Replicas()
@@ -113,7 +130,7 @@ func (c *Cluster) scaleDown(w *Workload, replicas []*Pod, surplus int) (err erro
 		replicas = workload.ByVictimOrder(replicas, nil)
 	}
 	for i, p := range replicas[:surplus] {
-		if w.Source != nil && w.Source.Ordered && slices.ContainsFunc(replicas[i+1:], func(lower *Pod) bool { return lower.FromInput() && !lower.Ready() }) {
+		if w.Source != nil && w.Source.Ordered && !p.unborn && slices.ContainsFunc(replicas[i+1:], func(lower *Pod) bool { return lower.FromInput() && !lower.Ready() }) {
 			c.warn("these ordered StatefulSets do not scale down while an earlier pod is not ready", w.String())
 			break
 		}
@@ -151,7 +168,9 @@ func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
 	revision := c.Factory.Revision(source, w.generation)
 	set(c, &w.revision, revision)
 	return workload.Rollout[*Pod]{
-		Workload: source, Delete: c.Delete, Schedule: c.Schedule,
+		Workload: source, Delete: c.Delete,
+		// Pods that were waiting already are ahead in the queue for the room that old pods leave.
+		Schedule: func([]*Pod) error { return c.Schedule(c.PodsOn("")) },
 		Create: func(ordinal int) (*Pod, error) {
 			p := &Pod{FromTable: sample.FromTable && w.Source == nil, RecordedNode: recordedNodes[ordinal]}
 			return p, c.createReplica(p, revision, ordinal)

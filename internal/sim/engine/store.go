@@ -89,16 +89,19 @@ func (e *Engine) storeController(pod *corev1.Pod) error {
 		return nil
 	}
 	meta := metav1.ObjectMeta{Namespace: pod.Namespace, Name: owner.Name}
+	shared := maps.Clone(pod.Labels)
+	for _, key := range cluster.BindingLabels {
+		delete(shared, key)
+	}
+	selector := &metav1.LabelSelector{MatchLabels: shared}
 	switch owner.Kind {
 	case policy.KindReplicaSet:
-		selector := &metav1.LabelSelector{MatchLabels: pod.Labels}
 		return Store(e, &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: selector}})
 	case policy.KindReplicationController:
-		return Store(e, &corev1.ReplicationController{ObjectMeta: meta, Spec: corev1.ReplicationControllerSpec{Selector: pod.Labels}})
+		return Store(e, &corev1.ReplicationController{ObjectMeta: meta, Spec: corev1.ReplicationControllerSpec{Selector: shared}})
 	case policy.KindStatefulSet:
-		selector := &metav1.LabelSelector{MatchLabels: maps.Clone(pod.Labels)}
 		for _, key := range []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey} {
-			delete(selector.MatchLabels, key)
+			delete(shared, key)
 		}
 		return Store(e, &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: selector}})
 	}

@@ -23,6 +23,7 @@ func (r *run) applyWhatIfs() error {
 		func() error { return forFlag("--taint", r.opts.Taints, r.taint) },
 		func() error { return forFlag("--drain", r.opts.Drains, r.cordon) },
 		r.SyncDaemonSets,
+		r.AddHeldBackReplicas,
 		func() error { return forFlag("--scale", r.opts.Scales, r.scale) },
 		func() error { return forFlag("--rollout", r.opts.Rollouts, r.checkRollout) },
 		r.evict,

@@ -91,6 +91,9 @@ func (c *collector) add(k *kind, o object, from origin) error {
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
 		c.warnings.Count(capacityNodes, node.Name)
 	}
+	if pod, ok := o.(*corev1.Pod); ok {
+		cluster.RestoreController(pod)
+	}
 	setDefaults(o)
 	if w := asWorkload(o); w != nil {
 		o = w

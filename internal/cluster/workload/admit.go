@@ -128,9 +128,15 @@ func Creatable(pod *corev1.Pod) *corev1.Pod {
 	for i := range pod.Spec.TopologySpreadConstraints {
 		pod.Spec.TopologySpreadConstraints[i].MatchLabelKeys = nil
 	}
-	for i := range pod.Spec.Containers {
-		// A table does not tell the image.
-		pod.Spec.Containers[i].Image = cmp.Or(pod.Spec.Containers[i].Image, "unknown")
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			// A table does not tell the image.
+			containers[i].Image = cmp.Or(containers[i].Image, "unknown")
+			if len(pod.Spec.ResourceClaims) == 0 {
+				// Admitting the pod dropped the device claims that these refer to.
+				containers[i].Resources.Claims = nil
+			}
+		}
 	}
 	for i, owner := range pod.OwnerReferences {
 		pod.OwnerReferences[i].UID = cmp.Or(owner.UID, types.UID(owner.Kind+"/"+owner.Name))

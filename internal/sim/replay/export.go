@@ -7,20 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
-	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -72,31 +67,29 @@ func Export(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Exporte
 func (r *run) export(results map[*sim.Pod]map[string]string) *Exported {
 	var pods []*corev1.Pod
 	claims := map[string]*corev1.PersistentVolumeClaim{}
-	namespaces, classes := byName(r.snap.Namespaces), byName(r.snap.PriorityClasses)
+	namespaces := byName(r.snap.Namespaces)
 	for _, p := range r.Pods() {
 		if p.NotCreated {
 			continue
 		}
 		pod := r.exportedPod(p, results[p])
 		pods = append(pods, pod)
-		for _, claim := range r.Factory.ClaimsOf(pod) {
+		for _, claim := range r.Factory.ClaimsOf(p.Object) {
 			claims[claim.Namespace+"/"+claim.Name] = claim
 		}
-		// An API server takes no pod whose namespace or priority class is missing.
+		// An API server takes no pod whose namespace is missing.
 		namespaces[pod.Namespace] = cmp.Or(namespaces[pod.Namespace], &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: pod.Namespace}})
-		if name := pod.Spec.PriorityClassName; name != "" && !strings.HasPrefix(name, "system-") && classes[name] == nil {
-			classes[name] = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: corev1helpers.PodPriority(pod)}
-		}
 	}
 	for _, claim := range r.snap.PersistentVolumeClaims {
 		key := claim.Namespace + "/" + claim.Name
 		claims[key] = cmp.Or(claims[key], claim)
 	}
+	classes := priorityClassesFor(pods, r.snap.PriorityClasses)
 	out := &Exported{
 		Input: r.input(),
 		Pods:  items(pods), Nodes: items(r.Nodes()), PersistentVolumes: items(r.Factory.Volumes()),
 		PersistentVolumeClaims: items(sortedValues(claims)), StorageClasses: items(r.snap.StorageClasses),
-		PriorityClasses: items(sortedValues(classes)), Namespaces: items(sortedValues(namespaces)),
+		PriorityClasses: items(classes), Namespaces: items(sortedValues(namespaces)),
 		SchedulerConfig: metav1.TypeMeta{APIVersion: configv1.SchemeGroupVersion.String(), Kind: "KubeSchedulerConfiguration"},
 	}
 	for _, class := range out.StorageClasses {
@@ -104,7 +97,17 @@ func (r *run) export(results map[*sim.Pod]map[string]string) *Exported {
 		class.Parameters = nil
 	}
 	for _, node := range out.Nodes {
-		node.Annotations = nil
+		// A support bundle redacts the addresses in the rest of the spec, which makes them invalid.
+		node.Annotations, node.Spec = nil, corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints}
+	}
+	for _, namespace := range out.Namespaces {
+		importableNamespace(namespace)
+	}
+	for _, volume := range out.PersistentVolumes {
+		// An import gives the claim a new UID. A released volume's claim is gone for good.
+		if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase != corev1.VolumeReleased {
+			claim.UID, claim.ResourceVersion = "", ""
+		}
 	}
 	return out
 }
@@ -124,7 +127,7 @@ func (r *run) exportedPod(p *sim.Pod, results map[string]string) *corev1.Pod {
 	if p.Node() != "" {
 		pod.Status.Phase = corev1.PodRunning
 	}
-	return workload.Creatable(&pod)
+	return importablePod(&pod)
 }
 
 func byName[T metav1.Object](objects []T) map[string]T {
@@ -141,21 +144,6 @@ func sortedValues[T any](named map[string]T) []T {
 		values = append(values, named[name])
 	}
 	return values
-}
-
-// items returns copies as the format has them: with no kind, and with no version to conflict on import.
-func items[T interface {
-	runtime.Object
-	metav1.Object
-	DeepCopy() T
-}](objects []T) []T {
-	copies := make([]T, len(objects))
-	for i, object := range objects {
-		copies[i] = object.DeepCopy()
-		copies[i].GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
-		copies[i].SetResourceVersion("")
-	}
-	return copies
 }
 
 // byNodeAndPlugin is the shape of the simulator's result annotations.

@@ -19,6 +19,7 @@ RELEASE = go -C hack/release run . -root "$(CURDIR)" -version '$(VERSION)' -ldfl
 INSTALL_DIR = $(or $(GOBIN),$(shell go env GOBIN),$(shell go env GOPATH | cut -d: -f1)/bin)
 
 FUZZTIME ?= 30s
+SCENARIOS ?= 200
 
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
@@ -28,7 +29,7 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/simulate bin/rolectl install image push dist demo test test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/simulate bin/rolectl install image push dist demo test truth test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
 
 build: bin/role-scheduler bin/simulate bin/rolectl ## Build the programs into bin/
 
@@ -58,6 +59,9 @@ demo: bin/simulate ## Replay the Gitpod example
 test: ## Run every test, those against a real API server included
 	go test -vet=off -timeout 30m ./...
 	go -C hack/release test -vet=off ./...
+
+truth: ## Play SCENARIOS generated scenarios on a real control plane and on the simulator, and compare
+	go test -vet=off -timeout 0 -count 1 -v -run Agrees ./test/truth -scenarios $(SCENARIOS)
 
 test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
 	CGO_ENABLED=1 go test -vet=off -race ./internal/scheduling/... ./pkg/plugins/...

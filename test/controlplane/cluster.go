@@ -6,7 +6,6 @@ import (
 	"context"
 	"net/http/httptest"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -54,6 +53,17 @@ type Cluster struct {
 type settings struct {
 	skipCRD bool
 	flags   []string
+	// serviceAccounts leaves the ServiceAccount admission plugin on.
+	serviceAccounts bool
+}
+
+// apiServerFlags turns off the admission plugins that wait for a kubelet or a controller manager.
+func (s settings) apiServerFlags() []string {
+	disable := "--disable-admission-plugins=TaintNodesByCondition"
+	if !s.serviceAccounts {
+		disable += ",ServiceAccount"
+	}
+	return append([]string{disable}, s.flags...)
 }
 
 // Option changes how Start sets a cluster up.
@@ -62,6 +72,11 @@ type Option func(*settings)
 // WithoutCRD leaves the RolePolicy CRD out, until InstallCRD.
 func WithoutCRD() Option {
 	return func(s *settings) { s.skipCRD = true }
+}
+
+// WithServiceAccounts makes the API server refuse a pod whose service account does not exist.
+func WithServiceAccounts() Option {
+	return func(s *settings) { s.serviceAccounts = true }
 }
 
 // WithAPIServerFlags passes more flags to kube-apiserver, such as --authorization-mode=RBAC.
@@ -82,7 +97,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	for _, option := range options {
 		option(&s)
 	}
-	cluster := &Cluster{flags: s.flags, etcd: startEtcd(t)}
+	cluster := &Cluster{flags: s.apiServerFlags(), etcd: startEtcd(t)}
 	cluster.connect(t, cluster.startAPIServer(t))
 	if !s.skipCRD {
 		cluster.InstallCRD(t)
@@ -132,9 +147,7 @@ func (c *Cluster) startAPIServer(t testing.TB) *rest.Config {
 		// Not t.Context(), which ends before the cleanups that still need the server.
 		ktesting.InitCtx(context.Background(), t),
 		&apiserver.TestServerInstanceOptions{EnableCertAuth: true, DisableInvariantChecks: true},
-		// These two wait for a kubelet and a controller manager.
-		slices.Concat([]string{"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount"}, c.flags),
-		storage)
+		c.flags, storage)
 	require.NoError(t, err, "starting kube-apiserver")
 	c.stop = sync.OnceFunc(server.TearDownFn)
 	t.Cleanup(c.stop)

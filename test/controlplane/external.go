@@ -58,8 +58,7 @@ func StartExternal(t testing.TB, binary string, options ...Option) *Cluster {
 		"--requestheader-username-headers=X-Remote-User",
 		"--token-auth-file=" + write("tokens.csv", []byte(token+",admin,admin,system:masters\n")),
 		"--service-account-issuer=test", "--service-account-key-file=" + keyFile, "--service-account-signing-key-file=" + keyFile,
-		"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount",
-	}, s.flags)...)
+	}, s.apiServerFlags())...)
 	config := &rest.Config{Host: "https://" + net.JoinHostPort(Loopback, port), BearerToken: token}
 	config.CAData = certificate
 	cluster.connect(t, config)

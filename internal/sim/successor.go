@@ -61,7 +61,9 @@ func (c *Cluster) revisionOf(w *Workload) *workload.Revision {
 	if w.revision != nil {
 		return w.revision
 	}
-	if lineage := c.lineageOf(w); lineage.origin.Current {
+	// A paused Deployment scales the ReplicaSet that it has, whatever its template says by now.
+	paused := w.Source != nil && w.Source.Paused
+	if lineage := c.lineageOf(w); lineage.origin.Current || paused && lineage.guide != nil {
 		set(c, &w.revision, c.Factory.Like(lineage.guide, w.Source))
 	} else {
 		set(c, &w.revision, c.Factory.Revision(c.manifestOf(w), w.generation))

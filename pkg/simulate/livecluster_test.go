@@ -49,3 +49,9 @@ func TestAPendingPodTakesTheRoomThatARolloutFrees(t *testing.T) {
 	assert.Equal(t, "a", nodes["waiting"])
 	assert.Contains(t, warnings(report), "stall")
 }
+
+func TestAPausedDeploymentScalesItsOldTemplate(t *testing.T) {
+	_, report := place(t, simulate.Options{KeepBound: true, Scales: []simulate.Scale{{Workload: "web", Replicas: 3}}},
+		node("a", "", ""), replica("", "", ""), controller("Deployment", "web", "3", "paused: true", ""))
+	assert.Equal(t, []int{3}, shape(workload(t, report.Run(simulate.RunRoleScheduler), "web")))
+}

@@ -17,12 +17,13 @@ const (
 	perZone    = "per zone"
 	perPool    = "per pool"
 	notCreated = "not created"
+	renewed    = "renewed"
 	refused    = "refused"
 	stuck      = "stuck"
 	victims    = "victims"
 )
 
-var measures = []string{pending, perNode, perZone, perPool, notCreated, refused, stuck, victims}
+var measures = []string{pending, perNode, perZone, perPool, notCreated, renewed, refused, stuck, victims}
 
 type fact struct{ app, measure string }
 
@@ -57,6 +58,7 @@ func (o outcome) facts(s *scenario) map[fact]string {
 		}
 		for measure, applies := range map[string]bool{
 			notCreated: a.Kind == policy.KindStatefulSet && s.Change.Kind != outage,
+			renewed:    a.Kind == policy.KindDeployment && a.Name == s.Change.Rolled,
 			refused:    len(s.Change.Drains) > 0,
 			stuck:      s.Change.Kind == outage,
 			victims:    slices.ContainsFunc(s.Apps, func(other *app) bool { return other.Priority > a.Priority }),
@@ -74,6 +76,9 @@ func (p *play) observe() outcome {
 	o := newOutcome()
 	for _, pod := range p.pods() {
 		a := p.appOf(pod)
+		if pod.Annotations[restartedAt] != "" {
+			o.counts[fact{a.Name, renewed}]++
+		}
 		switch {
 		case !p.lost.Has(pod.Spec.NodeName):
 			o.nodes[a.Name] = append(o.nodes[a.Name], pod.Spec.NodeName)

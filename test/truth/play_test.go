@@ -23,6 +23,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
 // play is one scenario on the real control plane.
 type play struct {
 	*plane
@@ -157,7 +159,7 @@ func (p *play) makeChange() {
 		p.patchApp(p.app(c.Scaled), fmt.Sprintf(`{"spec": {"replicas": %d}}`, c.Replicas))
 	}
 	if c.Rolled != "" {
-		p.patchApp(p.app(c.Rolled), `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`)
+		p.patchApp(p.app(c.Rolled), fmt.Sprintf(`{"spec": {"template": {"metadata": {"annotations": {%q: "now"}}}}}`, restartedAt))
 	}
 	if len(c.Drains) > 0 {
 		p.drain()

@@ -56,6 +56,9 @@ func predict(t *testing.T, s *scenario, snap *snapshot.Snapshot) outcome {
 	for _, pod := range run.Pods {
 		name := appName(pod.Workload)
 		o.nodes[name] = append(o.nodes[name], pod.Node)
+		if !slices.ContainsFunc(snap.Pods, func(old *corev1.Pod) bool { return old.Name == pod.Name }) {
+			o.counts[fact{name, renewed}]++
+		}
 		if pod.Blocked != "" {
 			o.counts[fact{name, refused}]++
 		}
@@ -119,14 +122,18 @@ func undecided(t *testing.T, s *scenario, snap *snapshot.Snapshot, predicted map
 }
 
 // shuffled returns the same cluster with other luck: the order of nodes, workloads and pods, and
-// the pods' UIDs and ages, by which a ReplicaSet picks among equals.
+// the pods' UIDs and ages. A ReplicaSet takes ages that are this close for equal, and goes by UID.
 func shuffled(snap *snapshot.Snapshot, random *rand.Rand) *snapshot.Snapshot {
 	other := *snap
 	other.Nodes, other.Workloads, other.Pods = permuted(snap.Nodes, random), permuted(snap.Workloads, random), permuted(snap.Pods, random)
 	for i, pod := range other.Pods {
 		other.Pods[i] = pod.DeepCopy()
 		other.Pods[i].UID = types.UID(fmt.Sprint(random.Uint64()))
-		other.Pods[i].CreationTimestamp = metav1.NewTime(snap.Pods[0].CreationTimestamp.Add(time.Duration(i) * time.Second))
+		age := metav1.NewTime(snap.Pods[0].CreationTimestamp.Add(time.Duration(i) * time.Second))
+		other.Pods[i].CreationTimestamp = age
+		for j := range pod.Status.Conditions {
+			other.Pods[i].Status.Conditions[j].LastTransitionTime = age
+		}
 	}
 	return &other
 }

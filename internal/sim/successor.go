@@ -38,18 +38,18 @@ func (c *Cluster) lineageOf(w *Workload) *lineage {
 		if p.recorded == nil {
 			continue
 		}
-		origin := workload.Origin{Current: true}
+		recorded, origin := policy.BeforePlacement(p.recorded), workload.Origin{Current: true}
 		if w.Source != nil {
-			origin = c.Factory.OriginOf(p.recorded, p.Role, w.Source)
+			origin = c.Factory.OriginOf(recorded, p.Role, w.Source)
 		}
 		if found.guide == nil || origin.Current && !found.origin.Current {
-			found.guide, found.origin = p.recorded, origin
+			found.guide, found.origin = recorded, origin
 		}
 		if origin.Current {
 			found.current.Insert(p)
 		}
 		if origin.Admitted {
-			found.admitted = p.recorded
+			found.admitted = recorded
 		}
 	}
 	set(c, &w.lineage, found)
@@ -86,7 +86,7 @@ func (c *Cluster) manifestOf(w *Workload) *cluster.Workload {
 // Replace takes a pod off its node, and puts in its place the unbound pod that its controller and
 // admission would make. That successor keeps the pod's name, so that a report can tell where the pod went.
 func (c *Cluster) Replace(p *Pod) error {
-	next, model := *p, p.Object
+	next, model := *p, policy.BeforePlacement(p.Object)
 	if c.getsNewTemplate(p) {
 		model = c.newObject(c.revisionOf(p.Workload), workload.Ordinal(p.Object))
 		next.FromTable = false
@@ -136,7 +136,7 @@ func (c *Cluster) warnOfGuesses(p *Pod) {
 		return
 	}
 	written := slices.Concat(source.Template.Spec.Tolerations, p.Role.Tolerations)
-	if len(policy.BlockingTaints(node, written)) > len(policy.BlockingTaints(node, p.Object.Spec.Tolerations)) {
+	if len(policy.BlockingTaints(node, written)) > len(policy.BlockingTaints(node, policy.BeforePlacement(p.Object).Spec.Tolerations)) {
 		c.warn("these workloads' pods need a toleration that neither their template nor their role has; their successors keep it here, "+
 			"which is wrong if an earlier policy gave it and not a webhook", p.Workload.String())
 	}

@@ -15,6 +15,9 @@ const (
 	RoleLabel = GroupName + "/role"
 	// AppliedAnnotation records what applying a role added to a pod or a pod template.
 	AppliedAnnotation = GroupName + "/applied"
+	// PlacementAnnotation tells which policy, role and ranking rule placed a pod, and which
+	// tolerations the scheduler added to it.
+	PlacementAnnotation = GroupName + "/placement"
 )
 
 var (

@@ -11,21 +11,29 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// PreBindPreFlight skips PreBind where there is nothing to add, which saves a status write.
+// PreBindPreFlight skips PreBind where it has nothing to do, which saves a status write.
 func (p *roleFit) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod *corev1.Pod, nodeName string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
 	missing, status := p.missingTolerations(state, pod, nodeName)
-	if status == nil && len(missing) == 0 {
+	if status == nil && (len(missing) == 0 || p.patchesInBind(pod)) {
 		status = fwk.NewStatus(fwk.Skip)
 	}
 	return &fwk.PreBindPreFlightResult{AllowParallel: true}, status
 }
 
-// PreBind writes the role's tolerations into the pod, because the kubelet, taint eviction and the
-// descheduler go by the pod's real spec.
+// PreBind writes the role's tolerations, unless Bind will.
 func (p *roleFit) PreBind(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodeName string) *fwk.Status {
 	missing, status := p.missingTolerations(state, pod, nodeName)
-	if len(missing) == 0 {
+	if status != nil || p.patchesInBind(pod) {
 		return status
+	}
+	return p.addTolerations(ctx, pod, missing)
+}
+
+// addTolerations writes tolerations into the pod, because the kubelet, taint eviction and the
+// descheduler go by the pod's real spec.
+func (p *roleFit) addTolerations(ctx context.Context, pod *corev1.Pod, missing []corev1.Toleration) *fwk.Status {
+	if len(missing) == 0 {
+		return nil
 	}
 	patch, err := tolerationPatch(pod, missing)
 	if err == nil {

@@ -36,6 +36,10 @@ type roleFit struct {
 	namespaces corelisters.NamespaceLister
 	// weights checks the profile on first use, as the profile is not complete while plugins are built.
 	weights func() (scoreWeights, error)
+	// bindOrder reads the profile on first use too.
+	bindOrder func() bindOrder
+	// live is false in a simulation, which binds no pod and so needs no annotation.
+	live bool
 }
 
 // policySource returns the policies in force, or an error until they are loaded.
@@ -47,7 +51,9 @@ var (
 	_ fwk.PostFilterPlugin  = &roleFit{}
 	_ fwk.PreScorePlugin    = &roleFit{}
 	_ fwk.ScorePlugin       = &roleFit{}
+	_ fwk.ReservePlugin     = &roleFit{}
 	_ fwk.PreBindPlugin     = &roleFit{}
+	_ fwk.BindPlugin        = &roleFit{}
 	_ fwk.PostBindPlugin    = &roleFit{}
 	_ fwk.EnqueueExtensions = &roleFit{}
 )
@@ -62,6 +68,7 @@ func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugi
 	if err != nil {
 		return nil, err
 	}
+	plugin.live = true
 	plugin.registerMetrics(ctx)
 	return plugin, nil
 }
@@ -87,7 +94,8 @@ func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, 
 	return &roleFit{
 		handle: handle, args: args, policies: policies, stock: stock, index: ranking.NewIndex(),
 		nodes: core.Nodes().Lister(), namespaces: core.Namespaces().Lister(),
-		weights: sync.OnceValues(func() (scoreWeights, error) { return checkProfile(klog.FromContext(ctx), handle) }),
+		weights:   sync.OnceValues(func() (scoreWeights, error) { return checkProfile(klog.FromContext(ctx), handle) }),
+		bindOrder: sync.OnceValue(func() bindOrder { return bindOrderOf(handle) }),
 	}, nil
 }
 

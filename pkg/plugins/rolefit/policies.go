@@ -70,6 +70,8 @@ func watchPolicies(ctx context.Context, handle fwk.Handle) (policySource, error)
 	if _, err := w.informer.AddEventHandler(w); err != nil {
 		return nil, fmt.Errorf("watching RolePolicies: %w", err)
 	}
+	// The handler may lag behind the store, and pods that failed meanwhile should not sit out their backoff.
+	informer.freshness.onConfirm(w.invalidate)
 	go w.wakePodsOnChange(ctx)
 	return w.current, nil
 }
@@ -107,15 +109,15 @@ func (w *policyWatcher) invalidate() {
 }
 
 func (w *policyWatcher) current() (*policy.Set, error) {
-	if w.informer.disconnected.Load() {
+	if !w.informer.freshness.await() {
+		if !w.informer.HasSynced() {
+			return nil, errPoliciesNotLoaded
+		}
 		return nil, errPoliciesDisconnected
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.compiled == nil {
-		if !w.informer.HasSynced() {
-			return nil, errPoliciesNotLoaded
-		}
 		w.compiled = w.compile()
 	}
 	return w.compiled, nil

@@ -25,7 +25,6 @@ const (
 // Profile returns the role-scheduler profile: the stock one, with RoleFit in place of the plugins
 // that it runs itself.
 func Profile() configv1.KubeSchedulerProfile {
-	// Going first makes a node outside the role report that, and not some shortage.
 	first := func() configv1.PluginSet { return configv1.PluginSet{Enabled: []configv1.Plugin{{Name: Name}}} }
 	return configv1.KubeSchedulerProfile{
 		SchedulerName:            ptr.To(v1alpha1.SchedulerName),
@@ -38,7 +37,10 @@ func Profile() configv1.KubeSchedulerProfile {
 					{Name: names.PodTopologySpread}, {Name: names.InterPodAffinity},
 				},
 			},
+			// A node outside the role reports that, and not some shortage.
 			PreFilter: first(), Filter: first(), PostFilter: first(),
+			// Reserve compares nodes before a volume is set aside, and Bind comes before DefaultBinder.
+			Reserve: first(), Bind: first(),
 		},
 	}
 }

@@ -486,8 +486,8 @@ data:
   config.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
     clientConnection:
-      burst: 100
-      qps: 50
+      burst: 400
+      qps: 200
     kind: KubeSchedulerConfiguration
     leaderElection:
       leaderElect: true

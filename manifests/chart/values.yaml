@@ -21,11 +21,12 @@ policies: {}
 
 # A pod with no role waits.
 requireRole: false
-# cluster: the version that Helm finds. auto: the scheduler asks at each start. Or a version, such as "1.35".
-emulatedVersion: cluster
+# auto: the scheduler asks the API server at each start. cluster: the version that Helm finds. Or a version, such as "1.35".
+emulatedVersion: auto
+# A pod as written costs two requests, and a rendered pod one.
 client:
-  qps: 50
-  burst: 100
+  qps: 200
+  burst: 400
 # Fields of a KubeSchedulerConfiguration, merged over the chart's.
 config: {}
 extraArgs: []

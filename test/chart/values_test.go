@@ -76,7 +76,8 @@ func TestEmulatedVersion(t *testing.T) {
 		for cluster, want := range map[string]string{
 			"1.34.0": "1.34", "v1.34.3-eks-1": "1.34", "v1.35.1-gke.1200": "1.35", "v1.36.2+k3s1": "1.36", newest + ".2": newest, "1.100.0": newest,
 		} {
-			assert.Contains(t, args("", cluster), flag+want, cluster)
+			assert.Contains(t, args("emulatedVersion: cluster", cluster), flag+want, cluster)
+			assert.NotContains(t, strings.Join(args("", cluster), " "), flag, "by default the scheduler asks")
 		}
 		assert.Contains(t, args(`emulatedVersion: "1.35"`, "1.36.0"), flag+"1.35")
 		assert.Contains(t, args(`emulatedVersion: "`+newest+`"`, "1.100.0"), flag+newest)
@@ -104,6 +105,14 @@ func (r release) config(t *testing.T) *configv1.KubeSchedulerConfiguration {
 	config, err := schedulerconfig.Decode([]byte(only[corev1.ConfigMap](t, r, "ConfigMap").Data["config.yaml"]))
 	require.NoError(t, err)
 	return config
+}
+
+func TestRequestLimitsAreThePrograms(t *testing.T) {
+	eachHelm(t, func(t *testing.T, h helm) {
+		client := h.render(t, "").config(t).ClientConnection
+		assert.EqualValues(t, schedulerconfig.DefaultQPS, client.QPS)
+		assert.EqualValues(t, schedulerconfig.DefaultBurst, client.Burst)
+	})
 }
 
 func TestConfigurationOverrides(t *testing.T) {

@@ -22,6 +22,16 @@ const (
 
 var record = flag.String("record", "", "write today's surface into the testdata folder of this new release")
 
+// changedDefaults holds the defaults that were changed on purpose, each with the fact that takes its
+// place. The upgrade notes in docs/operations.md name every one.
+var changedDefaults = map[string]string{
+	`role-scheduler --kube-api-qps float32, default "50"`:  `role-scheduler --kube-api-qps float32, default "200"`,
+	`role-scheduler --kube-api-burst int32, default "100"`: `role-scheduler --kube-api-burst int32, default "400"`,
+	`values.client.qps defaults to 50`:                     `values.client.qps defaults to 200`,
+	`values.client.burst defaults to 100`:                  `values.client.burst defaults to 400`,
+	`values.emulatedVersion defaults to "cluster"`:         `values.emulatedVersion defaults to "auto"`,
+}
+
 // surface is what users can depend on, as one line of text for each fact. A fact names one thing
 // only, so that an addition makes a new line and changes no old one.
 type surface struct{ facts sets.Set[string] }
@@ -42,6 +52,11 @@ func TestSurface(t *testing.T) {
 			}
 			eachRelease(t, func(t *testing.T, r release) {
 				released := sets.New(strings.Split(strings.TrimSpace(r.read(t, file)), "\n")...)
+				for before, now := range changedDefaults {
+					if released.Has(before) {
+						released.Delete(before).Insert(now)
+					}
+				}
 				assertKept(t, released, today.facts)
 			})
 		})

@@ -58,6 +58,11 @@ the role-scheduler profile and holds a lease of that name.`,
 		cmd.Flags().AddFlagSet(flags)
 	}
 	cmd.Flags().Lookup("leader-elect-resource-name").DefValue = v1alpha1.SchedulerName
+	opts.Deprecated.QPS, opts.Deprecated.Burst = schedulerconfig.DefaultQPS, schedulerconfig.DefaultBurst
+	for _, name := range []string{"kube-api-qps", "kube-api-burst"} {
+		flag := cmd.Flags().Lookup(name)
+		flag.DefValue = flag.Value.String()
+	}
 	columns, _, _ := term.TerminalSize(cmd.OutOrStdout())
 	cliflag.SetUsageAndHelpFunc(cmd, *opts.Flags, columns)
 	return cmd
@@ -84,6 +89,10 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options, plugins
 		return fmt.Errorf("--config %s: %w", opts.ConfigFile, err)
 	}
 	rolefit.EnableSearch(sched)
+	if err := fenceByLease(ctx, config, sched); err != nil {
+		return err
+	}
+	paceByBindings(sched, windowSize(config.ComponentConfig.ClientConnection.QPS))
 	if mutable, ok := gates.(featuregate.MutableFeatureGate); ok {
 		mutable.AddMetrics()
 	}

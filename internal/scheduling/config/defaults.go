@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 
 	configv1 "k8s.io/kube-scheduler/config/v1"
@@ -12,12 +13,21 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
 )
 
+// The default limits on requests to the API server. A pod as written costs two requests where the
+// stock scheduler's costs one, so four times upstream's limits bind twice as many pods.
+const (
+	DefaultQPS   = 200
+	DefaultBurst = 400
+)
+
 // Default fills in what upstream's defaults would get wrong for a second scheduler: they would
 // take the default scheduler's name and lease. Upstream's defaults must run after it.
 func Default(cfg *configv1.KubeSchedulerConfiguration) {
 	if cfg.LeaderElection.ResourceName == "" {
 		cfg.LeaderElection.ResourceName = v1alpha1.SchedulerName
 	}
+	cfg.ClientConnection.QPS = cmp.Or(cfg.ClientConnection.QPS, DefaultQPS)
+	cfg.ClientConnection.Burst = cmp.Or(cfg.ClientConnection.Burst, DefaultBurst)
 	if len(cfg.Profiles) == 0 {
 		cfg.Profiles = []configv1.KubeSchedulerProfile{{}}
 	}
@@ -60,5 +70,7 @@ func MentionsRoleFit(plugins *configv1.Plugins) bool {
 
 // pluginSets returns the extension points that RoleFit has.
 func pluginSets(p *configv1.Plugins) []*configv1.PluginSet {
-	return []*configv1.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter, &p.PostFilter, &p.PreScore, &p.Score, &p.PreBind, &p.PostBind}
+	return []*configv1.PluginSet{
+		&p.MultiPoint, &p.PreFilter, &p.Filter, &p.PostFilter, &p.PreScore, &p.Score, &p.Reserve, &p.PreBind, &p.Bind, &p.PostBind,
+	}
 }

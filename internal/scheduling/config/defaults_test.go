@@ -41,3 +41,12 @@ profiles:
 	assert.Equal(t, "ImageLocality", cfg.Profiles[1].Plugins.Score.Disabled[0].Name)
 	assert.Empty(t, cfg.Profiles[2].Plugins.MultiPoint)
 }
+
+func TestRequestLimits(t *testing.T) {
+	defaults := defaulted(t, `{}`).ClientConnection
+	assert.EqualValues(t, 200, defaults.QPS)
+	assert.EqualValues(t, 400, defaults.Burst)
+	given := defaulted(t, `clientConnection: {qps: 50, burst: 7}`).ClientConnection
+	assert.EqualValues(t, 50, given.QPS)
+	assert.EqualValues(t, 7, given.Burst)
+}

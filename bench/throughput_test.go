@@ -105,13 +105,13 @@ func waitingPods(snap *cluster.Snapshot, written setup, schedulerName string) []
 }
 
 // bindAll starts a scheduler, and returns its rate from when it takes its lease, with its caches full,
-// to the last binding. The first binding is too late a start, as many patches may go ahead of it.
+// to the last binding. So the time covers building the index.
 func bindAll(b *testing.B, plane *controlplane.Cluster, binary string) float64 {
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
 	bound, err := plane.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{LabelSelector: newPodsSelector, FieldSelector: "spec.nodeName!="})
 	require.NoError(b, err)
-	leaseName := "bench-" + string(uuid.NewUUID())
+	leaseName := newLeaseName()
 	scheduler := plane.RunScheduler(b, binary, "--kube-api-qps=5000", "--kube-api-burst=5000", "--leader-elect-resource-name="+leaseName,
 		"--leader-elect-lease-duration=10m", "--leader-elect-renew-deadline=9m", "--leader-elect-retry-period=1m")
 	defer scheduler.Kill()
@@ -127,6 +127,9 @@ func bindAll(b *testing.B, plane *controlplane.Cluster, binary string) float64 {
 	require.NoError(b, err)
 	return throughputPlaced / end.Sub(lease.Spec.AcquireTime.Time).Seconds()
 }
+
+// newLeaseName spares a scheduler the wait for the lease of the one before it.
+func newLeaseName() string { return "bench-" + string(uuid.NewUUID()) }
 
 func removeNewPods(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
 	for _, namespace := range namespacesOf(snap) {

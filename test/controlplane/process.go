@@ -63,6 +63,11 @@ func (p *Process) Exited() bool {
 	}
 }
 
+// Signal sends the program a signal, such as SIGSTOP.
+func (p *Process) Signal(signal os.Signal) error {
+	return p.command.Process.Signal(signal)
+}
+
 // Kill ends the program as a crash would, and waits until it is gone.
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // It may have exited already.

@@ -112,6 +112,7 @@ func (c chartCluster) runSchedulerPod(t *testing.T, extraFlags ...string) *sched
 	for _, arg := range slices.Concat(pod.container.Args, extraFlags) {
 		args = append(args, outside.Replace(arg))
 	}
+	c.admitAsKubelets(t)
 	pod.Process = controlplane.Run(t, controlplane.Binary(t, "role-scheduler"), args...)
 	return pod
 }

@@ -48,7 +48,7 @@ func TestChartOnTheOldestKubernetes(t *testing.T) {
 	c.RunControllers(t, "--emulated-version=1.34")
 	values := writeFile(t, "values.yaml", []byte(shopValues))
 	c.helm(t, "helm3", "install", "--create-namespace", "--values", values)
-	assert.Contains(t, c.smokeTest(t).container.Args, "--emulated-version=1.34")
+	assert.Contains(t, c.smokeTest(t).Output(), "--emulated-version=1.34")
 	c.testAuditJob(t)
 	c.assertNothingForbidden(t, chartRelease, chartRelease+"-audit")
 	c.testUninstall(t, "helm3")
@@ -96,6 +96,20 @@ func TestChartsPlainManifestOnEmulatedKubernetes(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Such an API server tells Helm the version of its binary, which is too new for the scheduler to emulate.
+func TestChartOnEmulatedKubernetes(t *testing.T) {
+	const emulated = "--emulated-version=1.35"
+	c := startForChart(t, controlplane.Binary(t, "kube-apiserver"), emulated)
+	c.InstallCRD(t)
+	c.createNamespace(t, chartRelease)
+	// This build of the API server calls itself v0.0.0, so Helm is told what a release would say.
+	c.Create(t, []byte(c.helm(t, "helm4", "template", thisKubernetes)))
+	scheduler := c.runSchedulerPod(t)
+	c.createNode(t, "plain", "plain")
+	c.bound(t, c.createPod(t, newPod("default", "web", "100m").Obj()))
+	assert.Contains(t, scheduler.Output(), emulated)
 }
 
 func (c chartCluster) applyPlainManifest(t *testing.T) {

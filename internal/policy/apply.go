@@ -26,7 +26,7 @@ func Effective(pod *corev1.Pod, role *Role) *corev1.Pod {
 	if slices.Equal(earlier.nodeRules, role.nodeRules) {
 		added.nodeRules = earlier.nodeRules
 	}
-	added.tolerations = earlier.tolerations
+	added.firstTolerations, added.tolerations = earlier.firstTolerations, earlier.tolerations
 	rules.add(role, &added)
 	rules.store(&effective.Spec)
 	effective.Annotations = withRecord(pod.Annotations, &added)
@@ -112,11 +112,26 @@ func (p *placement) add(role *Role, added *record) {
 	for _, preference := range role.Preferences {
 		added.preferences = append(added.preferences, PreferenceText(preference))
 	}
-	for _, toleration := range role.Tolerations {
-		if !hasToleration(p.tolerations, toleration) {
-			p.tolerations = append(slices.Clip(p.tolerations), toleration)
-			added.tolerations = append(added.tolerations, TolerationText(toleration))
+	p.addTolerations(role, added)
+}
+
+func (p *placement) addTolerations(role *Role, added *record) {
+	var missing []corev1.Toleration
+	for _, toleration := range role.tolerations {
+		if !isCovered(toleration, p.tolerations) {
+			missing = append(missing, toleration)
 		}
+	}
+	if len(missing) == 0 {
+		return
+	}
+	before, after := splitAround(p.tolerations, missing)
+	p.tolerations = slices.Concat(before, p.tolerations, after)
+	for _, toleration := range before {
+		added.firstTolerations = append(added.firstTolerations, TolerationText(toleration))
+	}
+	for _, toleration := range after {
+		added.tolerations = append(added.tolerations, TolerationText(toleration))
 	}
 }
 
@@ -156,12 +171,6 @@ func crossTerms(own *corev1.NodeSelector, role []corev1.NodeSelectorTerm) []core
 // IsEmptyTerm reports whether a term has no requirement, and so matches no node.
 func IsEmptyTerm(term corev1.NodeSelectorTerm) bool {
 	return len(term.MatchExpressions) == 0 && len(term.MatchFields) == 0
-}
-
-func hasToleration(tolerations []corev1.Toleration, wanted corev1.Toleration) bool {
-	return slices.ContainsFunc(tolerations, func(own corev1.Toleration) bool {
-		return own.Key == wanted.Key && TolerationText(own) == TolerationText(wanted)
-	})
 }
 
 func all[T any](items []T, holds func(T) bool) bool {

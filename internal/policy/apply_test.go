@@ -36,7 +36,7 @@ func TestApplyingTwiceChangesNothing(t *testing.T) {
 		assert.Equal(t, rendered, policy.RenderPod(rendered, role, keep))
 		assert.Equal(t, rendered, policy.Effective(rendered, role))
 		assert.True(t, role.Enforced(rendered.Annotations, &rendered.Spec))
-		assert.Empty(t, policy.StaleRules(rendered.Annotations, role))
+		assert.Empty(t, policy.StaleRules(rendered.Annotations, &rendered.Spec, role))
 
 		stale := policy.Effective(rendered, other)
 		assert.Equal(t, stale, policy.Effective(stale, other))
@@ -79,7 +79,7 @@ spec:
   tolerations: [{key: mine}]
   affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: mine, operator: Exists}]}]}}}`),
 		policy.RenderPod(rendered, nil, false))
-	assert.Equal(t, []string{"node rule pool In a", "toleration k=v:"}, policy.StaleRules(rendered.Annotations, roleFrom(t, `{name: r}`)))
+	assert.Equal(t, []string{"node rule pool In a", "toleration k=v:"}, policy.StaleRules(rendered.Annotations, &rendered.Spec, roleFrom(t, `{name: r}`)))
 }
 
 func TestEnforcedByHandWrittenRules(t *testing.T) {
@@ -102,5 +102,7 @@ func TestTolerationsToAdd(t *testing.T) {
   {key: later, effect: NoExecute}, {key: any, operator: Exists}, {key: had, effect: NoExecute}]}`)
 	node := parse[corev1.Node](t, `spec: {taints: [{key: needed, effect: NoSchedule}, {key: covered, effect: NoSchedule}]}`)
 	pod := parse[corev1.Pod](t, `spec: {tolerations: [{key: covered, operator: Exists}, {key: had, operator: Equal, effect: NoExecute}]}`)
-	assert.Equal(t, []corev1.Toleration{role.Tolerations[0], role.Tolerations[3], role.Tolerations[4]}, role.TolerationsToAdd(pod, node))
+	want := parse[[]corev1.Toleration](t, `[
+  {key: needed, operator: Equal, effect: NoSchedule}, {key: later, operator: Equal, effect: NoExecute}, {key: any, operator: Exists}]`)
+	assert.Equal(t, *want, role.TolerationsToAdd(pod, node))
 }

@@ -36,7 +36,7 @@ func StaleNodeRule(annotations map[string]string, role *Role) string {
 }
 
 // StaleRules describes all that an earlier render added and the role (nil for none) no longer asks.
-func StaleRules(annotations map[string]string, role *Role) []string {
+func StaleRules(annotations map[string]string, spec *corev1.PodSpec, role *Role) []string {
 	var stale []string
 	if rule := StaleNodeRule(annotations, role); rule != "" {
 		stale = append(stale, "node rule "+rule)
@@ -50,9 +50,17 @@ func StaleRules(annotations map[string]string, role *Role) []string {
 			stale = append(stale, "preference "+text)
 		}
 	}
-	for _, text := range earlier.tolerations {
+	for _, text := range slices.Concat(earlier.firstTolerations, earlier.tolerations) {
 		if lastIndex(role.Tolerations, TolerationText, text) < 0 {
 			stale = append(stale, "toleration "+text)
+		}
+	}
+	// The record has no seconds, so those are read from the spec.
+	rules := placementOf(spec)
+	for _, rendered := range rules.removeTolerations(&earlier) {
+		i := lastIndex(role.tolerations, TolerationText, TolerationText(rendered))
+		if i >= 0 && secondsOf(role.tolerations[i]) != secondsOf(rendered) {
+			stale = append(stale, "toleration "+TolerationText(rendered)+" "+DurationText(rendered))
 		}
 	}
 	return stale
@@ -84,9 +92,7 @@ func (r *Role) EnforcedOn(pod *corev1.Pod, kind string, template *corev1.PodTemp
 func (r *Role) CarriedBy(spec *corev1.PodSpec) bool {
 	own := placementOf(spec)
 	return r.confines(spec.NodeSelector, own.required) &&
-		all(r.Tolerations, func(wanted corev1.Toleration) bool {
-			return slices.ContainsFunc(own.tolerations, func(t corev1.Toleration) bool { return coversToleration(t, wanted) })
-		}) &&
+		all(r.tolerations, func(wanted corev1.Toleration) bool { return isCovered(wanted, own.tolerations) }) &&
 		all(r.Preferences, func(wanted corev1.PreferredSchedulingTerm) bool {
 			return slices.ContainsFunc(own.preferred, func(p corev1.PreferredSchedulingTerm) bool {
 				return impliesTerm(p.Preference.MatchExpressions, wanted.Preference)

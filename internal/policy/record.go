@@ -23,6 +23,8 @@ const (
 	EntryPrefer    = "prefer="
 	EntryTolerate  = "tolerate="
 	EntryScheduler = "scheduler="
+	// EntryTolerateFirst is a toleration that went before the pod's own, and not after them.
+	EntryTolerateFirst = "tolerate-first="
 )
 
 // record lists what applying a role added.
@@ -30,7 +32,9 @@ type record struct {
 	role        string
 	nodeRules   []string
 	preferences []string
-	tolerations []string
+	// Of a pod's tolerations with one text, firstTolerations means the first, and tolerations the last.
+	firstTolerations []string
+	tolerations      []string
 	// formerScheduler is set where schedulerName was replaced.
 	formerScheduler *string
 }
@@ -46,6 +50,8 @@ func recordOf(annotations map[string]string) record {
 			r.nodeRules = append(r.nodeRules, text)
 		case EntryPrefer:
 			r.preferences = append(r.preferences, text)
+		case EntryTolerateFirst:
+			r.firstTolerations = append(r.firstTolerations, text)
 		case EntryTolerate:
 			r.tolerations = append(r.tolerations, text)
 		case EntryScheduler:
@@ -68,6 +74,7 @@ func (r *record) String() string {
 	}
 	write(EntryNode, r.nodeRules...)
 	write(EntryPrefer, r.preferences...)
+	write(EntryTolerateFirst, r.firstTolerations...)
 	write(EntryTolerate, r.tolerations...)
 	if r.formerScheduler != nil {
 		write(EntryScheduler, *r.formerScheduler)
@@ -99,7 +106,7 @@ func PreferenceText(preference corev1.PreferredSchedulingTerm) string {
 }
 
 // TolerationText writes a toleration as "key=value:effect", or "key:effect" for Exists.
-// Tolerations with the same text are the same toleration.
+// Tolerations with the same text match the same taints, but may differ in their seconds.
 func TolerationText(toleration corev1.Toleration) string {
 	match := toleration.Key
 	switch toleration.Operator {
@@ -110,4 +117,12 @@ func TolerationText(toleration corev1.Toleration) string {
 		match += " " + string(toleration.Operator) + " " + toleration.Value
 	}
 	return match + ":" + string(toleration.Effect)
+}
+
+// DurationText writes how long a toleration lasts: "for 60s", or "with no time limit".
+func DurationText(toleration corev1.Toleration) string {
+	if toleration.TolerationSeconds == nil {
+		return "with no time limit"
+	}
+	return "for " + strconv.FormatInt(*toleration.TolerationSeconds, 10) + "s"
 }

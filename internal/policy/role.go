@@ -31,10 +31,12 @@ type Role struct {
 	nodes     []labels.Selector
 	preferred []labels.Selector
 	nodeRules []string
+	// tolerations is Tolerations as pods get them.
+	tolerations []corev1.Toleration
 }
 
 func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
-	role := &Role{Role: spec, Policy: policyName}
+	role := &Role{Role: spec, Policy: policyName, tolerations: compileTolerations(spec.Tolerations)}
 	var err error
 	role.pods, err = metav1.LabelSelectorAsSelector(spec.PodSelector)
 	if err != nil {

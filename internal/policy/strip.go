@@ -30,7 +30,7 @@ func strip(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 	rules := placementOf(&template.Spec)
 	rules.removeNodeRules(earlier.nodeRules)
 	rules.removePreferences(earlier.preferences)
-	rules.tolerations, _ = without(rules.tolerations, TolerationText, earlier.tolerations)
+	rules.removeTolerations(&earlier)
 	rules.store(&template.Spec)
 	if earlier.formerScheduler != nil && template.Spec.SchedulerName == v1alpha1.SchedulerName {
 		template.Spec.SchedulerName = *earlier.formerScheduler
@@ -45,6 +45,23 @@ func strip(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 
 func (p *placement) removePreferences(texts []string) {
 	p.preferred, _ = without(p.preferred, PreferenceText, texts)
+}
+
+// removeTolerations takes out the tolerations that the record lists, and returns them.
+func (p *placement) removeTolerations(earlier *record) (removed []corev1.Toleration) {
+	remove := func(i int) {
+		if i >= 0 {
+			removed = append(removed, p.tolerations[i])
+			p.tolerations = slices.Concat(p.tolerations[:i], p.tolerations[i+1:])
+		}
+	}
+	for _, text := range earlier.firstTolerations {
+		remove(slices.IndexFunc(p.tolerations, func(t corev1.Toleration) bool { return TolerationText(t) == text }))
+	}
+	for _, text := range earlier.tolerations {
+		remove(lastIndex(p.tolerations, TolerationText, text))
+	}
+	return removed
 }
 
 // removeNodeRules undoes crossTerms, which made a run of len(rules) terms out of each own term.

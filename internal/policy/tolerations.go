@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,34 +39,4 @@ func BlockingTaints(node *corev1.Node, tolerations []corev1.Toleration) []corev1
 		}
 	}
 	return blocking
-}
-
-// TolerationsToAdd returns the role's tolerations that the pod must really carry on the node:
-// those that its taints need, and those that cover a NoExecute taint that it may get later.
-func (r *Role) TolerationsToAdd(pod *corev1.Pod, node *corev1.Node) []corev1.Toleration {
-	var add []corev1.Toleration
-	for i, toleration := range r.Tolerations {
-		if hasToleration(pod.Spec.Tolerations, toleration) || hasToleration(add, toleration) {
-			continue
-		}
-		coversNoExecute := toleration.Effect == "" || toleration.Effect == corev1.TaintEffectNoExecute
-		if coversNoExecute || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-			return Tolerates(r.Tolerations[i:i+1], &taint) && !Tolerates(pod.Spec.Tolerations, &taint)
-		}) {
-			add = append(add, toleration)
-		}
-	}
-	return add
-}
-
-// coversToleration reports whether own tolerates every taint that wanted does.
-func coversToleration(own, wanted corev1.Toleration) bool {
-	if own.Effect != "" && own.Effect != wanted.Effect {
-		return false
-	}
-	if own.Operator == corev1.TolerationOpExists {
-		return own.Key == "" || own.Key == wanted.Key
-	}
-	own.Effect = wanted.Effect
-	return TolerationText(own) == TolerationText(wanted)
 }

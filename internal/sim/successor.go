@@ -127,7 +127,7 @@ func (c *Cluster) warnOfGuesses(p *Pod) {
 		return
 	}
 	source := p.Workload.Source
-	if source == nil && p.Identity.Kind != policy.KindPod && len(policy.StaleRules(p.Object.Annotations, p.Role)) > 0 {
+	if source == nil && p.Identity.Kind != policy.KindPod && len(policy.StaleRules(p.Object.Annotations, &p.Object.Spec, p.Role)) > 0 {
 		c.warn("these workloads' pods carry rules that the policy no longer has, and their successors keep them here; "+
 			"add the workloads to the input, to tell rendered rules from admission's", p.Workload.String())
 	}

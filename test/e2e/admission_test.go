@@ -78,6 +78,7 @@ func TestAdmission(t *testing.T) {
 	c := cluster{controlplane.Start(t, controlplane.WithAPIServerFlags("--disable-admission-plugins=DefaultTolerationSeconds"))}
 	c.createNamespace(t, "team")
 	t.Run("same as render", c.testAdmissionEqualsRender)
+	t.Run("overlapping tolerations", c.testOverlapsEqualRender)
 	t.Run("text stays text", c.testAdmissionText)
 	t.Run("custom workloads", c.testCustomWorkloads)
 	t.Run("operator's StatefulSet", c.testOperatorsStatefulSet)

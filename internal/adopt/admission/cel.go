@@ -26,17 +26,6 @@ func list[T any](items []T, write func(T) string) string {
 	return "[" + strings.Join(texts, ", ") + "]"
 }
 
-// fields is a map literal. CEL wants one type for all its values, so each is made dynamic.
-type fields map[string]string
-
-func (f fields) String() string {
-	var entries []string
-	for _, key := range slices.Sorted(maps.Keys(f)) {
-		entries = append(entries, fmt.Sprintf("%s: dyn(%s)", quote(key), f[key]))
-	}
-	return "{" + strings.Join(entries, ", ") + "}"
-}
-
 func allOf(conditions ...string) string { return joined(conditions, " && ", "true") }
 
 func anyOf(conditions ...string) string { return joined(conditions, " || ", "false") }
@@ -51,11 +40,13 @@ func joined(conditions []string, operator, none string) string {
 	return "(" + strings.Join(conditions, operator) + ")"
 }
 
+func isGlob(pattern string) bool { return strings.Contains(pattern, "*") }
+
 // matchesName tests a string against names and * globs. globGuard, if set, must hold for a glob to count.
 func matchesName(subject string, patterns []string, globGuard string) string {
 	var names, globs, conditions []string
 	for _, pattern := range patterns {
-		if strings.Contains(pattern, "*") {
+		if isGlob(pattern) {
 			globs = append(globs, strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*"))
 		} else {
 			names = append(names, pattern)
@@ -102,6 +93,59 @@ type variables []admissionv1.Variable
 func (v *variables) add(name, expression string) string {
 	*v = append(*v, admissionv1.Variable{Name: name, Expression: strings.TrimSpace(expression)})
 	return "variables." + name
+}
+
+// A long list is spread over several variables. The API server sets up every variable for every
+// evaluation, so they should be few. But the time to compile an expression grows with the square of
+// the number of calls in it, so only constants go into large ones.
+const (
+	constantsBatchSize = maxExpression / 4
+	codeBatchSize      = 1500
+)
+
+// addTexts returns an expression for a list of strings.
+func (v *variables) addTexts(name string, texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = quote(text)
+	}
+	return v.addBatches(name, "%s", batches(quoted, constantsBatchSize))
+}
+
+// addList returns an expression for a list of expressions. Each part of it is put into format, at its %s.
+func (v *variables) addList(name, format string, items []string) string {
+	return v.addBatches(name, format, batches(items, codeBatchSize))
+}
+
+func (v *variables) addBatches(name, format string, all [][]string) string {
+	var parts []string
+	for i, batch := range all {
+		parts = append(parts, v.add(name+strconv.Itoa(i), fmt.Sprintf(format, list(batch, verbatim))))
+	}
+	return concatenated(parts)
+}
+
+// concatenated joins lists by halves, as CEL limits how deep an expression may be.
+func concatenated(lists []string) string {
+	if len(lists) <= 2 {
+		return joined(lists, " + ", "[]")
+	}
+	half := len(lists) / 2
+	return "(" + concatenated(lists[:half]) + " + " + concatenated(lists[half:]) + ")"
+}
+
+// batches divides items into runs of about batchSize characters.
+func batches(items []string, batchSize int) [][]string {
+	var all [][]string
+	size := 0
+	for _, item := range items {
+		size += len(item)
+		if len(all) == 0 || size > batchSize {
+			all, size = append(all, nil), len(item)
+		}
+		all[len(all)-1] = append(all[len(all)-1], item)
+	}
+	return all
 }
 
 func (v variables) checkSize() error {

@@ -5,7 +5,7 @@ package admission
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -22,6 +22,8 @@ type Options struct {
 	KeepScheduler bool
 	// Enforce refuses the pods that would get onto dedicated nodes, instead of warning of them.
 	Enforce bool
+	// ServerSide allows objects that are too large for a client-side apply.
+	ServerSide bool
 }
 
 // Objects returns the admission policies and their bindings.
@@ -31,7 +33,11 @@ func Objects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 		return nil, err
 	}
 	validating, err := validatingObjects(set, opts)
-	return append(mutating, validating...), err
+	if err != nil {
+		return nil, err
+	}
+	objects := slices.Concat(mutating, validating)
+	return objects, checkObjectSizes(objects, opts)
 }
 
 func typeMeta(kind string) metav1.TypeMeta {
@@ -53,7 +59,9 @@ func mutatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 	v := roleVariables(set)
 	v.addPlacement()
 	v.addRemoval()
-	v.addAddition(set, opts)
+	v.addRules(set)
+	v.addMissingTolerations()
+	v.addAddition(opts)
 	var namespaces []string
 	for _, p := range set.Policies() {
 		namespaces = append(namespaces, p.Namespaces...)
@@ -109,16 +117,20 @@ func isLastOf(texts, recorded string) string {
 	return fmt.Sprintf("(size(%[1]s.slice(i + 1, size(%[1]s)).filter(x, x == %[1]s[i])) < size(%[2]s.filter(x, x == %[1]s[i])))", texts, recorded)
 }
 
+// isFirstOf is isLastOf for the first items.
+func isFirstOf(texts, recorded string) string {
+	return fmt.Sprintf("(%[1]s[i] in %[2]s && size(%[1]s.slice(0, i).filter(x, x == %[1]s[i])) < size(%[2]s.filter(x, x == %[1]s[i])))", texts, recorded)
+}
+
 // addRemoval mirrors policy's strip. It expects the terms that a render made from one of the pod's
 // own terms to be still next to each other.
 func (v *variables) addRemoval() {
 	v.addExpanded("record", `variables.pod.?metadata.?annotations[?$annotation].orValue("").split($entrySeparator)`)
-	for _, entry := range [][2]string{
-		{"recordedTerms", "$nodeEntry"}, {"recordedPreferences", "$preferEntry"},
-		{"recordedTolerations", "$tolerateEntry"}, {"recordedScheduler", "$schedulerEntry"},
-	} {
-		v.addExpanded(entry[0], fmt.Sprintf("variables.record.filter(x, x.startsWith(%s)).map(x, x.substring(size(%[1]s)))", entry[1]))
-	}
+	v.addEntries("recordedTerms", "variables.record", policy.EntryNode)
+	v.addEntries("recordedPreferences", "variables.record", policy.EntryPrefer)
+	v.addEntries("recordedFirstTolerations", "variables.record", policy.EntryTolerateFirst)
+	v.addEntries("recordedTolerations", "variables.record", policy.EntryTolerate)
+	v.addEntries("recordedScheduler", "variables.record", policy.EntryScheduler)
 	v.addExpanded("recordedRules", `variables.recordedTerms.map(x, x.split($requirementSeparator))`)
 	v.addExpanded("placeInRun", `
 lists.range(size(variables.terms)).map(i, size(variables.terms.slice(0, i).filter(t, !$isEmpty(t))) % size(variables.recordedRules))`)
@@ -137,7 +149,9 @@ size(variables.recordedRules) == 0 ? variables.terms : variables.terms.transform
 	v.addExpanded("preferenceTexts", `
 variables.preferences.map(p, string(p.weight) + " " + p.?preference.?matchExpressions.orValue([]).map(e, $requirementText(e)).join($requirementSeparator))`)
 	v.add("ownPreferences", "variables.preferences.transformList(i, p, !"+isLastOf("variables.preferenceTexts", "variables.recordedPreferences")+", p)")
-	v.add("addedTolerations", "lists.range(size(variables.tolerationTexts)).filter(i, "+isLastOf("variables.tolerationTexts", "variables.recordedTolerations")+")")
+	v.add("addedTolerations", "lists.range(size(variables.tolerationTexts)).filter(i, "+
+		isFirstOf("variables.tolerationTexts", "variables.recordedFirstTolerations")+" || "+
+		isLastOf("variables.tolerationTexts", "variables.recordedTolerations")+")")
 }
 
 const removalPatch = `variables.isOwn || !variables.pod.?metadata.?annotations[?$annotation].hasValue() ? [] :
@@ -155,30 +169,25 @@ variables.addedTolerations.reverse().map(i, JSONPatch{op: "remove", path: variab
 }}])`
 
 // addAddition mirrors policy's placement.add.
-func (v *variables) addAddition(set *policy.Set, opts Options) {
-	var rules []string
-	for i, role := range set.Roles() {
-		rules = append(rules, "dyn("+v.add("rules"+strconv.Itoa(i), rulesOf(role))+")")
-	}
-	v.add("rules", list(append(rules, "dyn({})"), verbatim)+"[variables.role]")
+func (v *variables) addAddition(opts Options) {
 	v.addExpanded("addsTerms", `
-size(variables.rules.terms) > 0 && (size(variables.terms) == 0 || !variables.terms.all(n, t,
-  $isEmpty(t) || variables.rules.termTexts.exists(x, sets.contains(variables.termTexts[n], x.split($requirementSeparator)))))`)
+size(variables.roleTerms) > 0 && (size(variables.terms) == 0 || !variables.terms.all(n, t,
+  $isEmpty(t) || variables.roleTermTexts.exists(x, sets.contains(variables.termTexts[n], x.split($requirementSeparator)))))`)
 	v.addExpanded("crossedTerms", `
-size(variables.terms) == 0 ? variables.rules.terms : variables.terms.map(t, $isEmpty(t) ? [dyn(t)] : variables.rules.terms.map(r, dyn({
+size(variables.terms) == 0 ? variables.roleTerms : variables.terms.map(t, $isEmpty(t) ? [dyn(t)] : variables.roleTerms.map(r, dyn({
   "matchExpressions": dyn(t.?matchExpressions.orValue([]) + r.matchExpressions), "matchFields": dyn(t.?matchFields.orValue([]))
 }))).flatten()`)
-	v.add("newTolerations", `variables.rules.tolerations.filter(t, !(t.text in variables.tolerationTexts))`)
 	setsScheduler := `variables.pod.spec.?schedulerName.orValue("") != $ourName`
 	if opts.KeepScheduler {
 		setsScheduler = "false"
 	}
 	v.addExpanded("setsScheduler", setsScheduler)
 	v.addExpanded("newRecord", `
-([$roleEntry + variables.rules.name] +
- (variables.addsTerms ? variables.rules.termTexts.map(x, $nodeEntry + x) : []) +
- variables.rules.preferences.map(p, $preferEntry + p.text) +
- variables.newTolerations.map(t, $tolerateEntry + t.text) +
+([$roleEntry + variables.roleName] +
+ (variables.addsTerms ? variables.roleTermTexts.map(x, $nodeEntry + x) : []) +
+ variables.rolePreferenceTexts.map(x, $preferEntry + x) +
+ variables.firstTolerations.map(t, $tolerateFirstEntry + $tolerationText(t)) +
+ variables.lastTolerations.map(t, $tolerateEntry + $tolerationText(t)) +
  (variables.setsScheduler ? [$schedulerEntry + variables.pod.spec.?schedulerName.orValue("")] : [])
 ).join($entrySeparator)`)
 }
@@ -191,13 +200,14 @@ const additionPatch = `variables.isOwn || variables.role < 0 && !variables.label
   (variables.pod.?metadata.?annotations.hasValue() ? [JSONPatch{op: "add", path: variables.annotationPath, value: variables.newRecord}] :
    [JSONPatch{op: "add", path: variables.path + "/metadata/annotations", value: {$annotation: variables.newRecord}}]) +
   (size(variables.tolerationTexts) == 0 ? [JSONPatch{op: "add", path: variables.path + "/spec/tolerations", value: []}] : []) +
-  variables.newTolerations.map(t, JSONPatch{op: "add", path: variables.path + "/spec/tolerations/-", value: t.value}) +
-  (!variables.addsTerms && size(variables.rules.preferences) == 0 ? [] :
+  variables.firstTolerations.reverse().map(t, JSONPatch{op: "add", path: variables.path + "/spec/tolerations/0", value: t}) +
+  variables.lastTolerations.map(t, JSONPatch{op: "add", path: variables.path + "/spec/tolerations/-", value: t}) +
+  (!variables.addsTerms && size(variables.rolePreferences) == 0 ? [] :
     (has(variables.pod.spec.affinity) ? [] : [JSONPatch{op: "add", path: variables.path + "/spec/affinity", value: {}}]) +
     [JSONPatch{op: "add", path: variables.path + "/spec/affinity/nodeAffinity", value: {
       ?"$required": !variables.addsTerms && size(variables.terms) == 0 ? optional.none() :
         optional.of(dyn({"nodeSelectorTerms": variables.addsTerms ? variables.crossedTerms : variables.terms})),
-      "$preferred": dyn(variables.preferences + variables.rules.preferences.map(p, p.value))
+      "$preferred": dyn(variables.preferences + variables.rolePreferences)
     }}]
   )
 )`

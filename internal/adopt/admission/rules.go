@@ -1,6 +1,8 @@
 package admission
 
 import (
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -10,36 +12,59 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// rulesOf writes what a role adds to a pod, with the text by which the annotation records each part.
-func rulesOf(role *policy.Role) string {
-	// Rendering an empty template drops the tolerations that the role repeats.
-	tolerations := policy.Render(corev1.PodTemplateSpec{}, role, true).Spec.Tolerations
-	return fields{
-		"name":      quote(role.Name),
-		"terms":     list(role.NodeTerms, termValue),
-		"termTexts": list(role.NodeTerms, func(term corev1.NodeSelectorTerm) string { return quote(policy.TermText(term)) }),
-		"preferences": list(role.Preferences, func(p corev1.PreferredSchedulingTerm) string {
-			value := fields{"weight": strconv.Itoa(int(p.Weight)), "preference": termValue(p.Preference)}
-			return fields{"text": quote(policy.PreferenceText(p)), "value": value.String()}.String()
-		}),
-		"tolerations": list(tolerations, func(t corev1.Toleration) string {
-			return fields{"text": quote(policy.TolerationText(t)), "value": tolerationValue(t)}.String()
-		}),
-	}.String()
-}
-
-func termValue(term corev1.NodeSelectorTerm) string {
-	return fields{"matchExpressions": list(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) string {
-		return fields{"key": quote(r.Key), "operator": quote(string(r.Operator)), "values": list(r.Values, quote)}.String()
-	})}.String()
-}
-
-func tolerationValue(t corev1.Toleration) string {
-	value := fields{"key": quote(t.Key), "operator": quote(string(t.Operator)), "value": quote(t.Value), "effect": quote(string(t.Effect))}
-	if t.TolerationSeconds != nil {
-		value["tolerationSeconds"] = strconv.FormatInt(*t.TolerationSeconds, 10)
+// addRules gives the pod's role as the variables roleName, roleTerms, rolePreferences and roleTolerations.
+// A role is stored as one string, like the annotation, which is a fraction of the size of CEL's own
+// literals. Only the pod's role is parsed.
+func (v *variables) addRules(set *policy.Set) {
+	var records []string
+	for _, role := range set.Roles() {
+		records = append(records, rulesOf(role))
 	}
-	return value.String()
+	all := v.addTexts("rules", append(records, ""))
+	v.add("rules", `(variables.role < 0 ? "" : `+all+"[variables.role]).split("+quote(policy.EntrySeparator)+")")
+	v.add("roleName", "variables.rules[0]")
+	v.addEntries("roleTermTexts", "variables.rules", policy.EntryNode)
+	v.addEntries("rolePreferenceTexts", "variables.rules", policy.EntryPrefer)
+	v.addEntries("roleTolerationFields", "variables.rules", policy.EntryTolerate)
+	v.addExpanded("roleTerms", `variables.roleTermTexts.map(text, $parseTerm(text))`)
+	v.addExpanded("rolePreferences", `variables.rolePreferenceTexts.map(p, dyn({
+  "weight": dyn(int(p.substring(0, p.indexOf(" ")))), "preference": [p.substring(p.indexOf(" ") + 1)].map(text, $parseTerm(text))[0]
+}))`)
+	v.addExpanded("roleTolerations", `variables.roleTolerationFields.map(x, x.split(",")).map(f, $parseToleration(f))`)
+}
+
+// addEntries picks the texts of one kind of entry from a split record.
+func (v *variables) addEntries(name, record, entry string) {
+	v.add(name, fmt.Sprintf("%s.filter(x, x.startsWith(%s)).map(x, x.substring(%d))", record, quote(entry), len(entry)))
+}
+
+// rulesOf writes a role's name, and what it adds to a pod.
+func rulesOf(role *policy.Role) string {
+	entries := []string{role.Name}
+	for _, term := range role.NodeTerms {
+		entries = append(entries, policy.EntryNode+policy.TermText(term))
+	}
+	for _, preference := range role.Preferences {
+		entries = append(entries, policy.EntryPrefer+policy.PreferenceText(preference))
+	}
+	for _, toleration := range tolerationsOf(role) {
+		entries = append(entries, policy.EntryTolerate+tolerationFields(toleration))
+	}
+	return strings.Join(entries, policy.EntrySeparator)
+}
+
+// tolerationsOf returns a role's tolerations as pods get them.
+func tolerationsOf(role *policy.Role) []corev1.Toleration {
+	return policy.Render(corev1.PodTemplateSpec{}, role, true).Spec.Tolerations
+}
+
+// tolerationFields writes what $parseToleration reads, once it is split at the commas.
+func tolerationFields(t corev1.Toleration) string {
+	seconds := ""
+	if t.TolerationSeconds != nil {
+		seconds = strconv.FormatInt(*t.TolerationSeconds, 10)
+	}
+	return strings.Join([]string{t.Key, string(t.Operator), t.Value, string(t.Effect), seconds}, ",")
 }
 
 const copyOfRequirements = `.orValue([]).map(e, {"key": dyn(e.key), "operator": dyn(e.operator), "values": dyn(e.?values.orValue([]).map(x, x))})`
@@ -50,12 +75,21 @@ var expand = strings.NewReplacer(
 	"$requirementText(e)", `(e.key + " " + e.operator + (size(e.?values.orValue([])) > 0 ? " " + e.values.join(",") : ""))`,
 	"$tolerationText(t)", `(t.?key.orValue("") + (t.?operator.orValue("") == "Exists" ? "" : `+
 		`(t.?operator.orValue("") in ["", "Equal"] ? "=" : " " + t.operator + " ") + t.?value.orValue("")) + ":" + t.?effect.orValue(""))`,
+	"$parseTerm(text)", `dyn({"matchExpressions": text.split(`+quote(policy.RequirementSeparator)+`).map(x, x.split(" ")).map(f, `+
+		`{"key": dyn(f[0]), "operator": dyn(f[1]), "values": dyn(size(f) > 2 ? f[2].split(",").map(x, x) : [])})})`,
+	"$parseToleration(f)", `dyn({"key": dyn(f[0]), "operator": dyn(f[1]), "value": dyn(f[2]), "effect": dyn(f[3]), `+
+		`?"tolerationSeconds": f[4] == "" ? optional.none() : optional.of(dyn(int(f[4])))})`,
+	// The reach of a toleration has every field set, for comparing.
+	"$reachOf(t)", `dyn({"key": dyn(t.?key.orValue("")), "value": dyn(t.?value.orValue("")), "effect": dyn(t.?effect.orValue("")), `+
+		`"isEqual": dyn(t.?operator.orValue("") in ["", "Equal"]), "isExists": dyn(t.?operator.orValue("") == "Exists"), `+
+		`"seconds": dyn(t.?tolerationSeconds.orValue(`+strconv.FormatInt(math.MaxInt64, 10)+`))})`,
 	"$copyOf(t)", `dyn({"matchExpressions": t.?matchExpressions`+copyOfRequirements+`, "matchFields": t.?matchFields`+copyOfRequirements+`})`,
 	"$isEmpty(t)", `(size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0)`,
+	"$hostname", `params.metadata.?labels[?"kubernetes.io/hostname"].orValue(params.metadata.name)`,
 	"$required", "requiredDuringSchedulingIgnoredDuringExecution",
 	"$preferred", "preferredDuringSchedulingIgnoredDuringExecution",
 	"$entrySeparator", quote(policy.EntrySeparator), "$requirementSeparator", quote(policy.RequirementSeparator),
 	"$roleEntry", quote(policy.EntryRole), "$nodeEntry", quote(policy.EntryNode), "$preferEntry", quote(policy.EntryPrefer),
-	"$tolerateEntry", quote(policy.EntryTolerate), "$schedulerEntry", quote(policy.EntryScheduler),
+	"$tolerateEntry", quote(policy.EntryTolerate), "$tolerateFirstEntry", quote(policy.EntryTolerateFirst), "$schedulerEntry", quote(policy.EntryScheduler),
 	"$annotation", quote(v1alpha1.AppliedAnnotation), "$ourName", quote(v1alpha1.SchedulerName),
 ).Replace

@@ -1,12 +1,12 @@
 package admission
 
 import (
-	"fmt"
+	"errors"
+	"maps"
 	"slices"
 	"strconv"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -14,142 +14,113 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-const validatingName = v1alpha1.SchedulerName + "-dedicated"
+// kubectl apply deletes nothing, so a binding of an earlier output may still be there, with its own
+// nodes and action. These three policies are always written, and make such a binding harmless:
+// they test for themselves whether a node is dedicated, and each action has a policy of its own.
+const (
+	specGuardName     = v1alpha1.SchedulerName + "-dedicated"
+	nodeGuardName     = specGuardName + "-nodes"
+	warnNodeGuardName = nodeGuardName + "-warn"
+	denyNodeGuardName = nodeGuardName + "-deny"
+)
 
-// namesNode tests whether the pod picks the node that is the policy's parameter.
-const namesNode = `
-object.spec.?nodeName.orValue("") == params.metadata.name ||
-object.spec.?nodeSelector[?"kubernetes.io/hostname"].orValue("") == variables.hostname ||
-object.spec.?affinity.?nodeAffinity.?$required.?nodeSelectorTerms.orValue([]).exists(t,
-  t.?matchFields.orValue([]).exists(e, e.operator == "In" && params.metadata.name in e.values) ||
-  t.?matchExpressions.orValue([]).exists(e, e.key == "kubernetes.io/hostname" && e.operator == "In" && variables.hostname in e.values))`
-
-// validatingObjects guards the dedicated roles. One binding has no parameter, and checks what a
-// pod tolerates and selects. The others have the dedicated nodes as parameters, since only a
-// node's own labels tell whose it is.
+// validatingObjects guards the dedicated roles. One policy checks what a pod tolerates and selects.
+// Another has the dedicated nodes as parameters, since only a node's own labels tell whose it is.
 func validatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
-	roles := set.Roles()
-	if !slices.ContainsFunc(roles, func(role *policy.Role) bool { return role.Dedicated }) {
-		return nil, nil
+	action, used, unused := admissionv1.Warn, warnNodeGuardName, denyNodeGuardName
+	if opts.Enforce {
+		action, used, unused = admissionv1.Deny, denyNodeGuardName, warnNodeGuardName
 	}
-	v := roleVariables(set)
-	v.add("nodeLabels", `params.metadata.?labels.orValue({})`)
-	v.add("hostname", `variables.nodeLabels[?"kubernetes.io/hostname"].orValue(params.metadata.name)`)
-	v.add("nodeSelector", `object.spec.?nodeSelector.orValue({})`)
-	v.addExpanded("namesNode", namesNode)
-	v.add("roleHasNode", roleHas(roles, "variables.nodeLabels"))
-	v.add("roleHasSelected", roleHas(roles, "variables.nodeSelector"))
-	validations := []admissionv1.Validation{{
-		Expression:        "params == null || !variables.namesNode || variables.roleHasNode",
-		MessageExpression: `"node " + params.metadata.name + " is dedicated to a role that the pod does not have"`,
-		Reason:            new(metav1.StatusReasonForbidden),
-	}}
-	bindings := []runtime.Object{binding(validatingName, nil, opts)}
-	for _, role := range roles {
-		if !role.Dedicated {
-			continue
-		}
-		validations = append(validations, outsiderChecks(roles, role)...)
-		for i := range role.NodeSelectors {
-			nodes := &admissionv1.ParamRef{Selector: &role.NodeSelectors[i], ParameterNotFoundAction: new(admissionv1.AllowAction)}
-			bindings = append(bindings, binding(validatingName+"-nodes-"+strconv.Itoa(len(bindings)), nodes, opts))
-		}
+	dedicated := slices.DeleteFunc(slices.Clone(set.Roles()), func(role *policy.Role) bool { return !role.Dedicated })
+	if len(dedicated) == 0 {
+		return []runtime.Object{idlePolicy(specGuardName), idlePolicy(unused), idlePolicy(used)}, nil
 	}
-	return append([]runtime.Object{&admissionv1.ValidatingAdmissionPolicy{
-		TypeMeta: typeMeta("ValidatingAdmissionPolicy"), ObjectMeta: objectMeta(validatingName),
+	specs, nodes := specGuard(set, dedicated), nodeGuard(set, dedicated)
+	objects := []runtime.Object{
+		specs.policy(specGuardName), idlePolicy(unused), nodes.policy(used), binding(specGuardName, specGuardName, nil, action),
+	}
+	for i, selector := range nodeSelectorsOf(dedicated) {
+		params := &admissionv1.ParamRef{Selector: &selector, ParameterNotFoundAction: new(admissionv1.AllowAction)}
+		objects = append(objects, binding(nodeGuardName+"-"+strconv.Itoa(i+1), used, params, action))
+	}
+	return objects, errors.Join(specs.variables.checkSize(), nodes.variables.checkSize())
+}
+
+// guard is what sets one validating policy apart from the others.
+type guard struct {
+	condition   admissionv1.MatchCondition
+	variables   variables
+	validations []admissionv1.Validation
+}
+
+func (g *guard) forbid(condition, message string) {
+	g.validations = append(g.validations, admissionv1.Validation{
+		Expression: "!(" + condition + ")", MessageExpression: expand(message), Reason: new(metav1.StatusReasonForbidden),
+	})
+}
+
+func (g *guard) policy(name string) runtime.Object {
+	p := validatingPolicy(name, rule("", "pods", admissionv1.Create, admissionv1.Update))
+	p.Spec.Variables, p.Spec.Validations = g.variables, g.validations
+	p.Spec.MatchConditions = []admissionv1.MatchCondition{
+		g.condition,
+		// Any other update must pass, or a pod that is there already could not even lose its finalizers.
+		{Name: "new-or-newly-tolerant", Expression: `oldObject == null || !has(object.spec.nodeName) && ` +
+			`size(object.spec.?tolerations.orValue([])) > size(oldObject.spec.?tolerations.orValue([]))`},
+		{Name: "not-exempt", Expression: "!" + anyOf(isStaticPod, allOf("request.namespace == "+quote(metav1.NamespaceSystem), isDaemonPod))},
+		{Name: "not-left-to-rolefit", Expression: anyOf(`object.spec.?schedulerName.orValue("") != `+quote(v1alpha1.SchedulerName), "has(object.spec.nodeName)", isDaemonPod)},
+	}
+	return p
+}
+
+// idlePolicy matches a resource that does not exist, so it costs nothing, whatever is bound to it.
+func idlePolicy(name string) runtime.Object {
+	p := validatingPolicy(name, rule(v1alpha1.GroupName, "nothing", admissionv1.Create))
+	p.Spec.Validations = []admissionv1.Validation{{Expression: "true"}}
+	return p
+}
+
+func validatingPolicy(name string, matches admissionv1.NamedRuleWithOperations) *admissionv1.ValidatingAdmissionPolicy {
+	return &admissionv1.ValidatingAdmissionPolicy{
+		TypeMeta: typeMeta("ValidatingAdmissionPolicy"), ObjectMeta: objectMeta(name),
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: policy.KindNode},
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{rule("", "pods", admissionv1.Create, admissionv1.Update)}},
-			MatchConditions: []admissionv1.MatchCondition{
-				// Any other update must pass, or a pod that is there already could not even lose its finalizers.
-				{Name: "new-or-newly-tolerant", Expression: `oldObject == null || !has(object.spec.nodeName) && ` +
-					`size(object.spec.?tolerations.orValue([])) > size(oldObject.spec.?tolerations.orValue([]))`},
-				{Name: "not-exempt", Expression: "!" + anyOf(isStaticPod, allOf("request.namespace == "+quote(metav1.NamespaceSystem), isDaemonPod))},
-				{Name: "not-left-to-rolefit", Expression: anyOf(`object.spec.?schedulerName.orValue("") != `+quote(v1alpha1.SchedulerName), "has(object.spec.nodeName)", isDaemonPod)},
-			},
-			Variables: v, Validations: validations, FailurePolicy: new(admissionv1.Fail),
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{matches}},
+			FailurePolicy:    new(admissionv1.Fail),
 		},
-	}}, bindings...), v.checkSize()
+	}
 }
 
-func binding(name string, nodes *admissionv1.ParamRef, opts Options) runtime.Object {
-	actions := []admissionv1.ValidationAction{admissionv1.Warn}
-	if opts.Enforce {
-		actions = []admissionv1.ValidationAction{admissionv1.Deny}
-	}
+func binding(name, policyName string, nodes *admissionv1.ParamRef, action admissionv1.ValidationAction) runtime.Object {
 	return &admissionv1.ValidatingAdmissionPolicyBinding{
 		TypeMeta: typeMeta("ValidatingAdmissionPolicyBinding"), ObjectMeta: objectMeta(name),
-		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: validatingName, ParamRef: nodes, ValidationActions: actions},
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: policyName, ParamRef: nodes, ValidationActions: []admissionv1.ValidationAction{action},
+		},
 	}
 }
 
-// roleHas tests whether the pod's role has node selectors that match the labels.
-func roleHas(roles []*policy.Role, labels string) string {
-	var conditions []string
-	for i, role := range roles {
-		if len(role.NodeSelectors) > 0 {
-			conditions = append(conditions, allOf("variables.role == "+strconv.Itoa(i), matchesAny(labels, role.NodeSelectors)))
-		}
-	}
-	return anyOf(conditions...)
-}
-
-func matchesAny(labels string, selectors []metav1.LabelSelector) string {
-	var conditions []string
-	for _, selector := range selectors {
-		conditions = append(conditions, matchesLabels(labels, selector))
-	}
-	return anyOf(conditions...)
-}
-
-// outsiderChecks keeps pods from tolerating a dedicated role's taints and selecting its labels.
-func outsiderChecks(roles []*policy.Role, dedicated *policy.Role) []admissionv1.Validation {
-	var checks []admissionv1.Validation
-	add := func(allowed, forbidden, message string) {
-		checks = append(checks, admissionv1.Validation{
-			Expression: anyOf("params != null", allowed, "!"+forbidden), Reason: new(metav1.StatusReasonForbidden),
-			Message: fmt.Sprintf("the pod %s of the dedicated role %s, which it does not have", message, dedicated.Name),
-		})
-	}
-	for _, guarded := range dedicated.Tolerations {
-		if guarded.Effect == corev1.TaintEffectPreferNoSchedule {
-			continue
-		}
-		// Roles may share a taint, and each may then tolerate it.
-		var sharers []int
-		for i, role := range roles {
-			if slices.ContainsFunc(role.Tolerations, func(t corev1.Toleration) bool { return overlap(t, guarded) }) {
-				sharers = append(sharers, i)
+// nodeSelectorsOf returns selectors for the roles' nodes. The API server goes through all nodes for
+// each one, so those that only ask for a value of the same label become one.
+func nodeSelectorsOf(roles []*policy.Role) []metav1.LabelSelector {
+	var selectors []metav1.LabelSelector
+	valuesOf := map[string][]string{}
+	for _, role := range roles {
+		for _, selector := range role.NodeSelectors {
+			if len(selector.MatchLabels) != 1 || len(selector.MatchExpressions) > 0 {
+				selectors = append(selectors, selector)
+				continue
+			}
+			for key, value := range selector.MatchLabels {
+				valuesOf[key] = append(valuesOf[key], value)
 			}
 		}
-		add("variables.role in "+list(sharers, strconv.Itoa), toleratesLike(guarded), "tolerates the taint "+policy.TolerationText(guarded))
 	}
-	// A selector that only rules labels out would match a pod that selects nothing.
-	positive := slices.DeleteFunc(slices.Clone(dedicated.NodeSelectors), func(selector metav1.LabelSelector) bool {
-		return len(selector.MatchLabels) == 0 && !slices.ContainsFunc(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool {
-			return r.Operator == metav1.LabelSelectorOpIn || r.Operator == metav1.LabelSelectorOpExists
-		})
-	})
-	if len(positive) > 0 {
-		add("variables.roleHasSelected", matchesAny("variables.nodeSelector", positive), "selects the nodes")
+	for _, key := range slices.Sorted(maps.Keys(valuesOf)) {
+		slices.Sort(valuesOf[key])
+		selectors = append(selectors, metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: key, Operator: metav1.LabelSelectorOpIn, Values: slices.Compact(valuesOf[key])},
+		}})
 	}
-	return checks
-}
-
-// overlap reports whether some taint is tolerated by both.
-func overlap(a, b corev1.Toleration) bool {
-	sameValue := a.Operator == corev1.TolerationOpExists || b.Operator == corev1.TolerationOpExists || a.Value == b.Value
-	return a.Key == b.Key && sameValue && (a.Effect == "" || b.Effect == "" || a.Effect == b.Effect)
-}
-
-// toleratesLike is overlap, for any of the pod's tolerations.
-func toleratesLike(guarded corev1.Toleration) string {
-	conditions := []string{`t.?key.orValue("") in ` + list([]string{"", guarded.Key}, quote), `t.?effect.orValue("") != "PreferNoSchedule"`}
-	if guarded.Operator != corev1.TolerationOpExists {
-		conditions = append(conditions, anyOf(`!(t.?operator.orValue("") in ["", "Equal"])`, `t.?value.orValue("") == `+quote(guarded.Value)))
-	}
-	if guarded.Effect != "" {
-		conditions = append(conditions, `t.?effect.orValue("") in `+list([]string{"", string(guarded.Effect)}, quote))
-	}
-	return "object.spec.?tolerations.orValue([]).exists(t, " + allOf(conditions...) + ")"
+	return selectors
 }

@@ -155,7 +155,7 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
 			}
 		}
-		if stale := policy.StaleRules(pod.Annotations, role); len(stale) > 0 {
+		if stale := policy.StaleRules(pod.Annotations, &pod.Spec, role); len(stale) > 0 {
 			once(Stale, "carries rendered rules that the policy no longer has: "+strings.Join(stale, "; "), fix.renderAgain)
 		}
 		if pod.Spec.SchedulerName == v1alpha1.SchedulerName {

@@ -121,7 +121,7 @@ func (f fixer) renderAgain() string {
 	switch {
 	case !f.editable():
 		return installAdmission
-	case f.item.Kind != policy.KindDaemonSet && source != nil && len(policy.StaleRules(source.Template.Annotations, f.role)) == 0:
+	case f.item.Kind != policy.KindDaemonSet && source != nil && len(policy.StaleRules(source.Template.Annotations, &source.Template.Spec, f.role)) == 0:
 		return f.recreate()
 	}
 	return f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName)

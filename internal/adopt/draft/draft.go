@@ -166,7 +166,7 @@ func keyOf(role v1alpha1.Role) string {
 		parts = append(parts, metav1.FormatLabelSelector(&selector))
 	}
 	for _, toleration := range role.Tolerations {
-		parts = append(parts, policy.TolerationText(toleration))
+		parts = append(parts, policy.TolerationText(toleration)+" "+policy.DurationText(toleration))
 	}
 	if len(parts) == 0 {
 		for _, selector := range role.Prefer {

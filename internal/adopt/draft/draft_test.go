@@ -37,3 +37,21 @@ func TestNamesARoleAfterTheKeyWhereTheValueSaysNothing(t *testing.T) {
 		assert.Equal(t, want, policies[0].Spec.Roles[0].Name, value)
 	}
 }
+
+func TestTolerationSecondsTellRolesApart(t *testing.T) {
+	var snap cluster.Snapshot
+	for _, seconds := range []int64{30, 600} {
+		toleration := corev1.Toleration{Key: "k", Effect: corev1.TaintEffectNoExecute, TolerationSeconds: &seconds}
+		snap.Pods = append(snap.Pods, &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: fmt.Sprint("w", seconds)}, Spec: corev1.PodSpec{Tolerations: []corev1.Toleration{toleration}},
+		})
+	}
+	policies, _ := draft.Policies(&snap)
+	require.Len(t, policies, 1)
+	assert.Empty(t, policies[0].Validate())
+	seconds := map[string]int64{}
+	for _, role := range policies[0].Spec.Roles {
+		seconds[role.Workloads[0]] = *role.Tolerations[0].TolerationSeconds
+	}
+	assert.Equal(t, map[string]int64{"w30": 30, "w600": 600}, seconds)
+}

@@ -38,6 +38,7 @@ func admissionCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&paths, "policy", nil, "file or folder of RolePolicies, or -; give all of the cluster's at once")
 	cmd.Flags().BoolVar(&opts.KeepScheduler, "keep-scheduler", false, "leave schedulerName as it is")
 	cmd.Flags().BoolVar(&opts.Enforce, "enforce", false, "refuse the pods that would get onto dedicated nodes, instead of warning")
+	cmd.Flags().BoolVar(&opts.ServerSide, "server-side", false, "allow output so large that only kubectl apply --server-side takes it")
 	return cmd
 }
 

@@ -6,9 +6,12 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 // PreBindPreFlight skips PreBind where it has nothing to do, which saves a status write.
@@ -68,12 +71,13 @@ type patchOperation struct {
 // so that it cannot change a newer pod of the same name.
 func tolerationPatch(pod *corev1.Pod, add []corev1.Toleration) ([]byte, error) {
 	patch := []patchOperation{{Op: "test", Path: "/metadata/uid", Value: pod.UID}}
-	if len(pod.Spec.Tolerations) == 0 {
-		// There is no list to append to. Should one appear first, the API server refuses to
-		// drop its entries, and the pod is tried again.
-		return json.Marshal(append(patch, patchOperation{Op: "add", Path: "/spec/tolerations", Value: add}))
+	own, wanted := pod.Spec.Tolerations, policy.WithTolerations(pod.Spec.Tolerations, add)
+	if len(own) == 0 || !equality.Semantic.DeepEqual(own, wanted[:len(own)]) {
+		// Appending will not do. Should others add an entry first, the API server refuses to
+		// drop it, and the pod is tried again.
+		return json.Marshal(append(patch, patchOperation{Op: "add", Path: "/spec/tolerations", Value: wanted}))
 	}
-	for _, toleration := range add {
+	for _, toleration := range wanted[len(own):] {
 		patch = append(patch, patchOperation{Op: "add", Path: "/spec/tolerations/-", Value: toleration})
 	}
 	return json.Marshal(patch)

@@ -9,7 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	st "k8s.io/kubernetes/pkg/scheduler/testing"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -132,7 +135,11 @@ type seenBinding struct {
 }
 
 func watchBindings(ctx context.Context, b *testing.B, plane *controlplane.Cluster) <-chan seenBinding {
-	bound, err := plane.Client.CoreV1().Pods(metav1.NamespaceDefault).Watch(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
+	pods := cache.NewListWatchFromClient(plane.Client.CoreV1().RESTClient(), "pods", metav1.NamespaceDefault, fields.OneTermNotEqualSelector("spec.nodeName", ""))
+	now, err := plane.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
+	require.NoError(b, err)
+	// On a busy machine, the API server may drop a watch that falls behind.
+	bound, err := watchtools.NewRetryWatcherWithContext(ctx, now.ResourceVersion, pods)
 	require.NoError(b, err)
 	bindings := make(chan seenBinding, 2*backlogPods)
 	go func() {

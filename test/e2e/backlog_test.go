@@ -63,13 +63,14 @@ func (c cluster) awaitBound(t *testing.T, count int) {
 	require.Eventually(t, func() bool { return len(c.boundPods(t)) >= count }, 2*patience, 10*poll)
 }
 
-// Both schedulers are at their defaults. Each of two nodes has room for our pod or for the default
+// Both schedulers have their default request limits. Each of two nodes has room for our pod or for the default
 // scheduler's, which is sent 3 seconds later. One of ours is at the front of a backlog, and one at its end.
 func TestRaceWithTheDefaultScheduler(t *testing.T) {
 	const backlog = 800
 	contested := []string{"app-0", "app-1"}
 	c := startWithRole(t, 12)
-	c.RunScheduler(t, "kube-scheduler")
+	// On a busy machine, a lease could run out under the backlog.
+	c.RunScheduler(t, "kube-scheduler", "--leader-elect=false")
 	c.bound(t, c.createPod(t, newPod("default", "warm-up", "0").SchedulerName(corev1.DefaultSchedulerName).Toleration("app").Obj()))
 	filling := func(name, node string) *st.PodWrapper {
 		return newPod("default", name, "2").NodeSelector(map[string]string{corev1.LabelHostname: node})
@@ -78,7 +79,7 @@ func TestRaceWithTheDefaultScheduler(t *testing.T) {
 	c.createBacklog(t, backlog, newPod("default", "backlog", "0").NodeAffinityNotIn(corev1.LabelHostname, contested).Obj())
 	c.createPod(t, withClass("low", filling("ours-last", "app-1")))
 
-	c.RunScheduler(t, "role-scheduler")
+	c.RunScheduler(t, "role-scheduler", "--leader-elect=false")
 	c.bound(t, first)
 	time.Sleep(3 * time.Second)
 	for _, node := range contested {

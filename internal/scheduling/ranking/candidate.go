@@ -89,7 +89,7 @@ func (c *Candidate) counts(g *group) bool {
 	return !g.terminating && !c.isOtherRevision(g)
 }
 
-// spreadSelector returns the pods that a topology spread constraint counts.
+// spreadSelector returns the selector of a topology spread constraint, with its matchLabelKeys.
 func (c *Candidate) spreadSelector(constraint *corev1.TopologySpreadConstraint) (labels.Selector, error) {
 	selector, err := metav1.LabelSelectorAsSelector(constraint.LabelSelector)
 	if err != nil {
@@ -101,11 +101,21 @@ func (c *Candidate) spreadSelector(constraint *corev1.TopologySpreadConstraint) 
 			selector = selector.Add(same...)
 		}
 	}
+	return selector, nil
+}
+
+// spreadGroups yields the groups that a constraint's selector counts.
+func (c *Candidate) spreadGroups(selector labels.Selector) iter.Seq[*group] {
 	if selector.Empty() {
 		// Upstream counts no pod for an empty selector.
-		return labels.Nothing(), nil
+		selector = labels.Nothing()
 	}
-	return selector, nil
+	return c.index.groups.matching(c.Pod.Namespace, selector)
+}
+
+// AnyNodeHasImage reports whether a node lists the image, under the name as written or with its default tag.
+func (c *Candidate) AnyNodeHasImage(image string) bool {
+	return c.index.images[image] > 0 || c.index.images[image+":latest"] > 0
 }
 
 // RoleNodes returns the nodes that have the pod's role.

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -57,7 +56,8 @@ func (r *Ranking) addSums(rule Rule, measure, topologyKey string, sums domainSum
 
 func (c *Candidate) addSoftTaints(r *Ranking) {
 	var untolerated []int64
-	for _, entry := range c.index.nodeFacts().softTainted {
+	for _, slot := range c.index.softTainted() {
+		entry := c.index.nodes[slot]
 		for i, taint := range entry.node.Spec.Taints {
 			if isSoft(taint) && !policy.Tolerates(c.Pod.Spec.Tolerations, &entry.node.Spec.Taints[i]) {
 				if untolerated == nil {
@@ -123,30 +123,15 @@ func (c *Candidate) addSoftConstraints(r *Ranking) error {
 			return err
 		}
 		var sums domainSums
-		included := c.includedNodes(constraint)
-		for g := range c.index.groups.matching(c.Pod.Namespace, selector) {
+		counted := c.countedNodes(constraint, nil)
+		for g := range c.spreadGroups(selector) {
 			if c.counts(g) {
-				sums.add(c.index, constraint.TopologyKey, g, 1, included)
+				sums.add(c.index, constraint.TopologyKey, g, 1, func(entry *nodeEntry) bool { return counted.has[entry.slot] })
 			}
 		}
 		r.addSums(RuleSpread, "pods that match the spread constraint", constraint.TopologyKey, sums)
 	}
 	return nil
-}
-
-// includedNodes applies a constraint's nodeAffinityPolicy and nodeTaintsPolicy.
-func (c *Candidate) includedNodes(constraint *corev1.TopologySpreadConstraint) func(*nodeEntry) bool {
-	honorAffinity := ptr.Deref(constraint.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor
-	honorTaints := ptr.Deref(constraint.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor
-	affinity := nodeaffinity.GetRequiredNodeAffinity(c.Pod)
-	return func(entry *nodeEntry) bool {
-		if honorAffinity {
-			if match, _ := affinity.Match(entry.node); !match {
-				return false
-			}
-		}
-		return !honorTaints || len(policy.BlockingTaints(entry.node, c.Pod.Spec.Tolerations)) == 0
-	}
 }
 
 func (c *Candidate) addReplicas(r *Ranking) {
@@ -186,6 +171,14 @@ func (c *Candidate) addOtherRevisions(r *Ranking) {
 // OtherPodsAffinity returns, for a node, the weighted sum of the other pods' terms that select this
 // pod. The sum is part of the stock scores. It returns nil if no term selects the pod.
 func (c *Candidate) OtherPodsAffinity() func(fwk.NodeInfo) int64 {
+	sums := c.otherPodsAffinity()
+	if len(sums) == 0 {
+		return nil
+	}
+	return func(node fwk.NodeInfo) int64 { return sums.at(c.index.slotOf(node)) }
+}
+
+func (c *Candidate) otherPodsAffinity() domainSums {
 	var sums domainSums
 	for g := range c.maybeSelecting {
 		if g.terminating {
@@ -197,8 +190,5 @@ func (c *Candidate) OtherPodsAffinity() func(fwk.NodeInfo) int64 {
 			}
 		}
 	}
-	if len(sums) == 0 {
-		return nil
-	}
-	return func(node fwk.NodeInfo) int64 { return sums.at(c.index.slotOf(node)) }
+	return sums
 }

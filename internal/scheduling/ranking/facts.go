@@ -1,26 +1,60 @@
 package ranking
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 // maxCached bounds each cache of node facts, whose keys come from users' pods and policies.
 const maxCached = 128
 
+// bounded is a cache that drops its oldest entry when it is full. The zero value is empty.
+type bounded[V any] struct {
+	values map[string]V
+	keys   []string
+}
+
+func (c *bounded[V]) get(key string, compute func() V) V {
+	if value, ok := c.values[key]; ok {
+		return value
+	}
+	if c.values == nil {
+		c.values = map[string]V{}
+	}
+	if len(c.keys) == maxCached {
+		delete(c.values, c.keys[0])
+		c.keys = c.keys[1:]
+	}
+	c.values[key], c.keys = compute(), append(c.keys, key)
+	return c.values[key]
+}
+
+// nodeFacts holds, by slot, what is known of the nodes. It starts anew when the slots change.
+type nodeFacts struct {
+	topologies bounded[*topology]
+	sets       bounded[*nodeSet]
+	scores     bounded[*scoreTable]
+	// nameOrder is each node's place in the order of names.
+	nameOrder []int32
+}
+
+// update follows a change of one node's labels or taints.
+func (f *nodeFacts) update(slot int32, old, node *corev1.Node) {
+	if !maps.Equal(old.Labels, node.Labels) {
+		f.topologies = bounded[*topology]{}
+	} else if slices.Equal(old.Spec.Taints, node.Spec.Taints) {
+		return
+	}
+	for _, set := range f.sets.values {
+		set.update(slot, node)
+	}
+}
+
 // unlabelled is the domain that the nodes without a topology key form together.
 const unlabelled = 0
-
-// nodeFacts caches, by slot, what follows from node labels and taints.
-type nodeFacts struct {
-	topologies map[string]*topology
-	roleSlots  map[string][]int32
-	// softTainted holds the nodes that have a PreferNoSchedule taint.
-	softTainted []*nodeEntry
-}
 
 // topology divides the nodes into domains by the value of one label.
 type topology struct {
@@ -28,34 +62,8 @@ type topology struct {
 	domains  int
 }
 
-func (x *Index) nodeFacts() *nodeFacts {
-	if x.facts == nil {
-		x.facts = &nodeFacts{topologies: map[string]*topology{}, roleSlots: map[string][]int32{}}
-		for _, entry := range x.nodes {
-			if slices.ContainsFunc(entry.node.Spec.Taints, isSoft) {
-				x.facts.softTainted = append(x.facts.softTainted, entry)
-			}
-		}
-	}
-	return x.facts
-}
-
-func isSoft(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectPreferNoSchedule }
-
-func cached[V any](cache map[string]V, key string, compute func() V) V {
-	value, ok := cache[key]
-	if !ok {
-		if len(cache) >= maxCached {
-			clear(cache)
-		}
-		value = compute()
-		cache[key] = value
-	}
-	return value
-}
-
 func (x *Index) topology(key string) *topology {
-	return cached(x.nodeFacts().topologies, key, func() *topology {
+	return x.facts.topologies.get(key, func() *topology {
 		t := &topology{domainOf: make([]int32, len(x.nodes))}
 		ids := map[string]int32{}
 		for slot, entry := range x.nodes {
@@ -73,19 +81,13 @@ func (x *Index) topology(key string) *topology {
 	})
 }
 
-// slotsOf returns, in order, the slots of the nodes that have the role. No role means every node.
-func (x *Index) slotsOf(role *policy.Role) []int32 {
-	key := ""
-	if role != nil {
-		key = role.NodesKey
-	}
-	return cached(x.nodeFacts().roleSlots, key, func() []int32 {
-		var slots []int32
-		for _, entry := range x.nodes {
-			if key == "" || role.HasNode(entry.node) {
-				slots = append(slots, entry.slot)
-			}
+func (x *Index) nameOrder() []int32 {
+	if x.facts.nameOrder == nil {
+		x.facts.nameOrder = make([]int32, len(x.nodes))
+		byName := slices.SortedFunc(slices.Values(x.nodes), func(a, b *nodeEntry) int { return cmp.Compare(a.node.Name, b.node.Name) })
+		for place, entry := range byName {
+			x.facts.nameOrder[entry.slot] = int32(place)
 		}
-		return slots
-	})
+	}
+	return x.facts.nameOrder
 }

@@ -3,7 +3,6 @@
 package ranking
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,8 +21,9 @@ type Index struct {
 
 	byName map[string]*nodeEntry
 	groups groupIndex
-	// facts is derived from node labels and taints, and is dropped when any of them changes.
-	facts *nodeFacts
+	facts  nodeFacts
+	// images counts the nodes that have each image.
+	images map[string]int
 	// editedInPlace is true if the last cycle may have changed nodes without changing generations.
 	editedInPlace bool
 	// cursor is the slot at which the next search starts, so that samples rotate over the nodes.
@@ -44,7 +44,7 @@ type indexedPod struct {
 
 // NewIndex returns an empty index.
 func NewIndex() *Index {
-	return &Index{byName: map[string]*nodeEntry{}, groups: newGroupIndex()}
+	return &Index{byName: map[string]*nodeEntry{}, groups: newGroupIndex(), images: map[string]int{}}
 }
 
 // Sync brings the index up to date with the snapshot's nodes, looking only into those whose
@@ -69,12 +69,13 @@ func (x *Index) reassignSlots(nodes []fwk.NodeInfo) {
 	gone, oldGenerations := x.byName, x.generations
 	x.infos, x.generations = slices.Clone(nodes), make([]int64, len(nodes))
 	x.nodes, x.byName = make([]*nodeEntry, len(nodes)), make(map[string]*nodeEntry, len(nodes))
-	x.facts, x.cursor = nil, 0
+	x.facts, x.cursor = nodeFacts{}, 0
 	for slot, info := range nodes {
 		name := info.Node().Name
 		entry := gone[name]
 		if entry == nil {
 			entry = &nodeEntry{node: info.Node()}
+			x.countImages(entry.node, +1)
 		}
 		delete(gone, name)
 		x.generations[slot] = -1 // Makes Sync read the node.
@@ -86,15 +87,30 @@ func (x *Index) reassignSlots(nodes []fwk.NodeInfo) {
 	}
 	for _, entry := range gone {
 		x.syncPods(entry, nil)
+		x.countImages(entry.node, -1)
 	}
 }
 
 func (x *Index) syncNode(entry *nodeEntry) {
 	old, node := entry.node, entry.info.Node()
-	if old != node && (!maps.Equal(old.Labels, node.Labels) || !slices.Equal(old.Spec.Taints, node.Spec.Taints)) {
-		x.facts = nil
+	if old == node {
+		return
 	}
 	entry.node = node
+	x.facts.update(entry.slot, old, node)
+	x.countImages(node, +1)
+	x.countImages(old, -1)
+}
+
+func (x *Index) countImages(node *corev1.Node, change int) {
+	for _, image := range node.Status.Images {
+		for _, name := range image.Names {
+			x.images[name] += change
+			if x.images[name] == 0 {
+				delete(x.images, name)
+			}
+		}
+	}
 }
 
 // syncPods compares pointers: the scheduler's cache makes a new PodInfo for every change of a pod.

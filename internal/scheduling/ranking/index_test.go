@@ -232,5 +232,5 @@ func TestRolloutsLeaveTheIndexNoLarger(t *testing.T) {
 		}
 	}
 	assert.Equal(t, first, w.index.Size())
-	assert.LessOrEqual(t, len(w.index.facts.topologies), maxCached)
+	assert.LessOrEqual(t, len(w.index.facts.topologies.values), maxCached)
 }

@@ -30,7 +30,7 @@ func (r *Ranking) Search(limit int, feasible Filter) []fwk.NodeInfo {
 	slots := x.slotsOf(r.candidate.Role)
 	start, _ := slices.BinarySearch(slots, x.cursor)
 	s := search{index: x, limit: limit, feasible: feasible, stoppedAt: x.cursor}
-	s.descend(slices.Concat(slots[start:], slots[:start]), r.criteria)
+	eachTier(slices.Concat(slots[start:], slots[:start]), r.criteria, s.filter)
 	x.cursor = s.stoppedAt
 	return s.found
 }
@@ -46,8 +46,7 @@ func (r *Ranking) Improves(home fwk.NodeInfo, feasible Filter) (Rule, bool) {
 		}
 	}
 	s := search{index: x, limit: 1, feasible: feasible}
-	s.descend(better, r.criteria)
-	if len(s.found) == 0 {
+	if !eachTier(better, r.criteria, s.filter) {
 		return 0, false
 	}
 	difference, _ := r.Compare(s.found[0], home)
@@ -63,25 +62,21 @@ type search struct {
 	stoppedAt int32
 }
 
-// descend searches slots, which tie on every earlier criterion, cheapest tier first.
-func (s *search) descend(slots []int32, criteria []Criterion) {
+// eachTier splits the slots by one criterion after another, and visits the tiers of slots that tie
+// on all of them, best first, until visit returns true. It leaves slots as it is.
+func eachTier(slots []int32, criteria []Criterion, visit func(tier []int32) bool) bool {
 	if len(criteria) == 0 || len(slots) <= 1 {
-		s.filter(slots)
-		return
+		return len(slots) > 0 && visit(slots)
 	}
 	cost := criteria[0].cost
 	// The cheapest tier nearly always has a feasible node, and finding it needs no sort.
 	cheapest, lowest := cheapestOf(slots, cost)
-	s.descend(cheapest, criteria[1:])
-	if len(s.found) > 0 || len(cheapest) == len(slots) {
-		return
+	if eachTier(cheapest, criteria[1:], visit) {
+		return true
 	}
-	for _, tier := range tiersAbove(lowest, slots, cost) {
-		s.descend(tier, criteria[1:])
-		if len(s.found) > 0 {
-			return
-		}
-	}
+	return len(cheapest) < len(slots) && slices.ContainsFunc(tiersAbove(lowest, slots, cost), func(tier []int32) bool {
+		return eachTier(tier, criteria[1:], visit)
+	})
 }
 
 func cheapestOf(slots []int32, cost func(int32) int64) (cheapest []int32, lowest int64) {
@@ -113,7 +108,8 @@ func tiersAbove(floor int64, slots []int32, cost func(int32) int64) [][]int32 {
 }
 
 // filter checks the slots in batches until the sample is full. Batches grow when many nodes are refused.
-func (s *search) filter(slots []int32) {
+// It reports whether any was feasible.
+func (s *search) filter(slots []int32) bool {
 	for asked := 0; len(slots) > 0; {
 		size := max(s.limit-len(s.found), asked/4)
 		batch := s.index.infosAt(slots[:min(size, len(slots))])
@@ -123,9 +119,10 @@ func (s *search) filter(slots []int32) {
 			}
 			if len(s.found) == s.limit {
 				s.stoppedAt = slots[i] + 1
-				return
+				return true
 			}
 		}
 		slots, asked = slots[len(batch):], asked+len(batch)
 	}
+	return len(s.found) > 0
 }

@@ -3,7 +3,6 @@ package ranking
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	fwk "k8s.io/kube-scheduler/framework"
 )
@@ -54,20 +53,6 @@ func (v View) NodesWithPods() []fwk.NodeInfo {
 	return nodes
 }
 
-// AllNodes returns every node.
-func (v View) AllNodes() []fwk.NodeInfo {
-	views := make([]nodeView, len(v.index.nodes))
-	nodes := make([]fwk.NodeInfo, len(views))
-	for slot, entry := range v.index.nodes {
-		views[slot].NodeInfo = entry.info
-		nodes[slot] = &views[slot]
-	}
-	for entry, node := range v.nodes {
-		nodes[entry.slot] = node
-	}
-	return nodes
-}
-
 // Node returns one node as the view shows it.
 func (v View) Node(info fwk.NodeInfo) fwk.NodeInfo {
 	if node := v.nodes[v.index.byName[info.Node().Name]]; node != nil {
@@ -98,22 +83,6 @@ func (c *Candidate) AntiAffineToPod() View {
 		}
 	}
 	return c.index.view(groups)
-}
-
-// HardSpread shows the pods that the pod's DoNotSchedule constraints count, or returns false if
-// it has no such constraint.
-func (c *Candidate) HardSpread() (View, bool, error) {
-	var selectors []labels.Selector
-	for i, constraint := range c.Pod.Spec.TopologySpreadConstraints {
-		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
-			selector, err := c.spreadSelector(&c.Pod.Spec.TopologySpreadConstraints[i])
-			if err != nil {
-				return View{}, false, err
-			}
-			selectors = append(selectors, selector)
-		}
-	}
-	return c.Matching(selectors...), len(selectors) > 0, nil
 }
 
 // Matching shows the pods of the pod's namespace that match any of the selectors.

@@ -3,6 +3,7 @@ package rolefit
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/labels"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -12,6 +13,7 @@ import (
 // cycle is what PreFilter works out for the later extension points.
 type cycle struct {
 	*ranking.Candidate
+	stock    *stockPlugins
 	policies *policy.Set
 	ranking  func() (*ranking.Ranking, error)
 	// staleRule is a node rule from an earlier render that the role no longer has.
@@ -30,6 +32,25 @@ func (c *cycle) Clone() fwk.StateData {
 }
 
 func (c *cycle) Ranking() (*ranking.Ranking, error) { return c.ranking() }
+
+// defaultSpread returns the pods among which the stock default spread applies to this one, or nil.
+// It serves the pods that spreadOver does not.
+func (c *cycle) defaultSpread() labels.Selector {
+	turnedOff := c.Role != nil && len(c.Role.SpreadOver) == 0
+	if turnedOff || c.Workload.Replicated() || len(c.Pod.Spec.TopologySpreadConstraints) > 0 {
+		return nil
+	}
+	if selector := c.stock.defaultSelector(c.Pod); !selector.Empty() {
+		return selector
+	}
+	return nil
+}
+
+// isBound reports whether a claim of the pod's namespace has its volume.
+func (c *cycle) isBound(name string) bool {
+	claim, err := c.stock.claims.PersistentVolumeClaims(c.Pod.Namespace).Get(name)
+	return err == nil && claim.Spec.VolumeName != ""
+}
 
 func readState[T fwk.StateData](state fwk.CycleState, key fwk.StateKey) (T, *fwk.Status) {
 	data, err := state.Read(key)

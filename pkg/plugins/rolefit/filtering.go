@@ -40,7 +40,7 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 		return nil, refuse(causePodAffinity, err.Error())
 	}
 	c := &cycle{
-		Candidate: candidate, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
+		Candidate: candidate, stock: p.stock, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
 		staleRule: policy.StaleNodeRule(pod.Annotations, role), stockState: framework.NewCycleState(),
 	}
 	state.Write(ranking.StateKey, c)
@@ -70,15 +70,13 @@ func (p *roleFit) preFilterStock(ctx context.Context, c *cycle, nodes []fwk.Node
 	if !status.IsSuccess() {
 		return nil, status
 	}
-	counted, constrained, err := c.HardSpread()
+	spread, err := c.HardSpread()
 	if err != nil {
 		return nil, refuse(causeSpread, err.Error())
 	}
-	if constrained {
-		_, status = p.prepare(ctx, c, p.stock.spread, counted.AllNodes())
-		if !status.IsSuccess() {
-			return nil, status
-		}
+	if spread != nil {
+		c.stockState.Write(hardSpreadKey, spread)
+		c.filters = append(c.filters, p.stock.hardSpread)
 	}
 	defer p.stock.snapshot.narrowTo(c.AntiAffineToPod())()
 	_, status = p.prepare(ctx, c, p.stock.podAffinity, c.SelectedByRequiredTerms().NodesWithPods())

@@ -83,12 +83,8 @@ func addOtherPodsAffinity(c *cycle, nodes []fwk.NodeInfo, points []int64) {
 
 // addDefaultSpread runs the stock default spread for the pods that spreadOver does not apply to.
 func (p *roleFit) addDefaultSpread(ctx context.Context, c *cycle, nodes []fwk.NodeInfo, points []int64) *fwk.Status {
-	turnedOff := c.Role != nil && len(c.Role.SpreadOver) == 0
-	if turnedOff || c.Workload.Replicated() || len(c.Pod.Spec.TopologySpreadConstraints) > 0 {
-		return nil
-	}
-	selector := p.stock.defaultSelector(c.Pod)
-	if selector.Empty() {
+	selector := c.defaultSpread()
+	if selector == nil {
 		return nil
 	}
 	view, spread := c.Matching(selector), p.stock.spread

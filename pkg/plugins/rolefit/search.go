@@ -24,16 +24,14 @@ const (
 	minParallelBatch = 64
 )
 
-// sampleSize returns how many of the best nodes to score. If no rule spreads the pod, only the
+// sampleSize returns how many of the best nodes to score for a pod with no shape. If no rule spreads the pod, only the
 // stock scores keep nodes in balance, so they need about as many nodes as upstream gives them.
 func sampleSize(order *ranking.Ranking) int {
 	if order.Spreads() {
 		return minSample
 	}
-	nodes := order.RoleNodeCount()
-	upstreamSample := nodes * max(50-nodes/125, 5) / 100
 	// Score 20% fewer nodes than upstream, to offset the time spent updating the index.
-	return max(minSample, upstreamSample*4/5)
+	return max(minSample, ranking.UpstreamSample(order.RoleNodeCount())*4/5)
 }
 
 // EnableSearch makes the scheduler's RoleFit profiles look at the best nodes first and stop
@@ -42,15 +40,17 @@ func sampleSize(order *ranking.Ranking) int {
 // A cycle in which the search finds no node takes upstream's path over all nodes, so
 // Pending reasons, preemption, nominated nodes and extenders work as they do without it.
 func EnableSearch(sched *scheduler.Scheduler) {
-	searching := sets.New[string]()
+	// searching holds the shapeWeights of each profile that has RoleFit.
+	searching := map[string]map[string]int64{}
 	for name, profile := range sched.Profiles {
-		if enables(profile.ListPlugins().Filter, Name) {
-			searching.Insert(name)
+		if plugins := profile.ListPlugins(); enables(plugins.Filter, Name) {
+			searching[name] = shapeWeights(plugins)
 		}
 	}
 	upstream := sched.SchedulePod
 	sched.SchedulePod = func(ctx context.Context, profile framework.Framework, state fwk.CycleState, podInfo *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {
-		if !searching.Has(profile.ProfileName()) {
+		weights, searches := searching[profile.ProfileName()]
+		if !searches {
 			return upstream(ctx, profile, state, podInfo)
 		}
 		pod := podInfo.Pod
@@ -61,50 +61,81 @@ func EnableSearch(sched *scheduler.Scheduler) {
 		done.result, done.status, done.plugins = profile.RunPreFilterPlugins(ctx, state, pod)
 		// A pod that names one node, as a DaemonSet's does, needs no search.
 		if done.status.IsSuccess() && (done.result.AllNodes() || len(done.result.NodeNames) > 1) {
-			if nodes, evaluated := searchNodes(ctx, profile, state, pod, done.result); len(nodes) > 0 {
-				host, err := pickNode(ctx, profile, state, pod, nodes)
-				return scheduler.ScheduleResult{SuggestedHost: host, EvaluatedNodes: evaluated, FeasibleNodes: len(nodes)}, err
+			s := &nodeSearch{profile: profile, state: state, pod: pod, named: done.result, weights: weights}
+			if result, err := s.run(ctx); result.SuggestedHost != "" || err != nil {
+				return result, err
 			}
 		}
 		return upstream(ctx, done, state, podInfo)
 	}
 }
 
-// searchNodes returns a sample of the best feasible nodes. On an error it returns none, so
-// that upstream's path runs, gets the same error and reports it.
-func searchNodes(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, named *fwk.PreFilterResult) (nodes []fwk.NodeInfo, evaluated int) {
-	c, missing := cycleOf(state)
+// nodeSearch is one cycle's search, after PreFilter.
+type nodeSearch struct {
+	profile framework.Framework
+	state   fwk.CycleState
+	pod     *corev1.Pod
+	named   *fwk.PreFilterResult
+	weights map[string]int64
+
+	evaluated int
+	// failed is set once a filter has returned an error.
+	failed atomic.Bool
+}
+
+// run suggests no host where it finds no node, or where a plugin fails before the nodes are
+// chosen. Upstream's path then runs, meets the same and reports it.
+func (s *nodeSearch) run(ctx context.Context) (result scheduler.ScheduleResult, err error) {
+	c, missing := cycleOf(s.state)
 	if missing != nil {
-		return nil, 0
+		return result, nil
 	}
 	order, err := c.Ranking()
 	if err != nil {
-		return nil, 0
+		return result, nil //nolint:nilerr // Upstream's path reports it, unless only one node fits.
 	}
-	var failed atomic.Bool
-	fits := func(node fwk.NodeInfo) bool {
-		if !named.AllNodes() && !named.NodeNames.Has(node.Node().Name) {
-			return false
+	filter := func(batch []fwk.NodeInfo) []bool { return s.filter(ctx, batch) }
+	if shape, hasShape := shapeOf(c); hasShape && s.weights != nil {
+		scorer := &shapeScorer{profile: s.profile, state: s.state, pod: s.pod, weights: s.weights}
+		node, decided := order.Pick(ranking.StockScores{Shape: shape, Of: func(node fwk.NodeInfo) int64 { return scorer.score(ctx, node) }}, filter)
+		switch {
+		case scorer.failed:
+			order.ForgetScores()
+			return result, nil
+		case s.failed.Load(), decided && node == nil:
+			return result, nil
+		case decided:
+			return scheduler.ScheduleResult{SuggestedHost: node.Node().Name, EvaluatedNodes: s.evaluated, FeasibleNodes: 1}, nil
 		}
-		status := profile.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
-		if !status.IsSuccess() && !status.IsRejected() {
-			failed.Store(true)
-		}
-		return status.IsSuccess()
 	}
-	nodes = order.Search(sampleSize(order), func(batch []fwk.NodeInfo) []bool {
-		evaluated += len(batch)
-		if len(batch) < minParallelBatch {
-			return ranking.OneByOne(fits)(batch)
+	nodes := order.Search(sampleSize(order), filter)
+	if len(nodes) == 0 || s.failed.Load() {
+		return result, nil
+	}
+	host, err := pickNode(ctx, s.profile, s.state, s.pod, nodes)
+	return scheduler.ScheduleResult{SuggestedHost: host, EvaluatedNodes: s.evaluated, FeasibleNodes: len(nodes)}, err
+}
+
+func (s *nodeSearch) filter(ctx context.Context, batch []fwk.NodeInfo) []bool {
+	s.evaluated += len(batch)
+	results := make([]bool, len(batch))
+	check := func(i int) {
+		if s.named.AllNodes() || s.named.NodeNames.Has(batch[i].Node().Name) {
+			status := s.profile.RunFilterPluginsWithNominatedPods(ctx, s.state, s.pod, batch[i])
+			results[i] = status.IsSuccess()
+			if !status.IsSuccess() && !status.IsRejected() {
+				s.failed.Store(true)
+			}
 		}
-		results := make([]bool, len(batch))
-		profile.Parallelizer().Until(ctx, len(batch), func(i int) { results[i] = fits(batch[i]) }, metrics.Filter)
+	}
+	if len(batch) >= minParallelBatch {
+		s.profile.Parallelizer().Until(ctx, len(batch), check, metrics.Filter)
 		return results
-	})
-	if failed.Load() {
-		return nil, evaluated
 	}
-	return nodes, evaluated
+	for i := range batch {
+		check(i)
+	}
+	return results
 }
 
 // pickNode lets the score plugins choose. Ties go by name, so that the choice does not depend on

@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -119,4 +122,47 @@ func TestEachOf600UnequalNodesGetsOneReplica(t *testing.T) {
 		nodes = append(nodes, node(fmt.Sprint("n", i), fmt.Sprint(1<<(i%7))).Obj())
 	}
 	assert.Len(t, placeReplicas(t, engine.Config{}, nodes, 600), 600)
+}
+
+// Scores are kept between cycles, so every way in which they go out of date is drawn here.
+func TestAKnownShapeGetsTheBestOfAllNodes(t *testing.T) {
+	s := random.New(1)
+	var nodes []*corev1.Node
+	for i := range 400 {
+		nodes = append(nodes, node(fmt.Sprint("n", i), fmt.Sprint(4+s.IntN(60))).Obj())
+	}
+	e := start(t, engine.Config{}, nodes)
+	var placed []*corev1.Pod
+	for i := range 300 {
+		switch at := s.IntN(len(nodes)); s.IntN(6) {
+		case 0:
+			edited := nodes[at].DeepCopy()
+			edited.Status.Images = []corev1.ContainerImage{{Names: []string{"app:latest"}, SizeBytes: int64(s.IntN(100)) << 30}}
+			e.UpdateNode(nodes[at], edited)
+			nodes[at] = edited
+		case 1:
+			edited := nodes[at].DeepCopy()
+			edited.Spec.Taints = random.Pick(s, [][]corev1.Taint{nil, {{Key: "x", Effect: corev1.TaintEffectNoSchedule}}})
+			e.UpdateNode(nodes[at], edited)
+			nodes[at] = edited
+		case 2:
+			if len(placed) > 0 {
+				require.NoError(t, e.RemovePod(placed[0]))
+				placed = placed[1:]
+			}
+		}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("p", i), UID: types.UID(fmt.Sprint("p", i))}}
+		requests := corev1.ResourceList{corev1.ResourceCPU: *resource.NewQuantity(int64(1+s.IntN(3)), resource.DecimalSI)}
+		pod.Spec.Containers = []corev1.Container{{Image: random.Pick(s, []string{"app", "other"}), Resources: corev1.ResourceRequirements{Requests: requests}}}
+		// A new shape sees a sample, of nearly half of these nodes, in each of its first cycles.
+		for range 2 {
+			_, err := e.Choose(engine.Ours, pod)
+			require.NoError(t, err)
+		}
+		_, top := plainBest(t, e, pod)
+		result, err := e.Place(engine.Ours, pod)
+		require.NoError(t, err)
+		require.Equal(t, slices.Min(top), result.Pod.Spec.NodeName, "pod %d", i)
+		placed = append(placed, result.Pod)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
@@ -33,12 +34,15 @@ type stockPlugin interface {
 // stockPlugins are RoleFit's own instances of upstream's plugins, which it runs on the effective pod.
 type stockPlugins struct {
 	taints, nodeAffinity, spread, podAffinity stockPlugin
-	causes                                    map[stockPlugin]cause
+	// hardSpread filters in place of spread.
+	hardSpread stockPlugin
+	causes     map[stockPlugin]cause
 
 	// snapshot is what the plugins get from their handle.
 	snapshot *narrowSnapshot
 	// defaultSelector gives the pods that the stock default spread counts for a pod.
 	defaultSelector func(*corev1.Pod) labels.Selector
+	claims          corelisters.PersistentVolumeClaimLister
 }
 
 func newStockPlugins(ctx context.Context, handle fwk.Handle) (*stockPlugins, error) {
@@ -47,6 +51,7 @@ func newStockPlugins(ctx context.Context, handle fwk.Handle) (*stockPlugins, err
 	replicaSets, statefulSets := apps.ReplicaSets().Lister(), apps.StatefulSets().Lister()
 	s := &stockPlugins{
 		snapshot: &narrowSnapshot{SharedLister: handle.SnapshotSharedLister()},
+		claims:   core.PersistentVolumeClaims().Lister(),
 		defaultSelector: func(pod *corev1.Pod) labels.Selector {
 			return helper.DefaultSelector(pod, services, controllers, replicaSets, statefulSets)
 		},
@@ -72,7 +77,8 @@ func newStockPlugins(ctx context.Context, handle fwk.Handle) (*stockPlugins, err
 		}
 		*entry.plugin = plugin
 	}
-	s.causes = map[stockPlugin]cause{s.taints: causeTaint, s.nodeAffinity: causeNodeAffinity, s.spread: causeSpread, s.podAffinity: causePodAffinity}
+	s.hardSpread = indexedSpread{s.spread}
+	s.causes = map[stockPlugin]cause{s.taints: causeTaint, s.nodeAffinity: causeNodeAffinity, s.hardSpread: causeSpread, s.podAffinity: causePodAffinity}
 	return s, nil
 }
 

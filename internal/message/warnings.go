@@ -55,6 +55,14 @@ func (w *Warnings) Count(topic Topic, name string) {
 	}
 }
 
+// Merge adds the warnings that other got through Add.
+func (w *Warnings) Merge(other *Warnings) {
+	for _, entry := range other.order {
+		w.Add(entry.Text, entry.examples...)
+		w.Add(entry.Text, sets.List(entry.seen)...)
+	}
+}
+
 func (w *Warnings) about(topic Topic) *warning {
 	if w.byTopic == nil {
 		w.byTopic = map[Topic]*warning{}

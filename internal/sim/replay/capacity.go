@@ -70,7 +70,7 @@ func Capacity(ctx context.Context, snap *cluster.Snapshot, opts Options, name st
 			TypeMeta: typeMeta("CapacityReport"), Run: r.name, Namespace: w.Namespace, Workload: w.Name, PerNode: map[string]int{}, Refusals: []Refusal{},
 		}
 		err = r.fill(w, report)
-		report.Input = r.input()
+		report.Input = r.input(r.warnings)
 		return report, err
 	})
 }
@@ -82,7 +82,7 @@ func (r *run) fill(w *sim.Workload, report *CapacityReport) error {
 	}
 	belowLimit := limits.Pods - len(r.Pods())
 	for p, err := range r.NewReplicas(w) {
-		r.opts.progress("adding replicas", report.More, 0)
+		r.showProgress("adding replicas", report.More, 0)
 		if err == nil {
 			err = r.Place(p)
 		}

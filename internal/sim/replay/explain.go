@@ -109,7 +109,7 @@ func (r *run) explain(p *sim.Pod, verdicts []NodeVerdict) (out *Explanation, err
 	out.Preemptions = describePreemptions(slices.DeleteFunc(slices.Clone(r.Preemptions()), func(other sim.Preemption) bool {
 		return other.Victim != p && other.By != p
 	}))
-	out.Input = r.input()
+	out.Input = r.input(r.warnings)
 	return out, err
 }
 

@@ -86,7 +86,7 @@ func (r *run) export(results map[*sim.Pod]map[string]string) *Exported {
 	}
 	classes := priorityClassesFor(pods, r.snap.PriorityClasses)
 	out := &Exported{
-		Input: r.input(),
+		Input: r.input(r.warnings),
 		Pods:  items(pods), Nodes: items(r.Nodes()), PersistentVolumes: items(r.Factory.Volumes()),
 		PersistentVolumeClaims: items(sortedValues(claims)), StorageClasses: items(r.snap.StorageClasses),
 		PriorityClasses: items(classes), Namespaces: items(sortedValues(namespaces)),

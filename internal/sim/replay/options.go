@@ -31,7 +31,7 @@ type Options struct {
 	// Rollouts holds globs of workloads to update after placement.
 	Rollouts []string
 
-	// Progress, if set, is called often.
+	// Progress, if set, is called often, by one goroutine at a time.
 	Progress func(Progress)
 	// Notify, if set, is told at once what is worth knowing before a long run starts.
 	Notify func(message string)
@@ -69,10 +69,4 @@ type Scale struct {
 type Progress struct {
 	Step        string
 	Done, Total int
-}
-
-func (o *Options) progress(step string, done, total int) {
-	if o.Progress != nil {
-		o.Progress(Progress{Step: step, Done: done, Total: total})
-	}
 }

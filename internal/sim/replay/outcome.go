@@ -22,7 +22,7 @@ func (r *run) report() (RunReport, error) {
 	}
 	workloads := r.workloadsInPodOrder()
 	for i, workload := range workloads {
-		r.opts.progress(r.name+": checking spread", i, len(workloads))
+		r.showProgress(r.name+": checking spread", i, len(workloads))
 		w, err := r.describeWorkload(workload)
 		if err != nil {
 			return out, err

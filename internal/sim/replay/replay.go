@@ -21,11 +21,12 @@ import (
 func Run(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Report, error) {
 	s := &simulation{snap: snap, opts: opts}
 	report := &Report{TypeMeta: typeMeta("SimulationReport")}
+	describe := func(r *run) error {
+		report.Nodes = r.describeNodes()
+		return nil
+	}
 	var err error
-	report.Runs, err = eachRun(ctx, s, RunNames(), func(r *run) (RunReport, error) {
-		if report.Nodes == nil {
-			report.Nodes = r.describeNodes()
-		}
+	report.Runs, err = eachRun(ctx, s, RunNames(), describe, func(r *run) (RunReport, error) {
 		if err := r.play(); err != nil {
 			return RunReport{}, err
 		}
@@ -34,7 +35,7 @@ func Run(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	report.Input = s.input()
+	report.Input = s.input(&s.warnings)
 	return report, nil
 }
 
@@ -49,61 +50,20 @@ func RunNames() []string {
 
 // simulation is what the runs of one question share.
 type simulation struct {
-	snap     *cluster.Snapshot
-	opts     Options
+	snap *cluster.Snapshot
+	opts Options
+	// warnings holds those of the runs that have ended.
 	warnings message.Warnings
+	progress progress
 	// nodeCount and podCount describe the input with its workloads expanded and the what-ifs applied.
 	nodeCount, podCount int
 }
 
-func (s *simulation) input() Input {
+func (s *simulation) input(warnings *message.Warnings) Input {
 	return Input{
 		Nodes: s.nodeCount, Pods: s.podCount, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles,
-		Warnings: append(append([]string{}, s.snap.Warnings...), s.warnings.Lines()...),
+		Warnings: append(append([]string{}, s.snap.Warnings...), warnings.Lines()...),
 	}
-}
-
-// eachRun starts the runs that the options pick, or else the default ones, and returns their answers.
-func eachRun[T any](ctx context.Context, s *simulation, defaults []string, ask func(*run) (T, error)) ([]T, error) {
-	names, err := s.runNames(defaults)
-	if err != nil {
-		return nil, err
-	}
-	// The recorded run goes last, so that a what-if that names nothing is refused at once.
-	order := names
-	if names[0] == RunRecorded {
-		order = slices.Concat(names[1:], names[:1])
-	}
-	answers := make([]T, len(names))
-	for i, name := range order {
-		r, err := s.start(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			s.nodeCount, s.podCount = len(r.Nodes()), len(r.Pods())
-			r.warnOfInput()
-			r.announceIfLong(names)
-		}
-		answers[slices.Index(names, name)], err = ask(r)
-		r.Close()
-		if err != nil {
-			return nil, err
-		}
-	}
-	return answers, nil
-}
-
-// oneRun is eachRun for the one run that the options pick, or else role-scheduler's.
-func oneRun[T any](ctx context.Context, s *simulation, ask func(*run) (*T, error)) (*T, error) {
-	if len(s.opts.Runs) > 1 {
-		return nil, errors.New("--runs: this command is about one run, so name only one")
-	}
-	answers, err := eachRun(ctx, s, []string{RunRoleScheduler}, ask)
-	if err != nil {
-		return nil, err
-	}
-	return answers[0], nil
 }
 
 func (s *simulation) runNames(defaults []string) ([]string, error) {

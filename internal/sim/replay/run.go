@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -18,8 +19,10 @@ import (
 type run struct {
 	*sim.Cluster
 	*simulation
-	name   string
-	cycles []time.Duration
+	ctx      context.Context // It is the life of the run.
+	name     string
+	warnings *message.Warnings
+	cycles   []time.Duration
 	// unlimited names the nodes whose size is not known, added ones included.
 	unlimited sets.Set[string]
 	drained   sets.Set[string]
@@ -33,12 +36,12 @@ type run struct {
 // start builds a run's cluster, with the what-ifs applied and nothing placed yet. The caller closes it.
 func (s *simulation) start(ctx context.Context, name string) (*run, error) {
 	r := &run{
-		simulation: s, name: name, unlimited: s.snap.UnlimitedNodes.Clone(), drained: sets.New[string](),
+		simulation: s, ctx: ctx, name: name, warnings: &message.Warnings{}, unlimited: s.snap.UnlimitedNodes.Clone(), drained: sets.New[string](),
 		evicting: map[string][]corev1.Taint{},
 	}
 	config := sim.Config{
 		Profiles: engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile},
-		Render:   name == RunStockRendered, Warnings: &s.warnings,
+		Render:   name == RunStockRendered, Warnings: r.warnings,
 	}
 	// In the recorded run, pods are left to the scheduler that they name.
 	if name != RunRecorded {
@@ -118,7 +121,7 @@ func (r *run) play() error {
 	r.OnCycle = func(p *sim.Pod, took time.Duration) error {
 		r.cycles = append(r.cycles, took)
 		if total := len(waiting) + len(toDrain); len(r.cycles) <= total {
-			r.opts.progress(r.name+": placing pods", len(r.cycles), total)
+			r.showProgress(r.name+": placing pods", len(r.cycles), total)
 		}
 		if p.Node() == "" || r.onPlaced == nil {
 			return nil
@@ -138,11 +141,15 @@ func (r *run) play() error {
 	return r.Schedule(r.waiting())
 }
 
+func (r *run) rollsOut(w *sim.Workload) bool {
+	return w.Rolls() && slices.ContainsFunc(r.opts.Rollouts, func(pattern string) bool { return matches(w.WorkloadID, pattern) })
+}
+
 func (r *run) rollOut() error {
 	workloads := r.workloadsInPodOrder()
 	for i, w := range workloads {
-		r.opts.progress(r.name+": rolling out", i, len(workloads))
-		if !w.Rolls() || !slices.ContainsFunc(r.opts.Rollouts, func(pattern string) bool { return matches(w.WorkloadID, pattern) }) {
+		r.showProgress(r.name+": rolling out", i, len(workloads))
+		if !r.rollsOut(w) {
 			continue
 		}
 		complete, err := r.RollOut(w)

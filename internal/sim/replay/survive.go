@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // SurvivalReport tells what the loss of each domain of nodes would do.
@@ -52,25 +55,22 @@ type Outage struct {
 func Survive(ctx context.Context, snap *cluster.Snapshot, opts Options, by string) (*SurvivalReport, error) {
 	s := &simulation{snap: snap, opts: opts}
 	var domains map[string][]string
-	runs, err := eachRun(ctx, s, []string{RunRecorded, RunRoleScheduler}, func(r *run) (SurvivalRun, error) {
-		var err error
+	prepare := func(r *run) (err error) {
 		// All runs go by the domains of the first, in which the what-ifs have set their labels.
-		if domains == nil {
-			domains, err = r.domains(by)
-		}
+		domains, err = r.domains(by)
 		if err == nil {
-			err = r.play()
+			r.announceStockOutages()
 		}
-		if err != nil {
-			return SurvivalRun{}, err
-		}
-		outages, err := r.outages(domains)
+		return err
+	}
+	runs, err := eachRun(ctx, s, []string{RunRecorded, RunRoleScheduler}, prepare, func(r *run) (SurvivalRun, error) {
+		outages, err := r.allOutages(domains)
 		return SurvivalRun{Name: r.name, Outages: outages}, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &SurvivalReport{TypeMeta: typeMeta("SurvivalReport"), Input: s.input(), By: by, Runs: runs}, nil
+	return &SurvivalReport{TypeMeta: typeMeta("SurvivalReport"), Input: s.input(&s.warnings), By: by, Runs: runs}, nil
 }
 
 // domains returns the names of the nodes of each domain.
@@ -99,10 +99,63 @@ func (r *run) domains(by string) (map[string][]string, error) {
 	return nil, fmt.Errorf("--by: no node has the label %q%s", by, message.Hint(by, keys))
 }
 
-func (r *run) outages(domains map[string][]string) ([]Outage, error) {
+// announceStockOutages counts the pods that the stock scheduler would have to place again.
+func (r *run) announceStockOutages() {
+	picks := func(name string, byDefault bool) bool {
+		return slices.Contains(r.opts.Runs, name) || byDefault && len(r.opts.Runs) == 0
+	}
+	cycles := 0
+	for _, p := range r.Pods() {
+		if !p.Identity.NodeBound() {
+			cycles += oneIf(picks(RunRecorded, true) && p.RecordedNode != "" && p.Object.Spec.SchedulerName != v1alpha1.SchedulerName) +
+				oneIf(picks(RunRoleScheduler, true) && !r.covers(p)) + oneIf(picks(RunStock, false)) + oneIf(picks(RunStockRendered, false))
+		}
+	}
+	r.announceIfLong("the outages", cycles, "--all --runs role-scheduler uses only role-scheduler")
+}
+
+// minSplitOutages is the number of outages from which a second copy of the cluster is worth building.
+const minSplitOutages = 64
+
+// allOutages plays the run and its outages. Where no other run would use the second core for long,
+// a copy of the run takes half of the outages.
+func (r *run) allOutages(domains map[string][]string) ([]Outage, error) {
+	names := slices.Sorted(maps.Keys(domains))
+	if len(names) < minSplitOutages || r.name != RunRecorded && len(r.opts.Runs) != 1 {
+		return r.outages(domains, names)
+	}
+	var later []Outage
+	var twin *run
+	var group errgroup.Group
+	half := len(names) / 2
+	group.Go(func() (err error) {
+		silent := &simulation{snap: r.snap, opts: r.opts}
+		silent.opts.Progress = nil
+		twin, err = silent.start(r.ctx, r.name)
+		if err != nil {
+			return err
+		}
+		defer twin.Close()
+		later, err = twin.outages(domains, names[half:])
+		return err
+	})
+	earlier, err := r.outages(domains, names[:half])
+	if err := cmp.Or(group.Wait(), err); err != nil {
+		return nil, err
+	}
+	r.warnings.Merge(twin.warnings)
+	return append(earlier, later...), nil
+}
+
+func (r *run) outages(domains map[string][]string, names []string) ([]Outage, error) {
+	if err := r.play(); err != nil {
+		return nil, err
+	}
+	// What follows is no part of the run.
+	r.OnCycle = nil
 	outages := []Outage{}
-	for i, domain := range slices.Sorted(maps.Keys(domains)) {
-		r.opts.progress(r.name+": taking nodes away", i, len(domains))
+	for i, domain := range names {
+		r.showProgress(r.name+": taking nodes away", i, len(names))
 		nodes := slices.DeleteFunc(slices.Clone(domains[domain]), func(name string) bool { return r.Node(name) == nil })
 		if len(nodes) == 0 {
 			continue

@@ -1,10 +1,8 @@
 package replay
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -56,28 +54,6 @@ func (r *run) warnOfIdleRoles() {
 			r.warnings.Add("these roles match no node", role.String())
 		}
 	}
-}
-
-// Rough costs of one stock cycle on one thread, for each pod and node in the cluster.
-const (
-	stockCostPerPod  = 500 * time.Nanosecond
-	stockCostPerNode = 3 * time.Microsecond
-)
-
-// announceIfLong tells the user before the stock runs start, if they will take over a minute.
-func (r *run) announceIfLong(runs []string) {
-	stockRuns := oneIf(slices.Contains(runs, RunStock)) + oneIf(slices.Contains(runs, RunStockRendered))
-	cycles := stockRuns * (len(r.waiting()) + len(r.PodsOn(r.drained.UnsortedList()...)))
-	perCycle := time.Duration(r.podCount)*stockCostPerPod + time.Duration(r.nodeCount)*stockCostPerNode
-	estimate := time.Duration(cycles) * perCycle
-	if estimate < time.Minute || r.opts.Notify == nil {
-		return
-	}
-	length := fmt.Sprintf("%.0f minutes", estimate.Minutes()+1)
-	if estimate > 2*time.Hour {
-		length = fmt.Sprintf("%.0f hours", estimate.Hours())
-	}
-	r.opts.Notify(fmt.Sprintf("the stock runs need %d scheduling cycles, which may take about %s; --runs recorded,role-scheduler leaves them out", cycles, length))
 }
 
 // warnOfCrowding warns where a node preference packs replicas together while other nodes have none.

@@ -94,7 +94,7 @@ func (c *Candidate) addNodePreferences(r *Ranking) error {
 	if own := policy.OwnPreferences(c.Pod); len(own) > 0 {
 		terms, err := nodeaffinity.NewPreferredSchedulingTerms(own)
 		if err != nil {
-			return fmt.Errorf("parsing the pod'c preferred node affinity: %w", err)
+			return fmt.Errorf("parsing the pod's preferred node affinity: %w", err)
 		}
 		var total int64
 		for _, term := range own {
@@ -105,7 +105,7 @@ func (c *Candidate) addNodePreferences(r *Ranking) error {
 		})
 	}
 	if c.Role != nil && len(c.Role.Prefer) > 0 {
-		r.add(RuleNodePreference, "place in the role'c prefer list", func(slot int32) int64 {
+		r.add(RuleNodePreference, "place in the role's prefer list", func(slot int32) int64 {
 			return int64(c.Role.PreferenceRank(nodes[slot].node)) + 1
 		})
 	}

@@ -6,9 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // withTerms has Deployments of 10 replicas and no policy. Each has what add gives it.
@@ -70,6 +72,22 @@ func allUnlike(base func(seed int) *cluster.Snapshot) func(seed int) *cluster.Sn
 		snap.Workloads = nil
 		for i := range pods {
 			snap.Workloads = append(snap.Workloads, newWorkload(policy.KindJob, "batch", fmt.Sprint("single", i), 1, 100+i))
+		}
+		return snap
+	}
+}
+
+// withShares gives each role a floor in one zone and a ceiling in another.
+func withShares(base func(seed int) *cluster.Snapshot) func(seed int) *cluster.Snapshot {
+	zone := func(name string) *metav1.LabelSelector {
+		return &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelTopologyZone: name}}
+	}
+	return func(seed int) *cluster.Snapshot {
+		snap := base(seed)
+		for i := range snap.Policies[0].Spec.Roles {
+			snap.Policies[0].Spec.Roles[i].Shares = []v1alpha1.Share{
+				{Nodes: zone("zone-0"), AtLeast: new(intstr.FromInt32(4))}, {Nodes: zone("zone-1"), AtMost: new(intstr.FromString("20%"))},
+			}
 		}
 		return snap
 	}

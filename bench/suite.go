@@ -30,6 +30,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 	}
 	installations := func(int) *cluster.Snapshot { return multiplied(gitpod, scaled(200)) }
 	thinner := setup{name: "role-scheduler-15000-pods", side: ours.side, cluster: fleet(5000, 15_000, placed)}
+	shared := setup{name: "role-scheduler-two-shares", side: ours.side, cluster: withShares(fleet(5000, 15_000, placed))}
 	pair := []setup{ours, stock}
 	return []scenario{
 		{name: "random-with-room", clusters: scaled(1000), cluster: randomCluster(true), setups: allSetups, rollout: true, optimum: true},
@@ -40,6 +41,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 		{name: "gitpod-multiplied", clusters: 1, cluster: installations, setups: allSetups},
 		{name: "fleet-500", clusters: max(scaled(3), 1), cluster: fleet(500, 5000, placedAtScale), setups: allSetups},
 		{name: "fleet-5000", clusters: 1, cluster: fleet(5000, 150_000, placed), setups: append(slices.Clone(setupsAtScale), thinner), peakMemory: !short},
+		{name: "shares-5000", clusters: 1, cluster: thinner.cluster, setups: []setup{ours, shared}},
 		{name: "hard-spread", clusters: 1, cluster: withTerms(2000, 40_000, placed, addHardSpread), setups: pair},
 		{name: "anti-affinity", clusters: 1, cluster: withTerms(2000, 40_000, placed, addRequiredAntiAffinity), setups: pair},
 		{name: "job-in-role", clusters: 1, cluster: inRole(batch(2000, 40_000, scaled(3000))), setups: pair},

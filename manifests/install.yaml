@@ -313,6 +313,123 @@ spec:
                       description: PreferFirst ranks node preferences above the pod's
                         preferred pod affinity and anti-affinity.
                       type: boolean
+                    shares:
+                      description: |-
+                        Shares say how many of a workload's replicas belong on some of the role's nodes. An earlier
+                        one wins a conflict. They never make a pod wait.
+                      items:
+                        description: Share bounds the replicas on some nodes. It has
+                          either atLeast or atMost.
+                        properties:
+                          atLeast:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: AtLeast is a number of replicas, or a percentage,
+                              which is rounded up.
+                            maxLength: 4
+                            maximum: 2147483647
+                            minimum: 0
+                            pattern: ^(100|[1-9]?[0-9])%$
+                            x-kubernetes-int-or-string: true
+                          atMost:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: AtMost is a number of replicas, or a percentage,
+                              which is rounded down.
+                            maxLength: 4
+                            maximum: 2147483647
+                            minimum: 0
+                            pattern: ^(100|[1-9]?[0-9])%$
+                            x-kubernetes-int-or-string: true
+                          nodes:
+                            description: Nodes selects the share's nodes.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      allOf:
+                                      - pattern: ^([^/]{0,253}/)?[^/]*$
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 8192
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - fieldPath: .values
+                                    message: In and NotIn need values; Exists and
+                                      DoesNotExist take none
+                                    rule: (self.operator == 'In' || self.operator
+                                      == 'NotIn') == (has(self.values) && size(self.values)
+                                      > 0)
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-validations:
+                                - message: every key must be a valid label key
+                                  rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        required:
+                        - nodes
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .atLeast
+                          message: a share has either atLeast or atMost; for both,
+                            write two shares
+                          rule: has(self.atLeast) || has(self.atMost)
+                        - fieldPath: .atMost
+                          message: a share has either atLeast or atMost; for both,
+                            write two shares
+                          rule: '!has(self.atLeast) || !has(self.atMost)'
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
                     spreadOver:
                       default:
                       - kubernetes.io/hostname
@@ -332,6 +449,15 @@ spec:
                       x-kubernetes-validations:
                       - message: must not repeat a key
                         rule: self.all(a, self.exists_one(b, a == b))
+                    spreadScope:
+                      description: |-
+                        SpreadScope widens what counts as a workload's replicas. Workload also spreads the pods of a Job.
+                        Role counts all the role's pods in a namespace as one workload, for spread and for shares.
+                      enum:
+                      - ""
+                      - Workload
+                      - Role
+                      type: string
                     tolerations:
                       description: Tolerations count as the pod's own.
                       items:

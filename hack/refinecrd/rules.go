@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 )
@@ -27,7 +28,22 @@ var role = all(
 	property("tolerations", list(limits.Tolerations, toleration)),
 	property("spreadOver", list(limits.SpreadKeys, labelKey)),
 	property("prefer", list(limits.Selectors, selector)),
+	property("shares", list(limits.Shares, share)),
 )
+
+var share = all(
+	property("nodes", selector),
+	property("atLeast", amount),
+	property("atMost", amount),
+	rule(".atLeast", "has(self.atLeast) || has(self.atMost)", limits.OneBoundRule),
+	rule(".atMost", "!has(self.atLeast) || !has(self.atMost)", limits.OneBoundRule),
+)
+
+// amount is a number or a text. Each keyword applies to only one of the two.
+func amount(s *schema) {
+	s.Minimum, s.Maximum = new(0.0), new(float64(math.MaxInt32))
+	text(len("100%"), limits.PercentagePattern)(s)
+}
 
 var selector = all(
 	property("matchLabels",

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/table"
@@ -104,6 +105,9 @@ func selectedNodeLabels(s *cluster.Snapshot) sets.Set[string] {
 	for _, p := range s.Policies {
 		for _, role := range p.Spec.Roles {
 			addSelectorKeys(keys, slices.Concat(role.NodeSelectors, role.Prefer))
+			for _, share := range role.Shares {
+				addSelectorKeys(keys, []metav1.LabelSelector{ptr.Deref(share.Nodes, metav1.LabelSelector{})})
+			}
 			for _, key := range role.SpreadOver {
 				// Every role spreads over zones by default, also in a cluster that has none.
 				if key != corev1.LabelTopologyZone {

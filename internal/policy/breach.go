@@ -82,6 +82,10 @@ func (r *Role) Enforced(annotations map[string]string, spec *corev1.PodSpec) boo
 // EnforcedOn is Enforced for a pod. The DaemonSet controller replaces its pods' node affinity, so
 // those are judged by their template, or, where that is nil, by their annotation too.
 func (r *Role) EnforcedOn(pod *corev1.Pod, kind string, template *corev1.PodTemplateSpec) bool {
+	if len(r.SharesFor(Workload{Kind: kind})) > 0 {
+		// No pod spec can state a share.
+		return pod.Spec.SchedulerName == v1alpha1.SchedulerName
+	}
 	if kind == KindDaemonSet && template != nil {
 		return r.Enforced(template.Annotations, &template.Spec)
 	}

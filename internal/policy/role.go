@@ -33,6 +33,8 @@ type Role struct {
 	nodeRules []string
 	// tolerations is Tolerations as pods get them.
 	tolerations []corev1.Toleration
+	shares      []*Share
+	set         *Set
 }
 
 func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
@@ -50,6 +52,14 @@ func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
 	if err != nil {
 		return nil, fmt.Errorf("role %s: prefer: %w", spec.Name, err)
 	}
+	for _, share := range spec.Shares {
+		nodes, err := metav1.LabelSelectorAsSelector(share.Nodes)
+		if err != nil {
+			return nil, fmt.Errorf("role %s: shares: %w", spec.Name, err)
+		}
+		role.shares = append(role.shares, &Share{Share: share, nodes: nodes})
+	}
+
 	// An empty label selector matches every node, but an empty node term matches none.
 	if !slices.ContainsFunc(role.nodes, labels.Selector.Empty) {
 		for _, selector := range spec.NodeSelectors {
@@ -99,6 +109,9 @@ func nodeTerm(selector metav1.LabelSelector) corev1.NodeSelectorTerm {
 
 // String returns the role as policy/name.
 func (r *Role) String() string { return r.Policy + "/" + r.Name }
+
+// Policies returns the set that the role is in.
+func (r *Role) Policies() *Set { return r.set }
 
 // Selects reports whether the role's workloads and podSelector take a pod that has no role label.
 func (r *Role) Selects(podLabels map[string]string, workload Workload) bool {

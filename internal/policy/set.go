@@ -62,6 +62,7 @@ func Compile(sources []Source) *Set {
 
 	seen := map[string]bool{}
 	for _, role := range set.Roles() {
+		role.set = set
 		if role.Dedicated && len(role.NodeSelectors) > 0 && !seen[role.NodesKey] {
 			seen[role.NodesKey] = true
 			set.dedicated = append(set.dedicated, role)

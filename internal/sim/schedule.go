@@ -167,7 +167,7 @@ func (c *Cluster) IsEven(w *Workload) (bool, error) {
 	asked, replicas := sets.New[seat](), w.Pods()
 	for _, p := range replicas {
 		at := seat{p.Node(), p.Identity.Revision}
-		canSpread := len(replicas) > 1 && p.Identity.Replicated() || hasPodTerms(p.Object)
+		canSpread := (len(replicas) > 1 || p.Role.PoolsReplicas()) && p.Role.Spreads(p.Identity) || hasPodTerms(p.Object)
 		if at.node == "" || !canSpread || !p.Movable() || !c.KnowsLabels(at.node) || asked.Has(at) {
 			continue
 		}

@@ -51,6 +51,8 @@ type (
 	Pod = replay.Pod
 	// Workload tells how a workload's placed pods are spread.
 	Workload = replay.Workload
+	// Share tells how a workload stands with one share of its role.
+	Share = replay.Share
 
 	// Explanation tells why a pod is where it is.
 	Explanation = replay.Explanation

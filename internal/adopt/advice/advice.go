@@ -47,6 +47,7 @@ func Warnings(snap *cluster.Snapshot) []string {
 		held := slices.DeleteFunc(slices.Clone(a.items), func(item *cluster.Item) bool { return !p.Holds(item.Namespace) })
 		for _, role := range p.Roles {
 			a.checkNodes(role)
+			a.checkShares(role, held)
 			a.checkNames(role, held)
 			a.checkShadows(p, role, held)
 		}
@@ -87,6 +88,44 @@ func (a *adviser) checkNodes(role *policy.Role) {
 			a.notes.Add(fmt.Sprintf("role %s: does not tolerate the taint %s%s of its nodes", role, taint.ToString(), hint), node.Name)
 		}
 	}
+}
+
+func (a *adviser) checkShares(role *policy.Role, held []*cluster.Item) {
+	if len(role.Shares) == 0 || len(a.unlabelled) > 0 || !slices.ContainsFunc(a.nodes, role.HasNode) {
+		return
+	}
+	for _, share := range role.AllShares() {
+		if !slices.ContainsFunc(a.nodes, func(node *corev1.Node) bool { return role.HasNode(node) && share.HasNode(node) }) {
+			a.warn(role, "the share of %s matches no node of the role, which is fine if the pool is scaled to zero", share)
+			return
+		}
+	}
+	tally := policy.NewShareTally(a.nodes)
+	for _, item := range held {
+		replicas := len(item.Pods)
+		if item.Source != nil {
+			replicas = int(item.Source.Replicas)
+		}
+		own, _ := item.RoleOf(a.policies, item.Specimens()[0])
+		if own == role && !role.PoolsReplicas() && len(role.SharesFor(item.Workload)) > 0 && !tally.CanHold(role, replicas) {
+			a.notes.Add(fmt.Sprintf("role %s: its shares cannot all hold, and the earlier one wins, at the size of these workloads", role), item.String())
+		}
+	}
+}
+
+// LostWithoutScheduler warns of what only role-scheduler can do for the roles, for --keep-scheduler.
+func LostWithoutScheduler(policies *policy.Set) []string {
+	var lost message.Warnings
+	for _, role := range policies.Roles() {
+		if len(role.Shares) > 0 {
+			lost.Add("no pod spec can state a share, so with --keep-scheduler these roles' shares do nothing for pods that do not name role-scheduler, "+
+				"while their preferences still apply", role.String())
+		}
+		if role.SpreadScope != "" {
+			lost.Add("no pod spec can state a spreadScope, so with --keep-scheduler these roles' scope does nothing for pods that do not name role-scheduler", role.String())
+		}
+	}
+	return lost.Lines()
 }
 
 // labelHint suggests the label that a role with no nodes may have meant.

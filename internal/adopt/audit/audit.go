@@ -26,12 +26,13 @@ const (
 	UntaintedNode = "untainted-node"
 	Misplaced     = "misplaced"
 	Intruder      = "intruder"
+	OffShare      = "off-share"
 	// Dependent is no fault.
 	Dependent = "dependent"
 )
 
 // types is the order in which to apply the fixes. A pod that is deleted too early returns to its node.
-var types = []string{UnknownRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder}
+var types = []string{UnknownRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder, OffShare}
 
 const askForNodes = "add the output of kubectl get nodes -o yaml"
 
@@ -89,7 +90,10 @@ func Run(snap *cluster.Snapshot) *Report {
 		a.nodes[node.Name] = node
 		a.checkNode(node)
 	}
-	for _, item := range cluster.Inventory(snap) {
+	items := cluster.Inventory(snap)
+	tally := a.shareTally(items)
+	for _, item := range items {
+		a.checkShares(tally, item)
 		if item.Source == nil || !item.Source.Finished || len(item.Pods) > 0 {
 			a.checkWorkload(item)
 		}
@@ -151,6 +155,8 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 		if role != nil && !a.snap.TablePods.Has(pod.UID) && !role.EnforcedOn(pod, item.Kind, item.Source.PodTemplate()) {
 			if a.snap.Admission && len(item.Pods) == 0 && item.Kind != policy.KindDaemonSet {
 				a.leftToAdmission = append(a.leftToAdmission, item.String())
+			} else if len(role.SharesFor(item.Workload)) > 0 {
+				once(Unenforced, "does not name role-scheduler, which alone heeds its role's shares", fix.enforce)
 			} else {
 				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
 			}

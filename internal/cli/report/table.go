@@ -32,6 +32,7 @@ func Faults() []Count {
 		{Key: "intruders", Of: func(s replay.Summary) int { return s.Intruders }},
 		{Key: "uneven", Of: func(s replay.Summary) int { return s.Uneven }},
 		{Key: "unenforced", Of: func(s replay.Summary) int { return s.Unenforced }},
+		{Key: "offShare", Of: func(s replay.Summary) int { return s.OffShare }, Rare: true},
 		{Key: "preempted", Of: func(s replay.Summary) int { return s.Preempted }, Rare: true},
 		{Key: "blocked", Of: func(s replay.Summary) int { return s.Blocked }, Rare: true},
 		{Key: "unchecked", Of: func(s replay.Summary) int { return s.Unchecked }, Rare: true},
@@ -47,6 +48,7 @@ func Table(w io.Writer, report *replay.Report) error {
 	for i := range report.Runs {
 		writeFaults(&page, &report.Runs[i], &report.Runs[i] == last)
 	}
+	writeShares(&page, last)
 	writeBudgets(&page, last)
 	writeBlocked(&page, last)
 	writeMoves(&page, report.Run(replay.RunRecorded), last)
@@ -147,6 +149,7 @@ func writeFaults(page *message.Page, run *replay.RunReport, isLast bool) {
 	section(page, title(len(misplaced), "misplaced, on a node without their role"), []string{"POD", "ROLE", "NODE"}, misplaced)
 	section(page, title(len(intruders), "intruding on a dedicated node"), []string{"POD", "ROLE", "NODE"}, intruders)
 	section(page, title(len(uneven), "uneven"), []string{"WORKLOAD", "PER NODE", "PER ZONE"}, uneven)
+	section(page, title(run.Summary.OffShare, "off their share"), shareHeader, shareRows(run, true))
 	section(page, title(len(run.Preemptions), "preempted"), preemptionHeader, preemptionRows(run.Preemptions))
 	// It follows from how the pods are written, so it would read the same for each run.
 	if isLast && len(unenforced) > 0 {

@@ -8,6 +8,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/admission"
+	"github.com/role-scheduler/role-scheduler/internal/adopt/advice"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -27,6 +29,9 @@ func admissionCommand() *cobra.Command {
 			objects, err := admission.Objects(policy.NewSet(policies...), opts)
 			if err != nil {
 				return err
+			}
+			if opts.KeepScheduler {
+				message.Warn(cmd.ErrOrStderr(), advice.LostWithoutScheduler(policy.NewSet(policies...))...)
 			}
 			text, err := manifests(objects)
 			if err == nil {

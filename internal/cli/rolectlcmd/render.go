@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/role-scheduler/role-scheduler/internal/adopt/advice"
 	"github.com/role-scheduler/role-scheduler/internal/adopt/render"
 	"github.com/role-scheduler/role-scheduler/internal/cli/inputflags"
 	"github.com/role-scheduler/role-scheduler/internal/input/files"
@@ -100,6 +101,9 @@ func (f renderFlags) render(cmd *cobra.Command, manifests string, function *rend
 		return fmt.Errorf("standard input: %w", err)
 	}
 	message.Warn(cmd.ErrOrStderr(), result.Warnings...)
+	if f.keepScheduler || function.KeepScheduler {
+		message.Warn(cmd.ErrOrStderr(), advice.LostWithoutScheduler(policy.NewSet(policies...))...)
+	}
 	_, err = io.WriteString(cmd.OutOrStdout(), result.Text)
 	return err
 }

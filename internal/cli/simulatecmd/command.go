@@ -53,6 +53,10 @@ Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if i := slices.Index(failOn, "off-share"); i >= 0 {
+				// So the other commands spell it.
+				failOn[i] = "offShare"
+			}
 			if err := exit.OneOf("--fail-on", faultKeys(), failOn...); err != nil {
 				return err
 			}

@@ -31,7 +31,11 @@ var synonyms = map[reflect.Type]map[string]string{
 		"nodes": "nodeSelectors", "nodeLabels": "nodeSelectors", "nodeAffinity": "nodeSelectors",
 		"nodeSelectorTerms": "nodeSelectors", "affinity": "nodeSelectors",
 		"taints": "tolerations", "exclusive": "dedicated", "preferred": "prefer", "preference": "prefer",
-		"spread": "spreadOver", "topologyKey": "spreadOver", "topologySpreadConstraints": "spreadOver",
+		"scope": "spreadScope", "split": "shares", "spread": "spreadOver", "topologyKey": "spreadOver", "topologySpreadConstraints": "spreadOver",
+	},
+	reflect.TypeFor[v1alpha1.Share](): {
+		"min": "atLeast", "minimum": "atLeast", "minReplicas": "atLeast", "max": "atMost", "maximum": "atMost", "maxReplicas": "atMost",
+		"nodeSelector": "nodes", "nodeSelectors": "nodes", "selector": "nodes",
 	},
 	reflect.TypeFor[corev1.Toleration]():               {"name": "key", "taint": "key", "op": "operator", "seconds": "tolerationSeconds"},
 	reflect.TypeFor[metav1.LabelSelectorRequirement](): {"name": "key", "label": "key", "op": "operator"},

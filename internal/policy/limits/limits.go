@@ -9,6 +9,7 @@ const (
 	Workloads   = 4096
 	Tolerations = 128
 	SpreadKeys  = 10
+	Shares      = 8
 	// Selectors bounds nodeSelectors and prefer.
 	Selectors = 32
 	// Requirements bounds a selector's matchLabels and its matchExpressions.
@@ -23,6 +24,13 @@ const (
 	WorkloadLength   = 253
 	// WorkloadPattern allows a final dash, as a generateName has one.
 	WorkloadPattern = `^[a-z0-9*][-a-z0-9.*]*$`
+)
+
+// The form of a share.
+const (
+	PercentagePattern = `^(100|[1-9]?[0-9])%$`
+	AmountRule        = "must be a whole number of 0 or more, or a whole percentage from 0% to 100%"
+	OneBoundRule      = "a share has either atLeast or atMost; for both, write two shares"
 )
 
 // ReservedTaintPrefix starts the taints with which Kubernetes marks a node as unfit for pods.

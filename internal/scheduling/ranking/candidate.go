@@ -28,6 +28,9 @@ type Candidate struct {
 	namespaceLabels labels.Set
 	// maybeSelecting holds the groups that may have a term that selects the pod.
 	maybeSelecting groupSet
+	// replicaMembers is what replicas returns, once foundReplicas is set.
+	replicaMembers [][]member
+	foundReplicas  bool
 }
 
 // Candidate prepares a pod of the given role for one cycle.

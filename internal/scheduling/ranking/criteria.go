@@ -8,7 +8,6 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
-	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // Criterion is one step of the ranking. The node with the lower cost wins.
@@ -25,6 +24,7 @@ type Criterion struct {
 func (c *Candidate) Ranking() (*Ranking, error) {
 	r := &Ranking{candidate: c}
 	c.addSoftTaints(r)
+	c.addShares(r)
 	preferFirst := c.Role != nil && c.Role.PreferFirst
 	if !preferFirst {
 		c.addPodAffinity(r)
@@ -82,7 +82,7 @@ func (c *Candidate) addPodAffinity(r *Ranking) {
 		}
 		for g := range c.selectedBy(term) {
 			if c.counts(g) {
-				sums.add(c.index, term.TopologyKey, g, -int64(weight), counts)
+				sums.add(c.index, term.TopologyKey, g.members, -int64(weight), counts)
 			}
 		}
 	}
@@ -126,28 +126,12 @@ func (c *Candidate) addSoftConstraints(r *Ranking) error {
 		counted := c.countedNodes(constraint, nil)
 		for g := range c.spreadGroups(selector) {
 			if c.counts(g) {
-				sums.add(c.index, constraint.TopologyKey, g, 1, func(entry *nodeEntry) bool { return counted.has[entry.slot] })
+				sums.add(c.index, constraint.TopologyKey, g.members, 1, func(entry *nodeEntry) bool { return counted.has[entry.slot] })
 			}
 		}
 		r.addSums(RuleSpread, "pods that match the spread constraint", constraint.TopologyKey, sums)
 	}
 	return nil
-}
-
-func (c *Candidate) addReplicas(r *Ranking) {
-	keys := v1alpha1.DefaultSpreadOver()
-	if c.Role != nil {
-		keys = c.Role.SpreadOver
-	}
-	for _, key := range keys {
-		var sums domainSums
-		for g := range c.index.groups.byWorkload[c.workloadKey()] {
-			if c.counts(g) {
-				sums.add(c.index, key, g, 1, nil)
-			}
-		}
-		r.addSums(RuleSpread, "replicas", key, sums)
-	}
 }
 
 func (c *Candidate) addOtherRevisions(r *Ranking) {
@@ -186,7 +170,7 @@ func (c *Candidate) otherPodsAffinity() domainSums {
 		}
 		for term, weight := range scoringTerms(g.sample) {
 			if term.Matches(c.Pod, c.namespaceLabels) {
-				sums.add(c.index, term.TopologyKey, g, int64(weight), c.index.labelledWith(term.TopologyKey))
+				sums.add(c.index, term.TopologyKey, g.members, int64(weight), c.index.labelledWith(term.TopologyKey))
 			}
 		}
 	}

@@ -23,6 +23,9 @@ type group struct {
 	members []member
 	// termKeys are the keys under which the group's terms are stored in byTerm.
 	termKeys []labelKey
+	// role is that of the group's pods under policies, which is nil until it is asked for.
+	role     *policy.Role
+	policies *policy.Set
 }
 
 type identity struct {
@@ -82,7 +85,7 @@ func newGroupIndex() groupIndex {
 
 func (gi *groupIndex) identityOf(pod *corev1.Pod) identity {
 	id := identity{workload: workloadKey{namespace: pod.Namespace}, terminating: pod.DeletionTimestamp != nil}
-	if workload := policy.WorkloadOf(pod); workload.Replicated() {
+	if workload := policy.WorkloadOf(pod); workload.Kind != policy.KindPod && !workload.NodeBound() {
 		id.workload.kind, id.workload.name, id.revision = workload.Kind, workload.Name, workload.Revision
 	}
 	for key, value := range pod.Labels {

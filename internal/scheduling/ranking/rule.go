@@ -6,6 +6,7 @@ type Rule int
 // The rules, in their default order. RuleStockScores is left to the framework's score plugins.
 const (
 	RuleSoftTaints Rule = iota + 1
+	RuleShares
 	RulePodAffinity
 	RuleNodePreference
 	RuleSpread
@@ -18,6 +19,7 @@ var rules = map[Rule]struct {
 	line int
 }{
 	RuleSoftTaints:     {"soft-taints", 1},
+	RuleShares:         {"shares", 3},
 	RulePodAffinity:    {"pod-affinity", 2},
 	RuleNodePreference: {"node-preference", 3},
 	RuleSpread:         {"spread", 4},

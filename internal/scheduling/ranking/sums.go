@@ -10,11 +10,11 @@ type topologySums struct {
 // domainSums sums weights over any number of topologies. A node's total is that of its domains.
 type domainSums []topologySums
 
-// add adds weight for each pod of the group to the domain of the pod's node. If counts is not nil,
+// add adds weight for each pod of the members to the domain of the pod's node. If counts is not nil,
 // it skips the nodes for which counts is false.
-func (ts *domainSums) add(x *Index, key string, g *group, weight int64, counts func(*nodeEntry) bool) {
+func (ts *domainSums) add(x *Index, key string, members []member, weight int64, counts func(*nodeEntry) bool) {
 	t := ts.forKey(x, key)
-	for _, m := range g.members {
+	for _, m := range members {
 		if counts == nil || counts(m.node) {
 			t.sums[t.topology.domainOf[m.node.slot]] += weight * m.pods
 		}

@@ -61,6 +61,12 @@ func (p *Probe) Filter(node fwk.NodeInfo) *fwk.Status {
 	return p.profile.RunFilterPlugins(p.engine.ctx, p.state, p.pod, node)
 }
 
+// Node returns the node of that name, or nil.
+func (p *Probe) Node(name string) fwk.NodeInfo {
+	node, _ := p.engine.snapshot.Get(name)
+	return node
+}
+
 // Passed returns the filters that ran and passed before Filter gave this status.
 func (p *Probe) Passed(status *fwk.Status) []string {
 	if p.Refusal != nil {
@@ -113,10 +119,6 @@ func (p *Probe) SpreadsAwayFrom(nodeName string) (bool, error) {
 	if err != nil || !order.Spreads() {
 		return false, err
 	}
-	home, err := p.engine.snapshot.Get(nodeName)
-	if err != nil {
-		return false, err
-	}
-	rule, better := order.Improves(home, ranking.OneByOne(func(node fwk.NodeInfo) bool { return p.Filter(node).IsSuccess() }))
+	rule, better := order.Improves(p.Node(nodeName), ranking.OneByOne(func(node fwk.NodeInfo) bool { return p.Filter(node).IsSuccess() }))
 	return better && rule.Spreads(), nil
 }

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
 
@@ -20,16 +22,35 @@ func (r *run) report() (RunReport, error) {
 		out.Pods = append(out.Pods, pod)
 		out.Summary.add(pod)
 	}
-	workloads := r.workloadsInPodOrder()
+	type pool struct {
+		role      *policy.Role
+		namespace string
+	}
+	zones, countedPools := sets.New[string](), sets.New[pool]()
+	for _, node := range r.Nodes() {
+		zones.Insert(node.Labels[corev1.LabelTopologyZone])
+	}
+	workloads, tally := r.workloadsInPodOrder(), r.ShareTally(r.Pods())
 	for i, workload := range workloads {
 		r.showProgress(r.name+": checking spread", i, len(workloads))
 		w, err := r.describeWorkload(workload)
 		if err != nil {
 			return out, err
 		}
+		pods := workload.Pods()
+		r.describeShares(tally, pods[0], &w)
+		if err := r.warnOfZones(pods, w, len(zones)); err != nil {
+			return out, err
+		}
+		if key := (pool{pods[0].Role, w.Namespace}); w.OffShare && !countedPools.Has(key) {
+			out.Summary.OffShare++
+			if key.role.PoolsReplicas() {
+				countedPools.Insert(key)
+			}
+		}
 		out.Workloads = append(out.Workloads, w)
 		out.Summary.Uneven += oneIf(!w.Even)
-		r.warnOfCrowding(workload.Pods()[0], w)
+		r.warnOfCrowding(pods[0], w)
 	}
 	out.BlockingBudgets, out.Preemptions = r.blockingBudgets, describePreemptions(r.Preemptions())
 	out.Summary.Preempted = len(out.Preemptions)

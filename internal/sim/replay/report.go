@@ -86,7 +86,7 @@ type Budget struct {
 	ForGood bool `json:"forGood"`
 }
 
-// Summary counts pods, except for Uneven, which counts workloads.
+// Summary counts pods, except for Uneven and OffShare, which count workloads.
 type Summary struct {
 	Placed     int `json:"placed"`
 	Pending    int `json:"pending"`
@@ -94,6 +94,8 @@ type Summary struct {
 	Intruders  int `json:"intruders"`
 	Uneven     int `json:"uneven"`
 	Unenforced int `json:"unenforced"`
+	// OffShare counts once the workloads that a role pools into one.
+	OffShare int `json:"offShare"`
 	// Preempted counts the pods that gave way to others.
 	Preempted int `json:"preempted"`
 	// Blocked counts the pods that a drain can never evict.
@@ -150,6 +152,20 @@ type Workload struct {
 	Even bool `json:"even"`
 	// NotCreated counts the pods that an ordered StatefulSet holds back behind one that is not ready.
 	NotCreated int `json:"notCreated,omitempty"`
+	// Shares holds the shares of the workload's role, where they serve it.
+	Shares []Share `json:"shares,omitempty"`
+	// OffShare is set where moving one replica within the role would bring it closer to them, room aside.
+	OffShare bool `json:"offShare,omitempty"`
+}
+
+// Share tells how a workload stands with one share.
+type Share struct {
+	// Share is the share in words.
+	Share string `json:"share"`
+	// Have counts the replicas on its nodes, and Want is the least or the most that it asks for.
+	Have  int  `json:"have"`
+	Want  int  `json:"want"`
+	Holds bool `json:"holds"`
 }
 
 // Run returns the report's run of that name, or nil.

@@ -53,6 +53,13 @@ func (r *run) warnOfIdleRoles() {
 		if !slices.ContainsFunc(r.Nodes(), func(node *corev1.Node) bool { return role.HasNode(node) || !r.KnowsLabels(node.Name) }) {
 			r.warnings.Add("these roles match no node", role.String())
 		}
+		for _, share := range role.AllShares() {
+			if !slices.ContainsFunc(r.Nodes(), func(node *corev1.Node) bool {
+				return role.HasNode(node) && share.HasNode(node) || !r.KnowsLabels(node.Name)
+			}) {
+				r.warnings.Add("these shares match no node of their role", role.String()+": "+share.String())
+			}
+		}
 	}
 }
 

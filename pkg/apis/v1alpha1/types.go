@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // RolePolicy says which workloads of some namespaces belong on which nodes.
@@ -58,7 +59,38 @@ type Role struct {
 	Prefer []metav1.LabelSelector `json:"prefer,omitempty"`
 	// PreferFirst ranks node preferences above the pod's preferred pod affinity and anti-affinity.
 	PreferFirst bool `json:"preferFirst,omitempty"`
+
+	// Shares say how many of a workload's replicas belong on some of the role's nodes. An earlier
+	// one wins a conflict. They never make a pod wait.
+	// +listType=atomic
+	Shares []Share `json:"shares,omitempty"`
+
+	// SpreadScope widens what counts as a workload's replicas. Workload also spreads the pods of a Job.
+	// Role counts all the role's pods in a namespace as one workload, for spread and for shares.
+	SpreadScope SpreadScope `json:"spreadScope,omitempty"`
 }
+
+// Share bounds the replicas on some nodes. It has either atLeast or atMost.
+type Share struct {
+	// Nodes selects the share's nodes.
+	Nodes *metav1.LabelSelector `json:"nodes"`
+
+	// AtLeast is a number of replicas, or a percentage, which is rounded up.
+	AtLeast *intstr.IntOrString `json:"atLeast,omitempty"`
+
+	// AtMost is a number of replicas, or a percentage, which is rounded down.
+	AtMost *intstr.IntOrString `json:"atMost,omitempty"`
+}
+
+// SpreadScope says which pods are replicas of each other.
+// +kubebuilder:validation:Enum="";Workload;Role
+type SpreadScope string
+
+// The scopes. With none, the replicas are the pods of one controller, and a Job's are not spread.
+const (
+	SpreadScopeWorkload SpreadScope = "Workload"
+	SpreadScopeRole     SpreadScope = "Role"
+)
 
 // RolePolicyList is a list of RolePolicy.
 //

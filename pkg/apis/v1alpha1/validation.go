@@ -74,6 +74,9 @@ func (r *Role) validate(path *field.Path) field.ErrorList {
 	if r.Dedicated && len(r.NodeSelectors) == 0 {
 		errs = append(errs, field.Required(path.Child("nodeSelectors"), "a dedicated role needs nodeSelectors"))
 	}
+	if r.SpreadScope != "" {
+		errs = append(errs, validateOneOf(r.SpreadScope, path.Child("spreadScope"), SpreadScopeWorkload, SpreadScopeRole)...)
+	}
 	keys := sets.New[string]()
 	return slices.Concat(errs,
 		validateEach(r.NodeSelectors, limits.Selectors, path.Child("nodeSelectors"), validateSelector),
@@ -82,6 +85,7 @@ func (r *Role) validate(path *field.Path) field.ErrorList {
 			return append(validateLabelKey(key, path), validateUnique(key, keys, path)...)
 		}),
 		validateEach(r.Prefer, limits.Selectors, path.Child("prefer"), validateSelector),
+		validateEach(r.Shares, limits.Shares, path.Child("shares"), validateShare),
 	)
 }
 

@@ -16,6 +16,9 @@ import (
 // outcomePlaced takes the place of a cause in the series that counts bound pods.
 const outcomePlaced cause = ""
 
+// outcomeMissedShare does so for the bound pods that had to go against a share.
+const outcomeMissedShare cause = "missed_share"
+
 // maxLabelledRoles bounds the metrics' series. Later roles are counted together.
 const maxLabelledRoles = 1000
 
@@ -59,6 +62,9 @@ func (c *counts) setPolicies(policies *policy.Set) {
 	for _, role := range labelledRoles(policies) {
 		c.labelled.Insert(labelsOf(role))
 		c.values[series{labelsOf(role), outcomePlaced}] = 0
+		if len(role.Shares) > 0 {
+			c.values[series{labelsOf(role), outcomeMissedShare}] = 0
+		}
 	}
 	for key, value := range earlier {
 		if c.labelled.Has(key.roleLabels) || key.roleLabels == otherRoles {
@@ -107,8 +113,11 @@ func (c *counts) addRefusal(role *policy.Role, nodes []fwk.NodeInfo, statuses fw
 }
 
 // PostBind counts the pod as placed.
-func (p *roleFit) PostBind(_ context.Context, state fwk.CycleState, _ *corev1.Pod, _ string) {
+func (p *roleFit) PostBind(_ context.Context, state fwk.CycleState, _ *corev1.Pod, nodeName string) {
 	if c, missing := cycleOf(state); missing == nil {
 		p.counts.add(c.Role, outcomePlaced)
+		if p.missedShare(c, nodeName) {
+			p.counts.add(c.Role, outcomeMissedShare)
+		}
 	}
 }

@@ -16,6 +16,8 @@ type cycle struct {
 	stock    *stockPlugins
 	policies *policy.Set
 	ranking  func() (*ranking.Ranking, error)
+	// sharePulls is what each share of the role asks of the pod.
+	sharePulls []policy.Pull
 	// staleRule is a node rule from an earlier render that the role no longer has.
 	staleRule string
 	// filters are the stock plugins that did not skip this pod.
@@ -37,7 +39,7 @@ func (c *cycle) Ranking() (*ranking.Ranking, error) { return c.ranking() }
 // It serves the pods that spreadOver does not.
 func (c *cycle) defaultSpread() labels.Selector {
 	turnedOff := c.Role != nil && len(c.Role.SpreadOver) == 0
-	if turnedOff || c.Workload.Replicated() || len(c.Pod.Spec.TopologySpreadConstraints) > 0 {
+	if turnedOff || c.Role.Spreads(c.Workload) || len(c.Pod.Spec.TopologySpreadConstraints) > 0 {
 		return nil
 	}
 	if selector := c.stock.defaultSelector(c.Pod); !selector.Empty() {

@@ -41,7 +41,7 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	}
 	c := &cycle{
 		Candidate: candidate, stock: p.stock, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
-		staleRule: policy.StaleNodeRule(pod.Annotations, role), stockState: framework.NewCycleState(),
+		staleRule: policy.StaleNodeRule(pod.Annotations, role), stockState: framework.NewCycleState(), sharePulls: candidate.SharePulls(),
 	}
 	state.Write(ranking.StateKey, c)
 	return p.preFilterStock(ctx, c, nodes)

@@ -19,6 +19,7 @@ func describe(name, help string, labelNames ...string) *metrics.Desc {
 var (
 	placedDesc  = describe("pods_placed_total", "Pods bound, by role.", "policy", "role")
 	refusedDesc = describe("pods_refused_total", "Scheduling attempts that found no node, once for each reason that ruled out a node of the role.", "policy", "role", "reason")
+	missedDesc  = describe("shares_missed_total", "Pods bound on a node that goes against a share of their role, as no better node had room.", "policy", "role")
 	nodesDesc   = describe("matching_nodes", "Nodes that have the role.", "policy", "role")
 	errorsDesc  = describe("policy_errors", "RolePolicies that are invalid, and so hold back the pods of their namespaces.")
 	indexDesc   = describe("index_entries", "Size of the ranking's index at the last scheduling cycle.", "type")
@@ -52,7 +53,7 @@ func (p *roleFit) registerMetrics(ctx context.Context) {
 }
 
 func (c *collector) DescribeWithStability(out chan<- *metrics.Desc) {
-	for _, desc := range []*metrics.Desc{placedDesc, refusedDesc, nodesDesc, errorsDesc, indexDesc} {
+	for _, desc := range []*metrics.Desc{placedDesc, refusedDesc, missedDesc, nodesDesc, errorsDesc, indexDesc} {
 		out <- desc
 	}
 }
@@ -75,9 +76,12 @@ func (p *roleFit) collect(policies *policy.Set, emit emitter) {
 	p.counts.setPolicies(policies)
 	values, size := p.counts.read()
 	for key, value := range values {
-		if key.outcome == outcomePlaced {
+		switch key.outcome {
+		case outcomePlaced:
 			emit(placedDesc, metrics.CounterValue, value, key.policy, key.role)
-		} else {
+		case outcomeMissedShare:
+			emit(missedDesc, metrics.CounterValue, value, key.policy, key.role)
+		default:
 			emit(refusedDesc, metrics.CounterValue, value, key.policy, key.role, string(key.outcome))
 		}
 	}

@@ -89,8 +89,9 @@ func causeOf(status *fwk.Status) cause {
 	return causeOther
 }
 
-// PostFilter only reports: it adds to the pod's event why the nodes of its role were refused.
-func (p *roleFit) PostFilter(_ context.Context, state fwk.CycleState, _ *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+// PostFilter frees no node. It adds to the pod's event why the nodes of its role were refused, and
+// steers preemption by the role's shares.
+func (p *roleFit) PostFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
 	c, missing := cycleOf(state)
 	if missing != nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
@@ -104,6 +105,7 @@ func (p *roleFit) PostFilter(_ context.Context, state fwk.CycleState, _ *corev1.
 		return nil, fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey))
 	}
 	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, countReasons(c.Pod, nodes, statuses)...)
+	p.steerPreemption(ctx, state, c, pod, statuses)
 	return nil, fwk.NewStatus(fwk.Unschedulable, strings.Join(summary, ", "))
 }
 

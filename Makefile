@@ -53,15 +53,18 @@ push: ## Build the image and push it to IMAGE=registry/name:tag
 dist: ## Write the programs for PLATFORMS, the chart, the Helm plugin and checksums into DIST
 	$(RELEASE) -platforms '$(PLATFORMS)' dist
 
-demo: bin/simulate ## Replay the Gitpod example
-	bin/simulate -n gitpod -f examples/gitpod/nodes.yaml -f examples/gitpod/policy.yaml -f examples/gitpod/pods.txt
+GITPOD := -n gitpod -f examples/gitpod/nodes.yaml -f examples/gitpod/policy.yaml -f examples/gitpod/pods.txt
+
+demo: bin/simulate ## Replay the Gitpod example, and plan the moves that mend it
+	bin/simulate $(GITPOD)
+	bin/simulate plan $(GITPOD)
 
 test: ## Run every test, those against a real API server included
 	go test -vet=off -timeout 30m ./...
 	go -C hack/release test -vet=off ./...
 
 truth: ## Play SCENARIOS generated scenarios on a real control plane and on the simulator, and compare
-	go test -vet=off -timeout 0 -count 1 -v -run Agrees ./test/truth -scenarios $(SCENARIOS)
+	go test -vet=off -timeout 0 -count 1 -v -run 'Agrees|Plan|Diff' ./test/truth -scenarios $(SCENARIOS)
 
 test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
 	CGO_ENABLED=1 go test -vet=off -race ./internal/scheduling/... ./pkg/plugins/...

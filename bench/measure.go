@@ -16,6 +16,7 @@ const largeCluster = 1000
 type result struct {
 	setup          setup
 	placed, rolled spread
+	mended         mending
 	imbalance      float64
 	// cycles holds every cycle, including each cluster's first, sorted by duration.
 	cycles      []time.Duration
@@ -76,14 +77,14 @@ func measureCluster(ctx context.Context, s scenario, seed int, results []*result
 		}
 	}
 	for i, r := range replays {
-		if err := results[i].finish(s, r); err != nil {
+		if err := results[i].finish(ctx, s, r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *result) finish(s scenario, replay *replay) error {
+func (r *result) finish(ctx context.Context, s scenario, replay *replay) error {
 	r.placed.add(replay, s.optimum)
 	r.imbalance += replay.imbalance() / float64(s.clusters)
 	if s.rollout {
@@ -95,5 +96,8 @@ func (r *result) finish(s scenario, replay *replay) error {
 		r.rolled.add(replay, s.optimum)
 	}
 	r.cycles = append(r.cycles, replay.cycles...)
+	if s.plan && r.setup.add == nil {
+		return r.mended.add(ctx, replay)
+	}
 	return nil
 }

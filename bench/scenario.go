@@ -25,6 +25,8 @@ type scenario struct {
 	rollout bool
 	// optimum compares placements with the best of all, which only small clusters allow.
 	optimum bool
+	// plan then mends what each set-up that adds no terms has left.
+	plan bool
 	// peakMemory runs the first two set-ups again, each in a process of its own.
 	peakMemory bool
 }

@@ -33,8 +33,8 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 	shared := setup{name: "role-scheduler-two-shares", side: ours.side, cluster: withShares(fleet(5000, 15_000, placed))}
 	pair := []setup{ours, stock}
 	return []scenario{
-		{name: "random-with-room", clusters: scaled(1000), cluster: randomCluster(true), setups: allSetups, rollout: true, optimum: true},
-		{name: "random-tight", clusters: scaled(1000), cluster: randomCluster(false), setups: allSetups, rollout: true, optimum: true},
+		{name: "random-with-room", clusters: scaled(1000), cluster: randomCluster(true), setups: allSetups, rollout: true, optimum: true, plan: true},
+		{name: "random-tight", clusters: scaled(1000), cluster: randomCluster(false), setups: allSetups, rollout: true, optimum: true, plan: true},
 		{name: "openstack-3", clusters: scaled(20), cluster: openStack(3), setups: allSetups, rollout: true, optimum: true},
 		{name: "openstack-30", clusters: scaled(20), cluster: openStack(30), setups: allSetups, rollout: true, optimum: true},
 		{name: "gitpod", clusters: scaled(200), cluster: fixed(gitpod), setups: allSetups},

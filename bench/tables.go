@@ -34,6 +34,16 @@ func tables(outcomes []outcome) *message.Page {
 		}
 	}
 	page.Blank()
+	header(&page, "Scenario", "Placed by", "Moves to optimum", "Moves in the plan", "Moves left after it")
+	for _, o := range outcomes {
+		for i, r := range o.results {
+			if after := r.mended.after; after.workloads > 0 {
+				mean := func(sum int) string { return fmt.Sprintf("%.2f (%d)", after.mean(sum), sum) }
+				row(&page, o.label(i), r.setup.name, mean(r.rolled.moves), mean(r.mended.moves), mean(after.moves))
+			}
+		}
+	}
+	page.Blank()
 	header(&page, "Scenario", "Set-up", "p50 ms", "p99 ms", "Longest ms", "p50 ratio", "p99 ratio", "Allocations", "KiB", "Imbalance")
 	for _, o := range outcomes {
 		for i, r := range o.results {

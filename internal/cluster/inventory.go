@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -78,4 +80,9 @@ func (i *Item) RoleOf(set *policy.Set, specimen *corev1.Pod) (*policy.Role, erro
 		return set.RoleOf(specimen)
 	}
 	return set.RoleFor(i.Namespace, specimen.Labels, i.Workload)
+}
+
+// Compare orders workloads by namespace, name and kind.
+func (id WorkloadID) Compare(other WorkloadID) int {
+	return cmp.Or(cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name), cmp.Compare(id.Kind, other.Kind))
 }

@@ -48,6 +48,8 @@ type Snapshot struct {
 	UnlabelledNodes sets.Set[string]
 	// Admission is set where the input shows that our admission policy is installed.
 	Admission bool
+	// AdmissionSetsScheduler is set where a pod shows that admission also names role-scheduler.
+	AdmissionSetsScheduler bool
 	// Skipped counts, by kind, the objects that are not read.
 	Skipped map[string]int
 	// SkippedFiles counts the files in folders and archives that hold no objects and no table.
@@ -71,6 +73,12 @@ type Workload struct {
 	// PodsBefore is how many of the snapshot's pods come before the workload in the input.
 	PodsBefore int
 
+	// KeepsReplicas is set for a manifest that gives no count, and so leaves a running workload's alone.
+	KeepsReplicas bool
+	// MinReplicas is the least that an autoscaler in the input asks for.
+	MinReplicas int32
+	// TemplateDigest differs for templates that differ in anything, also in what Template leaves out.
+	TemplateDigest string
 	// EarlierTemplate is set where the input gives the workload twice. Its pods are of the first one.
 	EarlierTemplate *corev1.PodTemplateSpec
 	// Paused is set for a Deployment or a Rollout that does not roll.

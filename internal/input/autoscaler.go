@@ -44,5 +44,6 @@ func (c *collector) applyAutoscalers() {
 			w.Replicas = max(w.Replicas, scaler.Spec.MinReplicas)
 		}
 		w.Replicas = max(w.Replicas, scaler.Spec.MinReplicaCount)
+		w.MinReplicas = max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
 	}
 }

@@ -94,8 +94,10 @@ func (c *collector) add(k *kind, o object, from origin) error {
 	if pod, ok := o.(*corev1.Pod); ok {
 		cluster.RestoreController(pod)
 	}
+	keepsReplicas := leavesReplicas(o)
 	setDefaults(o)
 	if w := asWorkload(o); w != nil {
+		w.KeepsReplicas, w.TemplateDigest = w.KeepsReplicas || keepsReplicas, templateDigest(w.Template)
 		o = w
 	}
 	trim(o)

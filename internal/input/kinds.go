@@ -179,7 +179,8 @@ func isForeignGroup(t metav1.TypeMeta) bool {
 
 // isOwnOutput reports whether t is a report, which is often saved beside its input.
 func isOwnOutput(t metav1.TypeMeta) bool {
-	return t.APIVersion == v1alpha1.SchemeGroupVersion.String() && (strings.HasSuffix(t.Kind, "Report") || t.Kind == "Explanation")
+	isReport := strings.HasSuffix(t.Kind, "Report") || t.Kind == "Explanation" || t.Kind == "MovePlan"
+	return isReport && t.APIVersion == v1alpha1.SchemeGroupVersion.String()
 }
 
 // affectsScheduling reports whether we read objects of type t, or the items of a list of that type.

@@ -44,6 +44,7 @@ type canary struct {
 func (r *rollout) workload() *cluster.Workload {
 	w := newWorkload(r.ObjectMeta, r.Spec.Replicas, r.Spec.Selector, r.Spec.Template)
 	w.Paused, w.TemplateFrom = r.Spec.Paused, r.Spec.WorkloadRef
+	w.KeepsReplicas = r.Spec.Replicas == nil
 
 	steps, quarter := r.Spec.Strategy.Canary, intstr.FromString("25%")
 	w.DeploymentStrategy = &appsv1.DeploymentStrategy{

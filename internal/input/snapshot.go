@@ -15,6 +15,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -46,6 +47,9 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 		return nil, err
 	}
 	s.Admission = c.showsAdmission()
+	s.AdmissionSetsScheduler = s.Admission && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+		return c.wasAdmitted(pod) && policy.RenderPod(pod, nil, true).Spec.SchedulerName != pod.Spec.SchedulerName
+	})
 	s.Warnings = c.allWarnings()
 	return s, nil
 }

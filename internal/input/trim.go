@@ -41,7 +41,7 @@ func trimMeta(o metav1.Object) {
 	o.SetManagedFields(nil)
 	var kept map[string]string
 	for key, value := range o.GetAnnotations() {
-		if slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+		if _, optsOut := cluster.OptOuts[key]; optsOut || slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -66,7 +66,7 @@ func trimPodSpec(spec *corev1.PodSpec) {
 
 func worksOnAnyNode(v *corev1.VolumeSource) bool {
 	return v.Secret != nil || v.ConfigMap != nil || v.Projected != nil || v.DownwardAPI != nil ||
-		v.EmptyDir != nil || v.HostPath != nil || *v == corev1.VolumeSource{}
+		v.EmptyDir != nil || *v == corev1.VolumeSource{}
 }
 
 func trimContainers(containers []corev1.Container) []corev1.Container {

@@ -11,6 +11,9 @@ import (
 // century is the tolerationSeconds just short of none. Taint eviction overflows at 292 years.
 const century = 100 * 365 * 24 * 60 * 60
 
+// Expires reports whether a toleration has a time limit that anyone would see run out.
+func Expires(t corev1.Toleration) bool { return secondsOf(t) < century }
+
 // TolerationsToAdd returns what the pod must really carry on the node: the role's tolerations that
 // its taints need, and those that cover a NoExecute taint that it may get later. One that the pod
 // has with other seconds is a change to that one. WithTolerations gives the pod's new list.

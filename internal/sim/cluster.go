@@ -62,21 +62,19 @@ type Cluster struct {
 // New returns the cluster as the snapshot has it. Workloads that have no pods there get unbound
 // ones, except for DaemonSets, which wait for SyncDaemonSets. Close releases the cluster.
 func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, error) {
+	policies, err := compile(snap.Policies)
+	if err != nil {
+		return nil, err
+	}
 	c := &Cluster{
-		Snapshot: snap, Policies: policy.NewSet(snap.Policies...), Factory: workload.NewFactory(snap, config.Warnings), config: config,
+		Snapshot: snap, Policies: policies, Factory: workload.NewFactory(snap, config.Warnings), config: config,
 		nodes: slices.Clone(snap.Nodes), nodeIndex: map[string]int{},
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
 		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32,
 	}
-	for _, p := range c.Policies.Policies() {
-		if p.Err != nil {
-			return nil, &policy.InvalidPolicyError{Policy: p}
-		}
-	}
 	for i, node := range c.nodes {
 		c.nodeIndex[node.Name] = i
 	}
-	var err error
 	c.engine, err = engine.New(ctx, engine.Config{Policies: snap.Policies, Profiles: config.Profiles})
 	if err != nil {
 		return nil, err
@@ -97,6 +95,11 @@ func (c *Cluster) Close() { c.engine.Close() }
 // Upstream keeps to itself the order in which it walks the nodes. So the stock scheduler may
 // break a tie in another way after a Try.
 func (c *Cluster) Try(change func() error) error { return c.engine.Try(change) }
+
+// TryOrKeep is Try, except that it undoes nothing if change says to keep it.
+func (c *Cluster) TryOrKeep(change func() (keep bool, err error)) error {
+	return c.engine.TryOrKeep(change)
+}
 
 // set assigns a value in a way that Try can undo.
 func set[T any](c *Cluster, variable *T, value T) {
@@ -147,7 +150,7 @@ func (c *Cluster) adopt(pods []*corev1.Pod) error {
 	for _, pod := range pods {
 		adopted := c.Factory.Adopt(pod)
 		adopted.Status.StartTime = c.startTime(pod.Status.StartTime)
-		p := &Pod{recorded: adopted, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID)}
+		p := &Pod{given: pod, recorded: adopted, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID)}
 		if err := c.create(p, adopted); err != nil {
 			return err
 		}
@@ -156,8 +159,9 @@ func (c *Cluster) adopt(pods []*corev1.Pod) error {
 }
 
 func (c *Cluster) expand(source *cluster.Workload) error {
-	revision := c.Factory.Revision(source, 0)
-	c.workloadOf(cluster.IDOf(source)).revision = revision
+	w := c.workloadOf(cluster.IDOf(source))
+	revision := c.Factory.Revision(source, w.generation)
+	set(c, &w.revision, revision)
 	for i := range int(source.Replicas) {
 		if err := c.createReplica(&Pod{}, revision, int(source.FirstOrdinal)+i); err != nil {
 			return err

@@ -45,7 +45,7 @@ func (c *Cluster) SyncDaemonSets() error {
 		if lineage := c.lineageOf(w); lineage.guide != nil && w.Source != nil {
 			injected = lineage.origin.WithInjected(&source)
 		}
-		revision := c.Factory.Revision(injected, 0)
+		revision := c.Factory.Revision(injected, w.generation)
 		for _, node := range c.nodes {
 			before, isChanged := changed[node.Name]
 			isNew := isChanged && before == nil

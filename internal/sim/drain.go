@@ -86,5 +86,5 @@ func (c *Cluster) EvictForTaints(nodeName string, noExecute []corev1.Taint) erro
 // first toleration that matches.
 func outlasts(pod *corev1.Pod, noExecute []corev1.Taint) bool {
 	tolerated, used := v1helper.GetMatchingTolerations(logr.Discard(), noExecute, pod.Spec.Tolerations)
-	return tolerated && !slices.ContainsFunc(used, func(t corev1.Toleration) bool { return t.TolerationSeconds != nil })
+	return tolerated && !slices.ContainsFunc(used, policy.Expires)
 }

@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -48,10 +46,9 @@ func (c *Cluster) losePod(p *Pod) error {
 		next.Blocked = "a StatefulSet does not replace a pod on an unreachable node until the node or the pod is removed by force"
 		return c.update(p, next)
 	}
-	// The successor has taken the pod's name, and with it the names of its ephemeral claims.
-	object.Spec.Volumes = slices.DeleteFunc(slices.Clone(object.Spec.Volumes), func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	if err := c.evict(p); err != nil {
 		return err
 	}
-	return c.create(&Pod{}, &object)
+	_, err := c.createTerminating(&object)
+	return err
 }

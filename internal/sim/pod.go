@@ -42,8 +42,8 @@ type Pod struct {
 	NotCreated bool
 	Deleted    bool
 
-	// recorded is the pod as the input has it, or nil for one made from a template.
-	recorded *corev1.Pod
+	// given is the pod as the input has it, and recorded is that pod as admitted. Both are nil for one made from a template.
+	given, recorded *corev1.Pod
 	// replaced is set once the pod has become its successor.
 	replaced bool
 	// unborn is set for a new pod until a scheduler has seen it.
@@ -156,6 +156,8 @@ func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 	if !p.FromInput() && object.Spec.NodeName == "" {
 		if admitted := c.lineageOf(p.Workload).admitted; admitted != nil {
 			p.Object = policy.RenderPod(object, role, admitted.Spec.SchedulerName != v1alpha1.SchedulerName)
+		} else if c.Snapshot.Admission && role != nil {
+			p.Object = policy.RenderPod(object, role, !c.Snapshot.AdmissionSetsScheduler)
 		}
 	}
 	if c.config.Render {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -158,37 +157,4 @@ func (c *Cluster) Breach(p *Pod) policy.Breach {
 		return policy.Breach{}
 	}
 	return c.Policies.BreachOf(node, p.Role, p.Identity)
-}
-
-// IsEven reports whether no replica, taken off its node, would move because of anti-affinity or
-// spread. It asks RoleFit, whichever scheduler placed the pods, so that all meet one measure.
-func (c *Cluster) IsEven(w *Workload) (bool, error) {
-	type seat struct{ node, revision string }
-	asked, replicas := sets.New[seat](), w.Pods()
-	for _, p := range replicas {
-		at := seat{p.Node(), p.Identity.Revision}
-		canSpread := (len(replicas) > 1 || p.Role.PoolsReplicas()) && p.Role.Spreads(p.Identity) || hasPodTerms(p.Object)
-		if at.node == "" || !canSpread || !p.Movable() || !c.KnowsLabels(at.node) || asked.Has(at) {
-			continue
-		}
-		asked.Insert(at)
-		if c.Breach(p) != (policy.Breach{}) {
-			// It would move because of its role.
-			continue
-		}
-		moves := false
-		err := c.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) (err error) {
-			moves, err = probe.SpreadsAwayFrom(at.node)
-			return err
-		})
-		if moves || err != nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-func hasPodTerms(pod *corev1.Pod) bool {
-	affinity := pod.Spec.Affinity
-	return len(pod.Spec.TopologySpreadConstraints) > 0 || affinity != nil && (affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil)
 }

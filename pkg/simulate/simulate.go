@@ -15,6 +15,17 @@ func Run(ctx context.Context, snap *snapshot.Snapshot, opts Options) (*Report, e
 	return replay.Run(ctx, snap, opts)
 }
 
+// Plan starts from the cluster as it is, with the what-ifs applied, and finds the fewest safe moves that mend it.
+func Plan(ctx context.Context, snap *snapshot.Snapshot, opts Options, planOpts PlanOptions) (*MovePlan, error) {
+	return replay.Plan(ctx, snap, opts, planOpts)
+}
+
+// Diff applies a change as kubectl apply would, with the what-ifs, and compares with the cluster left
+// alone. Unless surviveBy is empty, it also compares outages, as Survive takes them. change may be nil.
+func Diff(ctx context.Context, snap *snapshot.Snapshot, opts Options, change *snapshot.Snapshot, surviveBy string) (*ChangeReport, error) {
+	return replay.Diff(ctx, snap, opts, change, surviveBy)
+}
+
 // Explain explains a pod. A workload's name stands for a pending pod of it, or else its first.
 func Explain(ctx context.Context, snap *snapshot.Snapshot, opts Options, name string) (*Explanation, error) {
 	return replay.Explain(ctx, snap, opts, name)

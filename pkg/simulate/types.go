@@ -54,6 +54,20 @@ type (
 	// Share tells how a workload stands with one share of its role.
 	Share = replay.Share
 
+	// PlanOptions says what a plan may do.
+	PlanOptions = replay.PlanOptions
+	// MovePlan is the outcome of Plan.
+	MovePlan = replay.MovePlan
+	// Move is a pod that goes to another node.
+	Move = replay.Move
+	// BlockedPod is a pod that has a fault and stays.
+	BlockedPod = replay.BlockedPod
+
+	// ChangeReport is the outcome of Diff.
+	ChangeReport = replay.ChangeReport
+	// Difference is one way in which a workload is worse or better off.
+	Difference = replay.Difference
+
 	// Explanation tells why a pod is where it is.
 	Explanation = replay.Explanation
 	// NodeVerdict is what became of one node.

@@ -24,7 +24,7 @@ func New() *cobra.Command {
 	var f flags
 	cmd := compareCommand(&f)
 	f.addTo(cmd)
-	cmd.AddCommand(explainCommand(&f), capacityCommand(&f), surviveCommand(&f), exportCommand(&f))
+	cmd.AddCommand(planCommand(&f), diffCommand(&f), explainCommand(&f), capacityCommand(&f), surviveCommand(&f), exportCommand(&f))
 	return cmd
 }
 
@@ -48,7 +48,7 @@ Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
 		Version: version.String(),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("unknown command %q; each input needs a -f of its own, and the commands are explain, capacity, survive and export", args[0])
+				return fmt.Errorf("unknown command %q; each input needs a -f of its own, and the commands are plan, diff, explain, capacity, survive and export", args[0])
 			}
 			return nil
 		},

@@ -2,6 +2,8 @@
 package workload
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -62,6 +64,19 @@ func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 		f.names.Insert(pod.Namespace + "/" + pod.Name)
 	}
 	return f
+}
+
+// With returns a factory for the snapshot after a change. It knows the same pods and claims, and those of the change.
+func (f *Factory) With(merged, change *cluster.Snapshot) Factory {
+	objects := *merged
+	objects.Pods, objects.PersistentVolumes, objects.PersistentVolumeClaims = nil, change.PersistentVolumes, change.PersistentVolumeClaims
+	next := NewFactory(&objects, f.warnings)
+	next.names = f.names
+	// A claim or a volume that exists keeps its binding, whatever its manifest says.
+	maps.Copy(next.storage.claims, f.storage.claims)
+	maps.Copy(next.storage.volumes, f.storage.volumes)
+	maps.Copy(next.storage.reservedFor, f.storage.reservedFor)
+	return *next
 }
 
 // ReleaseName lets a new pod take a generated name again.

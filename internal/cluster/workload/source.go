@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -57,4 +58,14 @@ func deploymentStrategy(w *cluster.Workload) appsv1.DeploymentStrategy {
 	}
 	quarter := intstr.FromString("25%")
 	return appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: &quarter, MaxUnavailable: &quarter}}
+}
+
+// SurgesFirst reports whether a Deployment's rollout stops no pod before a new one is ready.
+func SurgesFirst(w *cluster.Workload) bool {
+	strategy := deploymentStrategy(w)
+	if strategy.Type == appsv1.RecreateDeploymentStrategyType || strategy.RollingUpdate == nil {
+		return false
+	}
+	surge, unavailable, err := deploymentutil.ResolveFenceposts(strategy.RollingUpdate.MaxSurge, strategy.RollingUpdate.MaxUnavailable, w.Replicas)
+	return err == nil && surge > 0 && unavailable == 0
 }

@@ -83,6 +83,20 @@ func ownLabels(all map[string]string) map[string]string {
 	return own
 }
 
+// SameTemplate reports whether applying one manifest over the other would start no rollout.
+func SameTemplate(a, b *cluster.Workload) bool {
+	return a.TemplateDigest == b.TemplateDigest && sameTemplate(&a.Template, &b.Template)
+}
+
+// IsMadeFrom reports whether the pod could be of the manifest's template, images included.
+func (f *Factory) IsMadeFrom(pod *corev1.Pod, role *policy.Role, manifest *cluster.Workload) bool {
+	spec := &manifest.Template.Spec
+	return f.OriginOf(pod, role, manifest).Current && !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
+		running := containerNamed(&pod.Spec, c.Name)
+		return running == nil || running.Image != c.Image
+	})
+}
+
 func sameTemplate(a, b *corev1.PodTemplateSpec) bool {
 	return maps.Equal(ownLabels(a.Labels), ownLabels(b.Labels)) && same(&a.Spec, &b.Spec)
 }

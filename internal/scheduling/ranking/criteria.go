@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -18,6 +19,9 @@ type Criterion struct {
 	// TopologyKey is set for a spread criterion.
 	TopologyKey string
 	cost        func(slot int32) int64
+	// sums is set where the cost is a sum over other pods.
+	sums   domainSums
+	lowest lowestCost
 }
 
 // Ranking returns the criteria by which nodes may differ for the pod, most important first.
@@ -50,7 +54,7 @@ func (r *Ranking) add(rule Rule, measure string, cost func(slot int32) int64) {
 // addSums leaves out a criterion that counted no pod, as it cannot tell nodes apart.
 func (r *Ranking) addSums(rule Rule, measure, topologyKey string, sums domainSums) {
 	if len(sums) > 0 {
-		r.criteria = append(r.criteria, Criterion{Rule: rule, Measure: measure, TopologyKey: topologyKey, cost: sums.at})
+		r.criteria = append(r.criteria, Criterion{Rule: rule, Measure: measure, TopologyKey: topologyKey, cost: sums.at, sums: sums})
 	}
 }
 
@@ -84,6 +88,13 @@ func (c *Candidate) addPodAffinity(r *Ranking) {
 			if c.counts(g) {
 				sums.add(c.index, term.TopologyKey, g.members, -int64(weight), counts)
 			}
+		}
+		if len(sums) > 0 && term.Matches(c.Pod, c.namespaceLabels) {
+			own := ownWeight{weight: -int64(weight)}
+			if counts != nil {
+				own.counts = func(slot int32) bool { return counts(c.index.nodes[slot]) }
+			}
+			sums.addOwn(term.TopologyKey, own)
 		}
 	}
 	r.addSums(RulePodAffinity, "weight of preferred pod anti-affinity, less affinity", "", sums)
@@ -128,6 +139,9 @@ func (c *Candidate) addSoftConstraints(r *Ranking) error {
 			if c.counts(g) {
 				sums.add(c.index, constraint.TopologyKey, g.members, 1, func(entry *nodeEntry) bool { return counted.has[entry.slot] })
 			}
+		}
+		if selector.Matches(labels.Set(c.Pod.Labels)) {
+			sums.addOwn(constraint.TopologyKey, ownWeight{1, func(slot int32) bool { return counted.has[slot] }})
 		}
 		r.addSums(RuleSpread, "pods that match the spread constraint", constraint.TopologyKey, sums)
 	}

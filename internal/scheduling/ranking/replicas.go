@@ -83,6 +83,7 @@ func (c *Candidate) addReplicas(r *Ranking) {
 		for _, members := range c.replicas() {
 			sums.add(c.index, key, members, 1, nil)
 		}
+		sums.addOwn(key, ownWeight{weight: 1})
 		r.addSums(RuleSpread, "replicas", key, sums)
 	}
 }

@@ -5,6 +5,27 @@ type topologySums struct {
 	key      string
 	topology *topology
 	sums     []int64
+	// own lists what a pod like the candidate adds to the sum of its own domain.
+	own    []ownWeight
+	lowest lowestCost
+}
+
+// ownWeight applies on the nodes for which counts is true, or on all if it is nil.
+type ownWeight struct {
+	weight int64
+	counts func(slot int32) bool
+}
+
+func (t *topologySums) at(slot int32) int64 { return t.sums[t.topology.domainOf[slot]] }
+
+func (t *topologySums) ownAt(slot int32) int64 {
+	var total int64
+	for _, own := range t.own {
+		if own.counts == nil || own.counts(slot) {
+			total += own.weight
+		}
+	}
+	return total
 }
 
 // domainSums sums weights over any number of topologies. A node's total is that of its domains.
@@ -31,6 +52,15 @@ func (ts *domainSums) forKey(x *Index, key string) topologySums {
 	t := topologySums{key: key, topology: topology, sums: make([]int64, topology.domains)}
 	*ts = append(*ts, t)
 	return t
+}
+
+// addOwn notes that the sums along a key count pods like the candidate.
+func (ts domainSums) addOwn(key string, own ownWeight) {
+	for i := range ts {
+		if ts[i].key == key {
+			ts[i].own = append(ts[i].own, own)
+		}
+	}
 }
 
 func (ts domainSums) at(slot int32) int64 {

@@ -37,12 +37,14 @@ type Config struct {
 
 // Engine is a scheduler and the cluster that it sees. It is not safe for concurrent use.
 type Engine struct {
-	ctx       context.Context // It is the life of the scheduler's goroutines.
-	stop      context.CancelFunc
-	logger    klog.Logger
-	sched     *scheduler.Scheduler
-	snapshot  *cache.Snapshot
-	informers informers.SharedInformerFactory
+	ctx         context.Context // It is the life of the scheduler's goroutines.
+	stop        context.CancelFunc
+	logger      klog.Logger
+	sched       *scheduler.Scheduler
+	snapshot    *cache.Snapshot
+	informers   informers.SharedInformerFactory
+	policies    []*v1alpha1.RolePolicy
+	setPolicies func(...*v1alpha1.RolePolicy)
 	// written holds what plugins sent to the API server.
 	written []runtime.Object
 	// undo holds the steps that undo the current Try.
@@ -62,10 +64,13 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	client := fake.NewSimpleClientset()
 	client.PrependReactor("update", "*", e.recordWrite)
 	e.informers = informers.NewSharedInformerFactory(client, 0)
+	roleFit, setPolicies := rolefit.WithChangingPolicies()
+	e.setPolicies = setPolicies
+	e.SetPolicies(cfg.Policies)
 	e.sched, err = scheduler.New(e.ctx, client, e.informers, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
 		scheduler.WithProfiles(profiles...),
-		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{rolefit.Name: rolefit.WithPolicies(cfg.Policies...)}),
+		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{rolefit.Name: roleFit}),
 		scheduler.WithNodeInfoSnapshot(e.snapshot),
 		scheduler.WithParallelism(max(cfg.Parallelism, 1)),
 	)
@@ -81,6 +86,17 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 
 // Close ends the scheduler's goroutines.
 func (e *Engine) Close() { e.stop() }
+
+// SetPolicies replaces the policies.
+func (e *Engine) SetPolicies(policies []*v1alpha1.RolePolicy) {
+	earlier := e.policies
+	e.OnUndo(func() error {
+		e.SetPolicies(earlier)
+		return nil
+	})
+	e.policies = policies
+	e.setPolicies(policies...)
+}
 
 // AddNode adds a node. Repeatable placements need nodes added in a fixed order.
 func (e *Engine) AddNode(node *corev1.Node) {

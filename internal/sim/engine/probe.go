@@ -108,17 +108,3 @@ func Unbound(pod *corev1.Pod) *corev1.Pod {
 	unbound.Spec.NodeName, unbound.Status = "", corev1.PodStatus{}
 	return &unbound
 }
-
-// SpreadsAwayFrom reports whether anti-affinity or spread would take the pod to another node than
-// this one. It is for a probe of our side.
-func (p *Probe) SpreadsAwayFrom(nodeName string) (bool, error) {
-	if p.Refusal != nil {
-		return false, nil
-	}
-	order, err := p.Ranking()
-	if err != nil || !order.Spreads() {
-		return false, err
-	}
-	rule, better := order.Improves(p.Node(nodeName), ranking.OneByOne(func(node fwk.NodeInfo) bool { return p.Filter(node).IsSuccess() }))
-	return better && rule.Spreads(), nil
-}

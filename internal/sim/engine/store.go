@@ -43,6 +43,18 @@ func Store[T metav1.Object](e *Engine, objects ...T) error {
 	return nil
 }
 
+// Replace adds or replaces a change's namespaces, services and storage objects, volumes and claims aside.
+func (e *Engine) Replace(change *cluster.Snapshot) error {
+	return errors.Join(putAll(e, change.Namespaces), putAll(e, change.Services), putAll(e, change.StorageClasses), putAll(e, change.CSINodes))
+}
+
+func putAll[T metav1.Object](e *Engine, objects []T) (err error) {
+	for _, object := range objects {
+		err = errors.Join(err, e.put(object))
+	}
+	return err
+}
+
 // put adds or replaces an object.
 func (e *Engine) put(object metav1.Object) error {
 	store := e.informerFor(object).GetIndexer()

@@ -5,18 +5,27 @@ import (
 	"slices"
 )
 
-// Try runs change, and then undoes all that it did to the engine: nodes, pods, claims and volumes.
-// Tries may be nested.
+// Try runs change, and then undoes all that it did to the engine: nodes, pods, policies, claims and
+// volumes. Tries may be nested.
 func (e *Engine) Try(change func() error) error {
+	return e.TryOrKeep(func() (bool, error) { return false, change() })
+}
+
+// TryOrKeep is Try, except that it undoes nothing if change says to keep it.
+func (e *Engine) TryOrKeep(change func() (keep bool, err error)) error {
 	outer, wasTrying := e.undo, e.trying
 	e.undo, e.trying = nil, true
-	err := change()
+	keep, err := change()
 
 	steps := e.undo
-	// The steps call the methods that record steps.
-	e.trying = false
-	for _, step := range slices.Backward(steps) {
-		err = errors.Join(err, step())
+	if !keep {
+		// The steps call the methods that record steps.
+		e.trying = false
+		for _, step := range slices.Backward(steps) {
+			err = errors.Join(err, step())
+		}
+	} else if wasTrying {
+		outer = append(outer, steps...)
 	}
 	e.undo, e.trying = outer, wasTrying
 	return err

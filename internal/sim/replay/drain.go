@@ -53,7 +53,7 @@ func (r *run) drain(pods []*sim.Pod) error {
 			budget.ForGood = budget.ForGood || p.Blocked != "" && !p.Deleted
 		}
 	}
-	for _, pdb := range r.snap.DisruptionBudgets {
+	for _, pdb := range r.Snapshot.DisruptionBudgets {
 		if blocking.Has(budgets[pdb]) {
 			r.addBlockingBudget(*budgets[pdb])
 		}
@@ -73,7 +73,7 @@ func (r *run) addBlockingBudget(budget Budget) {
 		text = "these disruption budgets would block the drain for good"
 	}
 	// Any other budget blocks or not by where the run's scheduler puts the successors.
-	if r.name == RunRoleScheduler || budget.Allowed == 0 {
+	if r.name == RunRoleScheduler || r.name == runAsIs || budget.Allowed == 0 {
 		r.warnings.Add(text, budget.Namespace+"/"+budget.Name)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -29,20 +30,29 @@ type run struct {
 	// evicting holds, by node, the NoExecute taints that it was given.
 	evicting        map[string][]corev1.Taint
 	blockingBudgets []Budget
+	// edited holds the workloads whose template a change has edited, and stalled those whose rollout could not finish.
+	edited, stalled sets.Set[*sim.Workload]
+	// adopted takes every pod with a role to name role-scheduler.
+	adopted bool
 	// onPlaced, if set, is called after each cycle that binds a pod.
 	onPlaced func(*sim.Pod) error
 }
 
+func (s *simulation) newRun(ctx context.Context, name string) *run {
+	return &run{
+		simulation: s, ctx: ctx, name: name, warnings: &message.Warnings{}, unlimited: s.snap.UnlimitedNodes.Clone(),
+		drained: sets.New[string](), evicting: map[string][]corev1.Taint{}, edited: sets.New[*sim.Workload](), stalled: sets.New[*sim.Workload](),
+	}
+}
+
+func (s *simulation) profiles() engine.Profiles {
+	return engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile}
+}
+
 // start builds a run's cluster, with the what-ifs applied and nothing placed yet. The caller closes it.
 func (s *simulation) start(ctx context.Context, name string) (*run, error) {
-	r := &run{
-		simulation: s, ctx: ctx, name: name, warnings: &message.Warnings{}, unlimited: s.snap.UnlimitedNodes.Clone(), drained: sets.New[string](),
-		evicting: map[string][]corev1.Taint{},
-	}
-	config := sim.Config{
-		Profiles: engine.Profiles{Stock: s.opts.StockProfile, Ours: s.opts.RoleSchedulerProfile},
-		Render:   name == RunStockRendered, Warnings: r.warnings,
-	}
+	r := s.newRun(ctx, name)
+	config := sim.Config{Profiles: s.profiles(), Render: name == RunStockRendered, Warnings: r.warnings}
 	// In the recorded run, pods are left to the scheduler that they name.
 	if name != RunRecorded {
 		config.Scheduler = r.scheduler
@@ -106,7 +116,7 @@ func (r *run) liftCovered() error {
 // waiting returns the pods that the run has to place.
 func (r *run) waiting() []*sim.Pod {
 	// A drain is about the evicted pods, so those that waited before it are left so.
-	leavesPending := len(r.opts.Drains) > 0 && hasBoundPods(r.snap)
+	leavesPending := len(r.opts.Drains) > 0 && hasBoundPods(r.snap) && r.name != runAsIs
 	return slices.DeleteFunc(r.PodsOn(""), func(p *sim.Pod) bool {
 		return !p.Queued() || leavesPending && p.FromInput() && p.RecordedNode == ""
 	})
@@ -128,7 +138,7 @@ func (r *run) play() error {
 		}
 		return r.onPlaced(p)
 	}
-	if err := r.Schedule(waiting); err != nil || len(toDrain)+len(r.opts.Rollouts) == 0 {
+	if err := r.Schedule(waiting); err != nil || len(toDrain)+len(r.opts.Rollouts)+len(r.edited) == 0 {
 		return err
 	}
 	if err := r.drain(toDrain); err != nil {
@@ -142,21 +152,35 @@ func (r *run) play() error {
 }
 
 func (r *run) rollsOut(w *sim.Workload) bool {
+	if r.edited.Has(w) {
+		return w.Rolls() || w.Kind == policy.KindDaemonSet
+	}
 	return w.Rolls() && slices.ContainsFunc(r.opts.Rollouts, func(pattern string) bool { return matches(w.WorkloadID, pattern) })
 }
 
 func (r *run) rollOut() error {
 	workloads := r.workloadsInPodOrder()
+	for _, w := range r.Workloads() {
+		// An edited DaemonSet may have had no node so far.
+		if r.edited.Has(w) && len(w.Pods()) == 0 {
+			workloads = append(workloads, w)
+		}
+	}
 	for i, w := range workloads {
 		r.showProgress(r.name+": rolling out", i, len(workloads))
 		if !r.rollsOut(w) {
 			continue
 		}
-		complete, err := r.RollOut(w)
+		rollOut := r.RollOut
+		if w.Kind == policy.KindDaemonSet {
+			rollOut = r.RollOutDaemons
+		}
+		complete, err := rollOut(w)
 		if err != nil {
 			return err
 		}
 		if !complete {
+			r.stalled.Insert(w)
 			r.warnings.Add("in the "+r.name+" run, these rollouts stall on pending pods", w.String())
 		}
 	}

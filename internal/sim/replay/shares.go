@@ -25,7 +25,7 @@ func (r *run) describeShares(tally *policy.ShareTally, sample *sim.Pod, w *Workl
 		w.Shares = append(w.Shares, Share{Share: share.String(), Have: status.Have[i], Want: share.Want(status.Replicas), Holds: share.Miss(status.Have[i], status.Replicas) == 0})
 		missed = missed || !w.Shares[i].Holds
 	}
-	if missed && r.name == RunRoleScheduler && !tally.CanHold(sample.Role, status.Replicas) {
+	if missed && (r.name == RunRoleScheduler || r.name == runAsIs) && !tally.CanHold(sample.Role, status.Replicas) {
 		r.warnings.Add("the shares of role "+sample.Role.String()+" cannot all hold on its nodes, and the earlier one wins, for these workloads",
 			fmt.Sprintf("%s (%s)", sample.Workload, message.Plural(status.Replicas, "replica")))
 	}

@@ -58,10 +58,11 @@ func Survive(ctx context.Context, snap *cluster.Snapshot, opts Options, by strin
 	prepare := func(r *run) (err error) {
 		// All runs go by the domains of the first, in which the what-ifs have set their labels.
 		domains, err = r.domains(by)
-		if err == nil {
-			r.announceStockOutages()
+		if err != nil {
+			return fmt.Errorf("--by: %w", err)
 		}
-		return err
+		r.announceStockOutages()
+		return nil
 	}
 	runs, err := eachRun(ctx, s, []string{RunRecorded, RunRoleScheduler}, prepare, func(r *run) (SurvivalRun, error) {
 		outages, err := r.allOutages(domains)
@@ -96,7 +97,7 @@ func (r *run) domains(by string) (map[string][]string, error) {
 		keys = append(keys, key)
 	}
 	keys = slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == by })
-	return nil, fmt.Errorf("--by: no node has the label %q%s", by, message.Hint(by, keys))
+	return nil, fmt.Errorf("no node has the label %q%s", by, message.Hint(by, keys))
 }
 
 // announceStockOutages counts the pods that the stock scheduler would have to place again.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -75,10 +76,19 @@ func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugi
 
 // WithPolicies returns a factory for a RoleFit with a fixed set of policies, which needs no cluster.
 func WithPolicies(policies ...*v1alpha1.RolePolicy) frameworkruntime.PluginFactory {
-	set := policy.NewSet(policies...)
+	factory, set := WithChangingPolicies()
+	set(policies...)
+	return factory
+}
+
+// WithChangingPolicies is WithPolicies for policies that set replaces, between scheduling cycles.
+func WithChangingPolicies() (factory frameworkruntime.PluginFactory, set func(...*v1alpha1.RolePolicy)) {
+	var current atomic.Pointer[policy.Set]
+	set = func(policies ...*v1alpha1.RolePolicy) { current.Store(policy.NewSet(policies...)) }
+	set()
 	return func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
-		return newRoleFit(ctx, args, handle, func() (*policy.Set, error) { return set, nil })
-	}
+		return newRoleFit(ctx, args, handle, func() (*policy.Set, error) { return current.Load(), nil })
+	}, set
 }
 
 func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, policies policySource) (*roleFit, error) {

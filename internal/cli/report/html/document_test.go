@@ -1,0 +1,31 @@
+package html_test
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/role-scheduler/role-scheduler/internal/cli/report"
+	htmlreport "github.com/role-scheduler/role-scheduler/internal/cli/report/html"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+func TestAPlanShowsUsersTextAsText(t *testing.T) {
+	const name = "</pre><img src=x onerror=console.error(1)>\x1b[31m"
+	var file bytes.Buffer
+	require.NoError(t, htmlreport.WriteDocument(&file, report.PlanDocument(&replay.MovePlan{
+		Input:   replay.Input{Warnings: []string{name}},
+		Moves:   []replay.Move{{Pod: name, Command: name}},
+		Blocked: []replay.BlockedPod{{Message: name}},
+	})))
+	p := open(t, file.Bytes())
+	assert.Equal(t, "1 move, 1 blocked", p.text("#verdict"))
+	for _, selector := range []string{"pre", "li"} {
+		assert.Contains(t, p.text(selector), message.Escape(name), selector)
+	}
+	assert.Contains(t, p.texts("td"), message.Escape(name))
+	assert.Zero(t, p.count("img"))
+}

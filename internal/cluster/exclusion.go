@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// ExcludesRole names the pod's own rule that no node of its role meets: "nodeSelector", "node affinity"
+// or "volume NAME". It is empty if some node meets them all, if the role has no node, and if any node's labels are unknown.
+func (s *Snapshot) ExcludesRole(pod *corev1.Pod, role *policy.Role, nodes []*corev1.Node) string {
+	if role == nil || len(role.NodeSelectors) == 0 || len(s.UnlabelledNodes) > 0 {
+		return ""
+	}
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !role.HasNode(node) })
+	if len(nodes) == 0 {
+		return ""
+	}
+	leavesNone := func(spec corev1.PodSpec) bool {
+		nodes = slices.DeleteFunc(nodes, func(node *corev1.Node) bool { return !policy.SelectsNode(&spec, node) })
+		return len(nodes) == 0
+	}
+	if leavesNone(corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector}) {
+		return "nodeSelector"
+	}
+	// What a render added is the role's rule, not the pod's own. A DaemonSet's pod has only its node's name there.
+	if policy.WorkloadOf(pod).Kind != policy.KindDaemonSet && leavesNone(corev1.PodSpec{Affinity: policy.RenderPod(pod, nil, true).Spec.Affinity}) {
+		return "node affinity"
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if required := s.nodesOfVolume(pod.Namespace, volume); required != nil {
+			if leavesNone(corev1.PodSpec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}}) {
+				return "volume " + volume.Name
+			}
+		}
+	}
+	return ""
+}
+
+func (s *Snapshot) nodesOfVolume(namespace string, volume corev1.Volume) *corev1.NodeSelector {
+	claim := s.ClaimOf(namespace, volume)
+	if claim == nil {
+		return nil
+	}
+	for _, pv := range s.PersistentVolumes {
+		if pv.Name == claim.Spec.VolumeName && pv.Spec.NodeAffinity != nil {
+			return pv.Spec.NodeAffinity.Required
+		}
+	}
+	return nil
+}
+
+// ClaimOf returns the claim behind a pod's volume, or nil if it has none or the snapshot lacks it.
+func (s *Snapshot) ClaimOf(namespace string, volume corev1.Volume) *corev1.PersistentVolumeClaim {
+	if volume.PersistentVolumeClaim == nil {
+		return nil
+	}
+	for _, claim := range s.PersistentVolumeClaims {
+		if claim.Name == volume.PersistentVolumeClaim.ClaimName && claim.Namespace == namespace {
+			return claim
+		}
+	}
+	return nil
+}

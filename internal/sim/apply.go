@@ -1,0 +1,251 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	fwk "k8s.io/kube-scheduler/framework"
+	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// ApplyObjects brings in a change's policies, nodes, and the other objects that are no workloads or pods.
+// It is for use inside Try or not, like any other change.
+func (c *Cluster) ApplyObjects(change *cluster.Snapshot) error {
+	merged := *c.Snapshot
+	merged.Policies, merged.Namespaces = upsert(merged.Policies, change.Policies), upsert(merged.Namespaces, change.Namespaces)
+	merged.LimitRanges, merged.DisruptionBudgets = upsert(merged.LimitRanges, change.LimitRanges), upsert(merged.DisruptionBudgets, change.DisruptionBudgets)
+	merged.PriorityClasses, merged.RuntimeClasses = upsert(merged.PriorityClasses, change.PriorityClasses), upsert(merged.RuntimeClasses, change.RuntimeClasses)
+	merged.StorageClasses = upsert(merged.StorageClasses, change.StorageClasses)
+	set(c, &c.Snapshot, &merged)
+	set(c, c.Factory, c.Factory.With(&merged, change))
+
+	for _, node := range change.Nodes {
+		if !change.UnlabelledNodes.Has(node.Name) {
+			c.applyNode(node)
+		}
+	}
+	err := errors.Join(c.engine.Replace(change), engine.Store(c.engine, c.Factory.Volumes()...))
+	if len(change.Policies) == 0 || err != nil {
+		return err
+	}
+	return c.setPolicies(merged.Policies)
+}
+
+// upsert returns the objects with those of the change added, or put in their place.
+func upsert[T metav1.Object](objects, change []T) []T {
+	kept := slices.DeleteFunc(slices.Clone(objects), func(object T) bool {
+		return slices.ContainsFunc(change, func(other T) bool {
+			return other.GetNamespace() == object.GetNamespace() && other.GetName() == object.GetName()
+		})
+	})
+	return append(kept, change...)
+}
+
+// applyNode keeps what a manifest does not set: the labels that others gave the node, and its status.
+func (c *Cluster) applyNode(manifest *corev1.Node) {
+	if c.Node(manifest.Name) == nil {
+		c.AddNode(manifest)
+		return
+	}
+	c.EditNode(manifest.Name, func(node *corev1.Node) {
+		node.Labels = labels.Merge(node.Labels, manifest.Labels)
+		if manifest.Spec.Taints != nil {
+			node.Spec.Taints = slices.Clone(manifest.Spec.Taints)
+		}
+		if manifest.Spec.Unschedulable {
+			Cordon(node)
+		}
+	})
+}
+
+func (c *Cluster) setPolicies(policies []*v1alpha1.RolePolicy) error {
+	compiled, err := compile(policies)
+	if err != nil {
+		return err
+	}
+	set(c, &c.Policies, compiled)
+	c.engine.SetPolicies(policies)
+	// What the pods tell of admission was read by the policies under which they were made.
+	for _, w := range c.inputOrder {
+		c.lineageOf(w)
+	}
+	for _, p := range c.pods {
+		role, err := compiled.RoleFor(p.Object.Namespace, p.Object.Labels, p.Identity)
+		set(c, &p.Role, role)
+		set(c, &p.LacksNamedRole, err != nil)
+	}
+	return nil
+}
+
+func compile(policies []*v1alpha1.RolePolicy) (*policy.Set, error) {
+	compiled := policy.NewSet(policies...)
+	for _, p := range compiled.Policies() {
+		if p.Err != nil {
+			return nil, &policy.InvalidPolicyError{Policy: p}
+		}
+	}
+	return compiled, nil
+}
+
+// ApplyPod creates a bare pod, unless the cluster has one of that name.
+func (c *Cluster) ApplyPod(manifest *corev1.Pod) error {
+	if slices.ContainsFunc(c.inNamespace[manifest.Namespace], func(p *Pod) bool { return !p.Deleted && p.Object.Name == manifest.Name }) {
+		return nil
+	}
+	pod := c.Factory.Adopt(manifest)
+	pod.UID = "applied/" + pod.UID
+	return errors.Join(c.checkLimit(1), c.create(&Pod{}, pod))
+}
+
+// ApplyWorkload creates, scales or edits a workload as kubectl apply would. It returns the
+// workload if its template changed, for the caller to roll out once the new pods are scheduled.
+func (c *Cluster) ApplyWorkload(given *cluster.Workload) (toRoll *Workload, err error) {
+	manifest := *given
+	w := c.workloadOf(cluster.IDOf(given))
+	if c.Snapshot.Admission && manifest.Kind == policy.KindDaemonSet {
+		manifest.Template = policy.Render(manifest.Template, c.RoleOfTemplate(&manifest), true)
+	}
+	if w.Source == nil && len(w.Pods()) == 0 {
+		return nil, c.createWorkload(w, &manifest)
+	}
+	changed := c.changesTemplate(w, &manifest)
+	switch {
+	case manifest.Kind == policy.KindCronJob && changed:
+		// Its next Job is what the change is about.
+		set(c, &w.lineage, &lineage{})
+		return nil, c.createWorkload(w, &manifest)
+	case manifest.Kind == policy.KindJob || manifest.Kind == policy.KindCronJob:
+		// A Job cannot be edited.
+		return nil, nil
+	}
+	have := len(w.Replicas())
+	if w.Source != nil {
+		have = int(w.Source.Replicas)
+	}
+	want := int(manifest.Replicas)
+	if manifest.KeepsReplicas {
+		want = max(have, int(manifest.MinReplicas))
+	}
+	manifest.HasPods, manifest.Replicas = w.Source == nil || w.Source.HasPods, int32(want)
+	scale := func() error {
+		if want == have || manifest.Kind == policy.KindDaemonSet {
+			return nil
+		}
+		return c.Scale(w, want)
+	}
+	// A Deployment scales its running revision first. A StatefulSet makes new pods from the new template.
+	if manifest.Kind == policy.KindStatefulSet {
+		c.setManifest(w, &manifest, changed)
+		err = scale()
+	} else {
+		err = scale()
+		c.setManifest(w, &manifest, changed)
+	}
+	if !changed {
+		return nil, err
+	}
+	return w, err
+}
+
+func (c *Cluster) createWorkload(w *Workload, manifest *cluster.Workload) error {
+	manifest.HasPods = false
+	set(c, &w.Source, manifest)
+	set(c, &w.generation, w.generation+1)
+	if manifest.Kind == policy.KindDaemonSet {
+		return nil
+	}
+	if err := c.checkLimit(int(manifest.Replicas)); err != nil {
+		return err
+	}
+	return c.expand(manifest)
+}
+
+func (c *Cluster) changesTemplate(w *Workload, manifest *cluster.Workload) bool {
+	if w.Source != nil {
+		return !workload.SameTemplate(w.Source, manifest)
+	}
+	// Only the pods tell. What they have beyond the manifest may be a webhook's.
+	return slices.ContainsFunc(w.Replicas(), func(p *Pod) bool { return !c.Factory.IsMadeFrom(p.Object, p.Role, manifest) })
+}
+
+func (c *Cluster) setManifest(w *Workload, manifest *cluster.Workload, templateChanged bool) {
+	// What webhooks add is told against the manifest that the pods were made from.
+	found := *c.lineageOf(w)
+	if templateChanged {
+		found.current, found.origin.Current = nil, false
+		if w.Source == nil && found.guide != nil {
+			found.origin = c.Factory.OriginOf(found.guide, c.RoleOfTemplate(manifest), manifest)
+			found.origin.Current = false
+		}
+		set(c, &w.revision, nil)
+		set(c, &w.generation, w.generation+1)
+	} else if w.Source == nil && found.guide != nil {
+		found.origin = c.Factory.OriginOf(found.guide, c.RoleOfTemplate(manifest), manifest)
+	}
+	set(c, &w.lineage, &found)
+	set(c, &w.Source, manifest)
+}
+
+// RollOutDaemons gives a DaemonSet's nodes pods of its template as it is now, one node at a time,
+// and reports whether it got to the end.
+func (c *Cluster) RollOutDaemons(w *Workload) (complete bool, err error) {
+	spec, old := &w.Source.Template.Spec, map[string]*Pod{}
+	for _, p := range w.Replicas() {
+		node, _ := daemonutil.GetTargetNodeName(p.Object)
+		old[node] = p
+	}
+	complete = true
+	for _, node := range c.nodes {
+		starts, keeps := cluster.DaemonRunsOn(spec, node)
+		p := old[node.Name]
+		if !c.KnowsLabels(node.Name) || p != nil && keeps && !complete {
+			continue
+		}
+		if p != nil {
+			err = errors.Join(err, c.Delete(p))
+		}
+		if starts {
+			fresh := &Pod{}
+			err = errors.Join(err, c.create(fresh, workload.PinTo(c.newObject(c.revisionOf(w), 0), node.Name)))
+			err = errors.Join(err, c.Schedule([]*Pod{fresh}))
+			complete = complete && fresh.Ready()
+		}
+	}
+	return complete, err
+}
+
+// IsReplaceable reports whether the pod's successor would find a node. If not, it gives the
+// scheduler's reason. elsewhere is set if the successor would fit with the pod still there.
+func (c *Cluster) IsReplaceable(p *Pod) (reason string, elsewhere bool, err error) {
+	home := p.Node()
+	err = c.Try(func() error {
+		if err := c.Replace(p); err != nil || !p.Queued() {
+			return err
+		}
+		probe, err := c.engine.Probe(c.SchedulerOf(p), p.Object)
+		if err != nil {
+			return err
+		}
+		fits := func(node fwk.NodeInfo) bool { return probe.Filter(node).IsSuccess() }
+		elsewhere = slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool { return node.Node().Name != home && fits(node) })
+		if elsewhere || fits(probe.Node(home)) {
+			// Its siblings have other volumes.
+			elsewhere = elsewhere && !hasClaims(&p.Object.Spec)
+			return nil
+		}
+		set(c, &p.unborn, false)
+		err = c.Schedule([]*Pod{p})
+		reason = p.Reason
+		return err
+	})
+	return reason, elsewhere, err
+}

@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+)
+
+// WorstFirst returns one pod for each node and version among the pods that could rank better on
+// another node, by the rules that asked picks, or by any rule if all is set. The pod on the worst
+// node comes first.
+func (c *Cluster) WorstFirst(pods []*Pod, asked func(ranking.Rule) bool, all bool) ([]*Pod, error) {
+	suspects, costs, err := c.suspects(pods, asked, all)
+	if err != nil || len(suspects) < 2 {
+		return suspects, err
+	}
+	slices.SortStableFunc(suspects, func(a, b *Pod) int { return slices.Compare(costs[b], costs[a]) })
+
+	// Of equals, the one that would land best goes first. Taking one from another zone than the
+	// empty node's would fill that zone, and cost a move more.
+	ties := 1
+	for ties < min(len(suspects), maxTies) && slices.Equal(costs[suspects[ties]], costs[suspects[0]]) {
+		ties++
+	}
+	if ties == 1 {
+		return suspects, nil
+	}
+	for _, p := range suspects[:ties] {
+		costs[p], err = c.landingCosts(p)
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(suspects[:ties], func(a, b *Pod) int { return slices.Compare(costs[a], costs[b]) })
+	return suspects, nil
+}
+
+// maxTies bounds the cycles that one choice among equals takes.
+const maxTies = 12
+
+// landingCosts returns the costs of the best node that the pod fits, with the pod taken off its own.
+func (c *Cluster) landingCosts(p *Pod) (costs []int64, err error) {
+	costs = []int64{math.MaxInt64}
+	err = c.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
+		if probe.Refusal != nil {
+			return nil
+		}
+		order, err := probe.Ranking()
+		if err != nil {
+			return err
+		}
+		if best := order.Search(1, ranking.OneByOne(func(node fwk.NodeInfo) bool { return probe.Filter(node).IsSuccess() })); len(best) > 0 {
+			costs = order.Costs(best[0])
+		}
+		return nil
+	})
+	return costs, err
+}
+
+// suspects is WorstFirst in no order, with the costs of each pod's node. It takes one cycle for
+// each version of the pods, not one for each pod.
+func (c *Cluster) suspects(pods []*Pod, asked func(ranking.Rule) bool, all bool) (suspects []*Pod, costs map[*Pod][]int64, err error) {
+	costs = map[*Pod][]int64{}
+	for _, version := range versionsOf(pods) {
+		probe, err := c.engine.Probe(engine.Ours, engine.Unbound(version[0].Object))
+		if err != nil {
+			return nil, nil, err
+		}
+		// A pod that is refused outright has no ranking. Taken off its node, it may have one.
+		order, _ := probe.Ranking()
+		seen := sets.New[string]()
+		for _, p := range version {
+			home := probe.Node(p.Node())
+			if seen.Has(p.Node()) || order != nil && !all && !order.MayImprove(home, asked) {
+				continue
+			}
+			seen.Insert(p.Node())
+			suspects = append(suspects, p)
+			if order != nil {
+				costs[p] = order.Costs(home)
+			}
+		}
+	}
+	return suspects, costs, nil
+}
+
+// versionsOf groups the pods that every rule ranks alike. A pod with a volume is a group of its
+// own, as it may fit where its siblings do not.
+func versionsOf(pods []*Pod) [][]*Pod {
+	var versions [][]*Pod
+	for _, p := range pods {
+		i := slices.IndexFunc(versions, func(version []*Pod) bool { return p.ranksLike(version[0]) })
+		if i < 0 {
+			versions = append(versions, []*Pod{p})
+		} else {
+			versions[i] = append(versions[i], p)
+		}
+	}
+	return versions
+}
+
+func (p *Pod) ranksLike(other *Pod) bool {
+	a, b := &p.Object.Spec, &other.Object.Spec
+	return p.Identity == other.Identity && p.Role == other.Role && !hasClaims(a) && !hasClaims(b) && maps.Equal(a.NodeSelector, b.NodeSelector) &&
+		reflect.DeepEqual(a.Affinity, b.Affinity) && reflect.DeepEqual(a.TopologySpreadConstraints, b.TopologySpreadConstraints)
+}
+
+func hasClaims(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
+// Rankable reports whether the pod stands on a node that the ranking can judge: one of known labels
+// that its role allows.
+func (c *Cluster) Rankable(p *Pod) bool {
+	return p.Node() != "" && !p.Terminating() && c.KnowsLabels(p.Node()) && c.Breach(p) == (policy.Breach{})
+}
+
+// CanSpread reports whether anything keeps the pod apart from, or near, other pods.
+func (p *Pod) CanSpread(replicas int) bool {
+	return (replicas > 1 || p.Role.PoolsReplicas()) && p.Role.Spreads(p.Identity) || p.HasPodTerms()
+}
+
+// HasPodTerms reports whether the pod's own spec speaks of other pods.
+func (p *Pod) HasPodTerms() bool {
+	affinity := p.Object.Spec.Affinity
+	return len(p.Object.Spec.TopologySpreadConstraints) > 0 || affinity != nil && (affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil)
+}
+
+// IsEven reports whether no replica, taken off its node, would move because of anti-affinity or
+// spread. It asks RoleFit, whichever scheduler placed the pods, so that all meet one measure.
+func (c *Cluster) IsEven(w *Workload) (bool, error) {
+	pods := w.Pods()
+	replicas := len(pods)
+	pods = slices.DeleteFunc(pods, func(p *Pod) bool { return !p.CanSpread(replicas) || !p.Movable() || !c.Rankable(p) })
+	suspects, _, err := c.suspects(pods, ranking.Rule.Spreads, false)
+	if err != nil {
+		return false, err
+	}
+	for _, p := range suspects {
+		rule, err := c.BetterBy(p, true)
+		if rule.Spreads() || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// BetterBy takes the pod off its node, and returns the rule by which the best other node beats
+// that one, or 0 if none does. With mustFit, only the nodes that the pod fits count.
+func (c *Cluster) BetterBy(p *Pod, mustFit bool) (rule ranking.Rule, err error) {
+	home := p.Node()
+	err = c.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
+		if probe.Refusal != nil {
+			return nil
+		}
+		order, err := probe.Ranking()
+		if err == nil {
+			rule, _ = order.Improves(probe.Node(home), ranking.OneByOne(func(node fwk.NodeInfo) bool { return !mustFit || probe.Filter(node).IsSuccess() }))
+		}
+		return err
+	})
+	return rule, err
+}

@@ -1,0 +1,69 @@
+package sim
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+)
+
+// Evict is Replace as it happens in a cluster: a ReplicaSet makes the successor while the old pod
+// still terminates. It returns that terminating pod, for the caller to delete, or nil for a
+// StatefulSet, which waits until it has gone.
+func (c *Cluster) Evict(p *Pod) (leaving *Pod, err error) {
+	old := *p.Object
+	if err := c.Replace(p); err != nil || p.Identity.Kind == policy.KindStatefulSet {
+		return nil, err
+	}
+	return c.createTerminating(&old)
+}
+
+func (c *Cluster) createTerminating(old *corev1.Pod) (*Pod, error) {
+	old.DeletionTimestamp = &metav1.Time{Time: simulationStart}
+	// The successor has taken the pod's name, and with it the names of its ephemeral claims.
+	old.Spec.Volumes = slices.DeleteFunc(slices.Clone(old.Spec.Volumes), func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	leaving := &Pod{}
+	return leaving, c.create(leaving, old)
+}
+
+// WasPending reports whether the input has the pod on no node.
+func (p *Pod) WasPending() bool { return p.FromInput() && p.RecordedNode == "" }
+
+// IsRollingOut reports whether the workload has pods of several revisions, or of an earlier template.
+func (c *Cluster) IsRollingOut(w *Workload) bool {
+	replicas := w.Replicas()
+	return slices.ContainsFunc(replicas, func(p *Pod) bool {
+		if p.FromTable {
+			return p.Identity.Revision != replicas[0].Identity.Revision && replicas[0].FromTable
+		}
+		if p.FromInput() && !c.lineageOf(w).current.Has(p) {
+			return true
+		}
+		return p.FromInput() && replicas[0].FromInput() && p.Identity.Revision != replicas[0].Identity.Revision
+	})
+}
+
+// HasOneNodeVolume reports whether the pod has a volume that two nodes may not be able to use at once.
+func (c *Cluster) HasOneNodeVolume(p *Pod) bool {
+	// The pod itself has lost the claims that the input lacks.
+	volumes := p.Object.Spec.Volumes
+	if p.given != nil {
+		volumes = p.given.Spec.Volumes
+	}
+	if source := p.Workload.Source; source != nil {
+		volumes = slices.Concat(volumes, source.Template.Spec.Volumes)
+	}
+	return slices.ContainsFunc(volumes, func(v corev1.Volume) bool {
+		if claim := c.Snapshot.ClaimOf(p.Object.Namespace, v); claim != nil {
+			return !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
+		}
+		return v.Ephemeral == nil && v.NFS == nil && v.CSI == nil && v.Image == nil && v.HostPath == nil
+	})
+}
+
+// ExcludesRole names the pod's own rule that no node of its role meets, or is empty.
+func (c *Cluster) ExcludesRole(p *Pod) string {
+	return c.Snapshot.ExcludesRole(p.Object, p.Role, c.nodes)
+}

@@ -1,0 +1,283 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+)
+
+// move moves a pod if that is safe and mends its fault, and else leaves the cluster as it is.
+// With no move and no obstacle, the plan has no place left for the move.
+func (p *planner) move(pod *sim.Pod, reason Reason) (found *obstacle, err error) {
+	if found := cmp.Or(unmovable(pod), optedOut(pod)); found != nil {
+		return found, nil
+	}
+	// Whether the pod would land better is asked first: if not, no other obstacle is worth removing.
+	before, ready := *pod, len(pod.Workload.Replicas())
+	busy, refusal := p.busy(pod.Workload), p.EvictionRefusal(pod)
+	mayEvict := busy == nil && refusal == "" && ready > 1
+	kept, err := p.attempt(mayEvict && p.hasPlace(1, pod), func() (ok bool, err error) {
+		found, err = p.evict(pod, reason)
+		return found == nil, err
+	})
+	switch {
+	case kept:
+		p.record(pod, pod, Move{Workload: pod.Workload, Pod: before.Object, To: pod.Node(), Reason: reason, How: Evict, Replicas: ready})
+		return nil, nil
+	case found != nil || err != nil:
+		return found, err
+	case busy != nil:
+		return busy, nil
+	case mayEvict:
+		p.plan.More = true
+		return nil, nil
+	}
+
+	cannot := p.cannotSurge(pod)
+	if cannot == "" {
+		cannot, err = p.restart(pod, reason)
+	}
+	switch {
+	case cannot == "" || err != nil:
+		return nil, err
+	case refusal != "":
+		return blockedBy(Budget, "%s, and %s; relax the budget, or add a replica", refusal, cannot), nil
+	case !p.AllowDowntime:
+		return blockedBy(Downtime, "it is the only ready replica, and %s; add a replica, or allow downtime", cannot), nil
+	case !p.hasPlace(1, pod):
+		p.plan.More = true
+		return nil, nil
+	}
+	if _, err := p.evict(pod, reason); err != nil {
+		return nil, err
+	}
+	p.record(pod, pod, Move{Workload: pod.Workload, Pod: before.Object, To: pod.Node(), Reason: reason, How: Evict, Replicas: ready})
+	return nil, nil
+}
+
+// attempt tries a change, and keeps it if it went well and may be kept.
+func (p *planner) attempt(mayKeep bool, change func() (ok bool, err error)) (kept bool, err error) {
+	err = p.TryOrKeep(func() (bool, error) {
+		ok, err := change()
+		kept = ok && mayKeep && err == nil
+		return kept, err
+	})
+	return kept, err
+}
+
+// hasPlace reports whether the plan may take that many more moves, of these pods.
+func (p *planner) hasPlace(moves int, pods ...*sim.Pod) bool {
+	if p.MaxMoves > 0 && len(p.plan.Moves)+moves > p.MaxMoves {
+		return false
+	}
+	return !slices.ContainsFunc(pods, func(pod *sim.Pod) bool {
+		if pod.FromInput() {
+			return p.waves[pod] > p.wave
+		}
+		// A pod that only the simulation has made has no name to move it by.
+		moves := p.historyOf(pod).moves
+		return moves == 0 || !p.mayRepeat || moves > chaseMoves
+	})
+}
+
+func (p *planner) record(old, successor *sim.Pod, move Move) {
+	past := p.historyOf(old)
+	p.moved[successor] = &history{first: past.first, moves: past.moves + 1, wave: p.wave}
+	p.plan.Moves = append(p.plan.Moves, move)
+}
+
+// evict replaces the pod and places its successor. It returns an obstacle unless that mends the fault.
+func (p *planner) evict(pod *sim.Pod, reason Reason) (*obstacle, error) {
+	home, preemptions := pod.Node(), len(p.Preemptions())
+	// The successor is placed while the old pod still terminates, or else once that has gone.
+	leaving, err := p.Evict(pod)
+	if err != nil {
+		return nil, err
+	}
+	if found, err := p.checkScheduler(pod, reason); found != nil || err != nil {
+		return found, err
+	}
+	if leaving != nil {
+		if err := errors.Join(p.Place(pod), p.Delete(leaving)); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.offerRoom(pod, home); err != nil {
+		return nil, err
+	}
+	if pod.Node() == "" {
+		if err := p.Place(pod); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.Preemptions()) > preemptions {
+		return blockedBy(NoRoom, "with this pod gone, a Pending pod would preempt others; place that pod first"), nil
+	}
+	better := p.betterThan(pod, home, reason)
+	improved := false
+	if node := pod.Node(); node != "" {
+		err = p.ProbeAs(engine.Ours, pod, pod.Object, func(probe *engine.Probe) error {
+			improved = better(probe, probe.Node(node))
+			return nil
+		})
+	}
+	if improved || err != nil {
+		return nil, err
+	}
+	return p.whyNoRoom(pod, better)
+}
+
+// betterThan returns a test for the nodes that mend the pod's fault. The probe must have the pod off its node.
+func (p *planner) betterThan(pod *sim.Pod, home string, reason Reason) func(*engine.Probe, fwk.NodeInfo) bool {
+	role, identity := pod.Role, pod.Identity
+	return func(probe *engine.Probe, node fwk.NodeInfo) bool {
+		if !p.KnowsLabels(node.Node().Name) || p.Policies.BreachOf(node.Node(), role, identity) != (policy.Breach{}) {
+			return false
+		}
+		if reason == Misplaced || reason == Intruder {
+			return true
+		}
+		order, err := probe.Ranking()
+		if err != nil {
+			return false
+		}
+		difference, differ := order.Compare(node, probe.Node(home))
+		return differ && difference.A < difference.B && reasonOf(difference.Rule) == reason
+	}
+}
+
+// checkScheduler refuses a move that hangs on a scheduler that knows no roles. Such a scheduler
+// draws lots, so every node that it could pick has to mend the fault.
+func (p *planner) checkScheduler(successor *sim.Pod, reason Reason) (found *obstacle, err error) {
+	if p.SchedulerOf(successor) == engine.Ours {
+		return nil, nil
+	}
+	name := successor.Object.Spec.SchedulerName
+	isBreach := reason == Misplaced || reason == Intruder
+	if !isBreach || name != "" && name != corev1.DefaultSchedulerName || reason == Misplaced && !successor.Role.CarriedBy(&successor.Object.Spec) {
+		return whyUnenforced(successor, reason), nil
+	}
+	mends := p.betterThan(successor, "", reason)
+	err = p.Probe(successor, func(probe *engine.Probe) error {
+		// Room aside, as the old pod is about to give some back.
+		if slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool {
+			return policy.Admits(node.Node(), &successor.Object.Spec) && !mends(probe, node)
+		}) {
+			found = whyUnenforced(successor, reason)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// offerRoom lets the Pending pods take what a moved pod has given back, as they would in a cluster.
+func (p *planner) offerRoom(moved *sim.Pod, freed ...string) error {
+	refused := sets.New[*sim.Workload]()
+	waiting := p.PodsOn("")
+	slices.SortStableFunc(waiting, func(a, b *sim.Pod) int {
+		return cmp.Compare(corev1helpers.PodPriority(b.Object), corev1helpers.PodPriority(a.Object))
+	})
+	for _, pod := range waiting {
+		spec := &policy.Effective(pod.Object, pod.Role).Spec
+		couldGain := pod.HasPodTerms() || moved.HasPodTerms() || slices.ContainsFunc(freed, func(node string) bool {
+			return policy.Admits(p.Node(node), spec) || policy.Admits(p.Node(node), &pod.Object.Spec)
+		})
+		if pod == moved || refused.Has(pod.Workload) || !couldGain {
+			continue
+		}
+		if err := p.Schedule([]*sim.Pod{pod}); err != nil {
+			return err
+		}
+		// A StatefulSet's pods have volumes of their own.
+		if pod.Node() == "" && pod.Identity.Kind != policy.KindStatefulSet {
+			refused.Insert(pod.Workload)
+		}
+	}
+	return nil
+}
+
+// restart rolls the pod's Deployment. It says why not, if that would not mend the fault safely.
+func (p *planner) restart(pod *sim.Pod, reason Reason) (cannot string, err error) {
+	w := pod.Workload
+	old := w.Replicas()
+	if slices.ContainsFunc(old, func(other *sim.Pod) bool { return optedOut(other) != nil }) {
+		return "a restart would replace a pod that has opted out", nil
+	}
+	var freed []string
+	var moves []Move
+	for _, replica := range old {
+		freed = append(freed, replica.Node())
+		moves = append(moves, Move{Workload: w, Pod: replica.Object, Reason: cmp.Or(p.breachOf(replica), reason), How: Restart, Replicas: len(old)})
+	}
+	kept, err := p.attempt(p.hasPlace(len(old), old...), func() (ok bool, err error) {
+		cannot, err = p.rollOut(w, old[0].Node(), reason)
+		if cannot != "" || err != nil {
+			return false, err
+		}
+		preemptions := len(p.Preemptions())
+		err = p.offerRoom(pod, freed...)
+		if len(p.Preemptions()) > preemptions {
+			cannot = "after a restart a Pending pod would preempt others"
+		}
+		return cannot == "", err
+	})
+	if !kept {
+		p.plan.More = p.plan.More || cannot == ""
+		return cannot, err
+	}
+	fresh := w.Replicas()
+	for i, successor := range pairedWith(freed, fresh) {
+		moves[i].To = successor.Node()
+		p.record(old[i], successor, moves[i])
+	}
+	return "", nil
+}
+
+func (p *planner) rollOut(w *sim.Workload, firstHome string, reason Reason) (cannot string, err error) {
+	preemptions, replicas := len(p.Preemptions()), len(w.Replicas())
+	complete, err := p.RollOut(w)
+	if err != nil || !complete || len(p.Preemptions()) > preemptions || len(w.Replicas()) != replicas {
+		return "a new pod would not fit beside the old one", err
+	}
+	const wouldNotMend = "a restart would not mend it, as the old pods hold the room meanwhile"
+	for _, pod := range w.Replicas() {
+		if !p.Rankable(pod) {
+			return wouldNotMend, nil
+		}
+		if reason == Misplaced || reason == Intruder {
+			continue
+		}
+		// One restart has to be enough, or the next plan would ask for another.
+		rule, err := p.BetterBy(pod, true)
+		if p.fixes(reasonOf(rule)) || replicas == 1 && pod.Node() == firstHome || err != nil {
+			return wouldNotMend, err
+		}
+	}
+	return "", nil
+}
+
+// pairedWith orders the new pods so that as many as can be stand beside the node of an old one.
+func pairedWith(oldNodes []string, fresh []*sim.Pod) []*sim.Pod {
+	paired := make([]*sim.Pod, len(oldNodes))
+	for i, node := range oldNodes {
+		if j := slices.IndexFunc(fresh, func(pod *sim.Pod) bool { return pod.Node() == node }); j >= 0 {
+			paired[i] = fresh[j]
+			fresh = slices.Delete(fresh, j, j+1)
+		}
+	}
+	for i := range paired {
+		if paired[i] == nil {
+			paired[i], fresh = fresh[0], fresh[1:]
+		}
+	}
+	return paired
+}

@@ -1,0 +1,184 @@
+// Package plan finds the fewest moves that mend a cluster's placement. Each move is made in the
+// simulated cluster before it is listed.
+package plan
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
+)
+
+// Reason is a fault that a move mends.
+type Reason string
+
+// The reasons, in the order in which they are mended.
+const (
+	Misplaced   Reason = "misplaced"
+	Intruder    Reason = "intruder"
+	OffShare    Reason = "off-share"
+	Uneven      Reason = "uneven"
+	Unpreferred Reason = "unpreferred"
+)
+
+// Reasons returns all reasons.
+func Reasons() []Reason { return append(DefaultReasons(), Unpreferred) }
+
+// DefaultReasons returns the reasons that are mended unless others are asked for.
+func DefaultReasons() []Reason { return []Reason{Misplaced, Intruder, OffShare, Uneven} }
+
+// How is the way in which a pod is moved.
+type How string
+
+// The ways.
+const (
+	// Evict uses the Eviction API.
+	Evict How = "evict"
+	// Restart is a rolling restart, which replaces every replica.
+	Restart How = "restart"
+)
+
+// Obstacle is why a pod stays.
+type Obstacle string
+
+// The obstacles.
+const (
+	NoRoom     Obstacle = "no-room"
+	Unenforced Obstacle = "unenforced"
+	Downtime   Obstacle = "downtime"
+	Budget     Obstacle = "budget"
+	OptedOut   Obstacle = "opted-out"
+	Unmovable  Obstacle = "unmovable"
+	Busy       Obstacle = "busy"
+	Unstable   Obstacle = "unstable"
+)
+
+// Options says what may be done.
+type Options struct {
+	// Fix holds the reasons to mend.
+	Fix []Reason
+	// AllowDowntime lets a workload's only ready replica be evicted.
+	AllowDowntime bool
+	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
+	MaxMoves int
+	// Progress, if set, is called often.
+	Progress func(done, total int)
+}
+
+// Move is a pod that goes to another node.
+type Move struct {
+	Workload *sim.Workload
+	// Pod is the pod before the move.
+	Pod    *corev1.Pod
+	To     string
+	Reason Reason
+	How    How
+	// Replicas is how many of the workload's pods are ready before and after.
+	Replicas int
+}
+
+// Blocked is a pod that has a fault and stays.
+type Blocked struct {
+	Workload *sim.Workload
+	Pod      *corev1.Pod
+	Reason   Reason
+	Obstacle Obstacle
+	// Message says what stands in the way, and what would unblock the pod.
+	Message string
+}
+
+// Plan lists moves in the order in which to make them.
+type Plan struct {
+	Moves   []Move
+	Blocked []Blocked
+	// More is set where planning again on the result would give further moves: the limit was
+	// reached, or a pod would have to move twice.
+	More bool
+}
+
+const (
+	// chaseMoves is the number of moves beyond which a pod is taken to be in a chase.
+	chaseMoves = 3
+	// maxDrafts bounds the search for an order in which no pod moves twice.
+	maxDrafts = 8
+)
+
+// Make plans for a cluster whose pending pods have had their turn. It leaves the cluster as it was,
+// but first calls inspect with the plan carried out.
+//
+// A draft moves pods until none has a better node. If a pod moved twice, the next draft lets it wait
+// for a later wave, when the room that it went for the second time is there. If no such order is
+// found, the last draft lets no pod wait, and stops each after one move.
+func Make(c *sim.Cluster, opts Options, inspect func() error) (*Plan, error) {
+	groups, waves, fewestLeft := groupsOf(c), map[*sim.Pod]int{}, math.MaxInt
+	var result *Plan
+	for draft := 1; result == nil; draft++ {
+		p := &planner{Cluster: c, Options: opts, groups: groups, moved: map[*sim.Pod]*history{}, mayRepeat: draft < maxDrafts}
+		if p.mayRepeat {
+			p.waves = waves
+		}
+		err := c.Try(func() error {
+			if err := p.run(); err != nil {
+				return err
+			}
+			fewestLeft = min(fewestLeft, p.breachesLeft())
+			if p.mayRepeat && p.breachesLeft() > fewestLeft && len(waves) > 0 {
+				// Waiting has cost a pod the room in its role.
+				draft = maxDrafts - 1
+				return nil
+			}
+			if p.learn() {
+				return nil
+			}
+			result = &p.plan
+			return inspect()
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// group holds workloads whose pods are replicas of each other. Most hold one.
+type group struct {
+	workloads []*sim.Workload
+	unstable  bool
+}
+
+func groupsOf(c *sim.Cluster) []*group {
+	type pool struct {
+		role      *policy.Role
+		namespace string
+	}
+	var groups []*group
+	pools := map[pool]*group{}
+	for _, w := range slices.SortedFunc(slices.Values(c.Workloads()), func(a, b *sim.Workload) int { return a.Compare(b.WorkloadID) }) {
+		pods := w.Replicas()
+		if len(pods) == 0 {
+			continue
+		}
+		key := pool{pods[0].Role, w.Namespace}
+		g := pools[key]
+		if g == nil {
+			g = &group{}
+			groups = append(groups, g)
+		}
+		g.workloads = append(g.workloads, w)
+		if key.role.PoolsReplicas() {
+			pools[key] = g
+		}
+	}
+	return groups
+}
+
+func (g *group) pods() []*sim.Pod {
+	var pods []*sim.Pod
+	for _, w := range g.workloads {
+		pods = append(pods, w.Replicas()...)
+	}
+	return pods
+}

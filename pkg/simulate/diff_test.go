@@ -1,0 +1,99 @@
+package simulate_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/role-scheduler/role-scheduler/pkg/simulate"
+	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+)
+
+func diff(t *testing.T, snap, change *snapshot.Snapshot, opts simulate.Options, surviveBy string) *simulate.ChangeReport {
+	t.Helper()
+	report, err := simulate.Diff(t.Context(), snap, opts, change, surviveBy)
+	require.NoError(t, err)
+	return report
+}
+
+func listed(differences []simulate.Difference) string {
+	var parts []string
+	for _, d := range differences {
+		parts = append(parts, strings.TrimSuffix(fmt.Sprint(d.Workload, " ", d.Type, " ", d.Pods), " 0"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func TestDiffCases(t *testing.T) {
+	snap := load(t, "", cases+"diff/cluster.yaml")
+	for file, want := range map[string]string{
+		"same.yaml":          "",
+		"more-replicas.yaml": "web pending 2",
+		"larger-pods.yaml":   "web pending 1, web stalled",
+		"misspelt-pool.yaml": "web misplaced 2, web unreplaceable 2",
+	} {
+		report := diff(t, snap, load(t, "", cases+"diff/"+file), simulate.Options{}, "")
+		assert.Equal(t, want, listed(report.Worse), file)
+		assert.Empty(t, report.Better, file)
+		assert.Equal(t, 1, report.Before.Pending, file)
+	}
+}
+
+func TestDiffAppliesAsKubectlWould(t *testing.T) {
+	const ours = "schedulerName: role-scheduler"
+	// The one node of the role is full.
+	snap := cluster(t, twoPools(deployed("web", "1", "", "", "right", "right"))...)
+	web := func(outer, spec string) string { return controller("Deployment", "web", "1", outer, spec) }
+	for name, test := range map[string]struct{ manifest, want string }{
+		"the same after defaults":         {web("replicas: 2", "restartPolicy: Always, dnsPolicy: ClusterFirst, "+ours), ""},
+		"no count":                        {web("", ours), ""},
+		"fewer":                           {web("replicas: 1", ours), ""},
+		"more":                            {web("replicas: 5", ours), "web pending 3"},
+		"a new image":                     {strings.Replace(web("", ours), "image: app", "image: app2", 1), "web pending 1, web stalled"},
+		"a field that no scheduler reads": {web("", "hostname: x, "+ours), "web pending 1, web stalled"},
+		"a new image by Recreate":         {strings.Replace(web("strategy: {type: Recreate}", ours), "image: app", "image: app2", 1), ""},
+		"a new workload":                  {controller("Deployment", "api", "1", "replicas: 2", ours), "api pending 2"},
+		"one that ignores its role":       {controller("Deployment", "api", "1", "", ""), "api misplaced 1, api unenforced 1"},
+		"a bare pod":                      {pod("bare", "1", "", ours), "bare pending 1"},
+		"a priority":                      {controller("Deployment", "api", "1", "", "priorityClassName: system-cluster-critical, "+ours), "web pending 1, web preempted 1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			report := diff(t, snap, cluster(t, test.manifest), simulate.Options{}, "")
+			assert.Equal(t, test.want, listed(report.Worse))
+			if name == "no count" {
+				assert.Equal(t, report.Before, report.After)
+			}
+		})
+	}
+}
+
+func TestDiffTellsWhatGetsBetter(t *testing.T) {
+	snap := cluster(t, twoPools(deployed("web", "1", "", "", "right", "right", ""))...)
+	report := diff(t, snap, nil, simulate.Options{AddNodes: []simulate.NodeAddition{{Like: "right", Count: 1}}}, "")
+	assert.Empty(t, report.Worse)
+	assert.Equal(t, "web pending 1", listed(report.Better))
+}
+
+func TestDiffComparesOutages(t *testing.T) {
+	zones := []string{node("a", "topology.kubernetes.io/zone: a", ""), node("b", "topology.kubernetes.io/zone: b", "")}
+	snap := cluster(t, slices.Concat(zones, deployed("web", "100m", "", "", "a", "b"), deployed("lone", "100m", "", "", "a"))...)
+	change := cluster(t, controller("Deployment", "web", "100m", "replicas: 1", "schedulerName: role-scheduler"))
+	assert.Empty(t, diff(t, snap, change, simulate.Options{}, "").Worse)
+	assert.Equal(t, "web outage 1", listed(diff(t, snap, change, simulate.Options{}, "zone").Worse), "lone did not survive before either")
+}
+
+func TestDiffIsTheSameInAnyOrder(t *testing.T) {
+	input := twoPools(deployed("web", "500m", "", "", "right", "wrong"))
+	change := []string{
+		controller("Deployment", "a", "1", "", "schedulerName: role-scheduler"), controller("Deployment", "b", "1", "", "schedulerName: role-scheduler"),
+	}
+	forwards := diff(t, cluster(t, input...), cluster(t, change...), simulate.Options{}, "")
+	slices.Reverse(input)
+	slices.Reverse(change)
+	require.NotEmpty(t, forwards.Worse)
+	assert.Equal(t, forwards.Worse, diff(t, cluster(t, input...), cluster(t, change...), simulate.Options{}, "").Worse)
+}

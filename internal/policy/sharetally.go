@@ -41,20 +41,28 @@ type ShareTally struct {
 	sides map[*Role][]side
 	// replicas counts pods by revision, and then by side.
 	replicas map[replicasKey]map[string]map[side]int
+	// unknown holds the workloads with a replica on a node whose labels are not known.
+	unknown sets.Set[replicasKey]
 }
 
 // NewShareTally returns an empty tally for a cluster of these nodes.
 func NewShareTally(nodes []*corev1.Node) *ShareTally {
-	return &ShareTally{nodes: nodes, sides: map[*Role][]side{}, replicas: map[replicasKey]map[string]map[side]int{}}
+	return &ShareTally{
+		nodes: nodes, sides: map[*Role][]side{}, replicas: map[replicasKey]map[string]map[side]int{}, unknown: sets.New[replicasKey](),
+	}
 }
 
-// Add counts a pod that is bound and not terminating. role may be nil.
+// Add counts a pod that is bound and not terminating. role may be nil. node is nil where its labels are not known.
 func (t *ShareTally) Add(role *Role, namespace string, w Workload, node *corev1.Node) {
 	shares := role.SharesFor(w)
 	if len(shares) == 0 {
 		return
 	}
 	key, revision := keyOfReplicas(role, namespace, w), w.Revision
+	if node == nil {
+		t.unknown.Insert(key)
+		return
+	}
 	if role.PoolsReplicas() {
 		revision = ""
 	}
@@ -77,14 +85,14 @@ type ShareStatus struct {
 	Off bool
 }
 
-// Status returns false for a workload that no share serves, or that has no replica. Amid a
-// rollout, it speaks of the revision with most replicas.
+// Status returns false for a workload that no share serves, that has no replica, or that has one on
+// a node whose labels are not known. Amid a rollout, it speaks of the revision with most replicas.
 func (t *ShareTally) Status(role *Role, namespace string, w Workload) (ShareStatus, bool) {
-	shares := role.SharesFor(w)
-	if len(shares) == 0 {
+	shares, key := role.SharesFor(w), keyOfReplicas(role, namespace, w)
+	if len(shares) == 0 || t.unknown.Has(key) {
 		return ShareStatus{}, false
 	}
-	revisions, best := t.replicas[keyOfReplicas(role, namespace, w)], layout{}
+	revisions, best := t.replicas[key], layout{}
 	for _, revision := range slices.Sorted(maps.Keys(revisions)) {
 		if candidate := newLayout(shares, revisions[revision]); candidate.replicas > best.replicas {
 			best = candidate

@@ -15,9 +15,14 @@ import (
 func (c *Cluster) ShareTally(pods []*Pod) *policy.ShareTally {
 	tally := policy.NewShareTally(slices.DeleteFunc(slices.Clone(c.nodes), func(node *corev1.Node) bool { return !c.KnowsLabels(node.Name) }))
 	for _, p := range pods {
-		if node := c.Node(p.Node()); node != nil && !p.Deleted && !p.Terminating() && c.KnowsLabels(node.Name) {
-			tally.Add(p.Role, p.Object.Namespace, p.Identity, node)
+		node := c.Node(p.Node())
+		if node == nil || p.Deleted || p.Terminating() {
+			continue
 		}
+		if !c.KnowsLabels(node.Name) {
+			node = nil
+		}
+		tally.Add(p.Role, p.Object.Namespace, p.Identity, node)
 	}
 	return tally
 }

@@ -157,6 +157,49 @@ func TestPreemptionHeedsAShareWhereItCan(t *testing.T) {
 	}
 }
 
+func TestAShareBreaksNoBudget(t *testing.T) {
+	_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB), budget("db", "minAvailable: 1"),
+		pod("free", "2", "", "nodeName: a, priority: 1"), pod("db-0", "2", ownedBy("StatefulSet", "db"), "nodeName: b, priority: 1"),
+		controller("Deployment", "web", "1", "", "priority: 5"))
+	assert.Equal(t, map[string]int{"a": 1}, workload(t, report.Run(simulate.RunRoleScheduler), "web").PerNode)
+}
+
+func TestWhichPodsSharesServe(t *testing.T) {
+	const ceiling = `{name: r, workloads: ["w*"], prefer: [{matchLabels: {pool: b}}], shares: [{nodes: {matchLabels: {pool: b}}, atMost: 1}], spreadScope: "%s"}`
+	owned := func(kind string) []string {
+		return []string{pod("w-0", "1m", ownedBy(kind, "w"), ""), pod("w-1", "1m", ownedBy(kind, "w"), ""), pod("w-2", "1m", ownedBy(kind, "w"), "")}
+	}
+	bare := []string{pod("w-0", "1m", "", ""), pod("w-1", "1m", "", ""), pod("w-2", "1m", "", "")}
+	members := []string{controller("Deployment", "w-a", "1m", "", ""), controller("Deployment", "w-b", "1m", "", ""), pod("w-c", "1m", "", "")}
+	for name, test := range map[string]struct {
+		scope string
+		pods  []string
+		onB   int
+	}{
+		"a Job":                            {"", owned("Job"), 1},
+		"an operator's pods":               {"", owned("Cluster"), 1},
+		"bare pods":                        {"Workload", bare, 3},
+		"pooled bare pods":                 {"Role", bare, 1},
+		"workloads apart":                  {"", members, 3},
+		"pooled workloads":                 {"Role", members, 1},
+		"a DaemonSet is no part of a pool": {"Role", append([]string{controller("DaemonSet", "w-logs", "1m", "", "")}, bare...), 2},
+	} {
+		placed, report := place(t, simulate.Options{}, append([]string{node("a", "", ""), node("b", "pool: b", ""), roles(fmt.Sprintf(ceiling, test.scope))}, test.pods...)...)
+		assert.Len(t, slices.DeleteFunc(slices.Collect(maps.Values(placed)), func(node string) bool { return node != "b" }), test.onB, name)
+		assert.Zero(t, report.Run(simulate.RunRoleScheduler).Summary.OffShare, name)
+	}
+}
+
+func TestPooledWorkloadsAreOffTheirShareOnce(t *testing.T) {
+	_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""),
+		roles(`{name: mon, workloads: ["mon-*"], spreadScope: Role, shares: [{nodes: {matchLabels: {pool: b}}, atLeast: 50%}]}`),
+		pod("mon-a", "1m", ownedBy("StatefulSet", "mon-a"), "nodeName: a"), pod("mon-b", "1m", ownedBy("StatefulSet", "mon-b"), "nodeName: a"))
+	recorded := report.Run(simulate.RunRecorded)
+	assert.Equal(t, 1, recorded.Summary.OffShare)
+	assert.Equal(t, "test/mon", workload(t, recorded, "mon-b").PooledBy)
+	assert.Equal(t, []simulate.Share{{Share: "at least 50% on {pool=b}", Want: 1}}, workload(t, recorded, "mon-b").Shares)
+}
+
 func TestWarningsOfShares(t *testing.T) {
 	web := controller("Deployment", "web", "1m", "replicas: 4", "")
 	_, report := place(t, simulate.Options{}, node("a", "", ""), web, roles(floorOnB))

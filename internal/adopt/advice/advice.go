@@ -94,11 +94,15 @@ func (a *adviser) checkShares(role *policy.Role, held []*cluster.Item) {
 	if len(role.Shares) == 0 || len(a.unlabelled) > 0 || !slices.ContainsFunc(a.nodes, role.HasNode) {
 		return
 	}
+	allMatch := true
 	for _, share := range role.AllShares() {
 		if !slices.ContainsFunc(a.nodes, func(node *corev1.Node) bool { return role.HasNode(node) && share.HasNode(node) }) {
 			a.warn(role, "the share of %s matches no node of the role, which is fine if the pool is scaled to zero", share)
-			return
+			allMatch = false
 		}
+	}
+	if !allMatch {
+		return
 	}
 	tally := policy.NewShareTally(a.nodes)
 	for _, item := range held {

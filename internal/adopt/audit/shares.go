@@ -6,36 +6,53 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// shareTally counts the bound pods on the nodes whose labels are known.
-func (a *auditor) shareTally(items []*cluster.Item) *policy.ShareTally {
-	tally := policy.NewShareTally(slices.Collect(maps.Values(a.nodes)))
+type shareTally struct {
+	*policy.ShareTally
+	// reported holds the pools that have a finding. Their workloads count as one.
+	reported sets.Set[replicaPool]
+}
+
+type replicaPool struct {
+	role      *policy.Role
+	namespace string
+}
+
+// shareTally counts the bound pods.
+func (a *auditor) shareTally(items []*cluster.Item) shareTally {
+	tally := shareTally{policy.NewShareTally(slices.Collect(maps.Values(a.nodes))), sets.New[replicaPool]()}
 	for _, item := range items {
 		for _, pod := range item.Pods {
-			if node := a.nodes[pod.Spec.NodeName]; node != nil {
+			if pod.Spec.NodeName != "" {
 				// A label that names no role has a finding of its own.
 				role, _ := a.policies.RoleOf(pod)
-				tally.Add(role, pod.Namespace, policy.WorkloadOf(pod), node)
+				tally.Add(role, pod.Namespace, policy.WorkloadOf(pod), a.nodes[pod.Spec.NodeName])
 			}
 		}
 	}
 	return tally
 }
 
-func (a *auditor) checkShares(tally *policy.ShareTally, item *cluster.Item) {
+func (a *auditor) checkShares(tally shareTally, item *cluster.Item) {
 	if len(item.Pods) == 0 {
 		return
 	}
 	pod := item.Pods[0]
 	role, _ := a.policies.RoleOf(pod)
 	status, served := tally.Status(role, item.Namespace, policy.WorkloadOf(pod))
-	if !served || !status.Off {
+	pool := replicaPool{role, item.Namespace}
+	if !served || !status.Off || tally.reported.Has(pool) {
 		return
+	}
+	if role.PoolsReplicas() {
+		tally.reported.Insert(pool)
 	}
 	var missed []string
 	for i, share := range status.Shares {

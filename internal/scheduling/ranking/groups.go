@@ -32,6 +32,7 @@ type identity struct {
 	workload    workloadKey
 	revision    string
 	terminating bool
+	nodeBound   bool
 	labelsHash  uint64
 }
 
@@ -84,8 +85,9 @@ func newGroupIndex() groupIndex {
 }
 
 func (gi *groupIndex) identityOf(pod *corev1.Pod) identity {
-	id := identity{workload: workloadKey{namespace: pod.Namespace}, terminating: pod.DeletionTimestamp != nil}
-	if workload := policy.WorkloadOf(pod); workload.Kind != policy.KindPod && !workload.NodeBound() {
+	workload := policy.WorkloadOf(pod)
+	id := identity{workload: workloadKey{namespace: pod.Namespace}, terminating: pod.DeletionTimestamp != nil, nodeBound: workload.NodeBound()}
+	if workload.Kind != policy.KindPod && !id.nodeBound {
 		id.workload.kind, id.workload.name, id.revision = workload.Kind, workload.Name, workload.Revision
 	}
 	for key, value := range pod.Labels {

@@ -19,7 +19,7 @@ func (c *Candidate) replicas() [][]member {
 	}
 	for g := range groups {
 		switch {
-		case !c.counts(g):
+		case !c.counts(g) || g.nodeBound:
 		case g.workload.name == "":
 			c.replicaMembers = append(c.replicaMembers, c.bareReplicas(g))
 		case !c.Role.PoolsReplicas() || g.hasRole(c.Role):

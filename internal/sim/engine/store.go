@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
@@ -21,7 +22,7 @@ func (e *Engine) StoreSnapshot(snap *cluster.Snapshot, volumes []*corev1.Persist
 		e.AddNode(node)
 	}
 	return errors.Join(Store(e, snap.Namespaces...), Store(e, snap.Services...), Store(e, volumes...),
-		Store(e, snap.StorageClasses...), Store(e, snap.CSINodes...))
+		Store(e, snap.StorageClasses...), Store(e, snap.CSINodes...), Store(e, snap.DisruptionBudgets...))
 }
 
 // Store shows the plugins objects other than nodes and pods. One that is there already, by its UID, stays.
@@ -85,6 +86,8 @@ func (e *Engine) informerFor(object metav1.Object) cache.SharedIndexInformer {
 		return apps.ReplicaSets().Informer()
 	case *appsv1.StatefulSet:
 		return apps.StatefulSets().Informer()
+	case *policyv1.PodDisruptionBudget:
+		return e.informers.Policy().V1().PodDisruptionBudgets().Informer()
 	case *storagev1.StorageClass:
 		return storage.StorageClasses().Informer()
 	case *storagev1.CSINode:

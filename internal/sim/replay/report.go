@@ -156,6 +156,8 @@ type Workload struct {
 	Shares []Share `json:"shares,omitempty"`
 	// OffShare is set where moving one replica within the role would bring it closer to them, room aside.
 	OffShare bool `json:"offShare,omitempty"`
+	// PooledBy is the role, as policy/name, whose shares count the workload as one with its others in the namespace.
+	PooledBy string `json:"pooledBy,omitempty"`
 }
 
 // Share tells how a workload stands with one share.

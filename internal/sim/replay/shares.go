@@ -20,6 +20,9 @@ func (r *run) describeShares(tally *policy.ShareTally, sample *sim.Pod, w *Workl
 		return
 	}
 	w.OffShare = status.Off
+	if sample.Role.PoolsReplicas() {
+		w.PooledBy = sample.Role.String()
+	}
 	missed := false
 	for i, share := range status.Shares {
 		w.Shares = append(w.Shares, Share{Share: share.String(), Have: status.Have[i], Want: share.Want(status.Replicas), Holds: share.Miss(status.Have[i], status.Replicas) == 0})

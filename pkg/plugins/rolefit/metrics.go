@@ -19,7 +19,7 @@ func describe(name, help string, labelNames ...string) *metrics.Desc {
 var (
 	placedDesc  = describe("pods_placed_total", "Pods bound, by role.", "policy", "role")
 	refusedDesc = describe("pods_refused_total", "Scheduling attempts that found no node, once for each reason that ruled out a node of the role.", "policy", "role", "reason")
-	missedDesc  = describe("shares_missed_total", "Pods bound on a node that goes against a share of their role, as no better node had room.", "policy", "role")
+	missedDesc  = describe("shares_missed_total", "Pods bound on a node that goes against a share of their role.", "policy", "role")
 	nodesDesc   = describe("matching_nodes", "Nodes that have the role.", "policy", "role")
 	errorsDesc  = describe("policy_errors", "RolePolicies that are invalid, and so hold back the pods of their namespaces.")
 	indexDesc   = describe("index_entries", "Size of the ranking's index at the last scheduling cycle.", "type")

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	corelisters "k8s.io/client-go/listers/core/v1"
+	policylisters "k8s.io/client-go/listers/policy/v1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
@@ -35,6 +36,7 @@ type roleFit struct {
 	index      *ranking.Index
 	nodes      corelisters.NodeLister
 	namespaces corelisters.NamespaceLister
+	budgets    policylisters.PodDisruptionBudgetLister
 	// weights checks the profile on first use, as the profile is not complete while plugins are built.
 	weights func() (scoreWeights, error)
 	// bindOrder reads the profile on first use too.
@@ -104,6 +106,7 @@ func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, 
 	return &roleFit{
 		handle: handle, args: args, policies: policies, stock: stock, index: ranking.NewIndex(),
 		nodes: core.Nodes().Lister(), namespaces: core.Namespaces().Lister(),
+		budgets:   handle.SharedInformerFactory().Policy().V1().PodDisruptionBudgets().Lister(),
 		weights:   sync.OnceValues(func() (scoreWeights, error) { return checkProfile(klog.FromContext(ctx), handle) }),
 		bindOrder: sync.OnceValue(func() bindOrder { return bindOrderOf(handle) }),
 	}, nil

@@ -35,7 +35,8 @@ func (p *roleFit) missedShare(c *cycle, nodeName string) bool {
 }
 
 // steerPreemption leaves upstream's preemption, which knows no shares, only the nodes that suit
-// them best among those where it can succeed. So a share never keeps a pod from preempting.
+// them best among those where it can succeed with no victim that is under a disruption budget.
+// So a share never keeps a pod from preempting, and never makes it break a budget.
 func (p *roleFit) steerPreemption(ctx context.Context, state fwk.CycleState, c *cycle, pod *corev1.Pod, reader fwk.NodeToStatusReader) {
 	statuses, editable := reader.(*framework.NodeToStatus)
 	if len(c.sharePulls) == 0 || !editable || ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever {
@@ -59,7 +60,7 @@ func (p *roleFit) steerPreemption(ctx context.Context, state fwk.CycleState, c *
 		misses[node] = missesOn(node.Node(), c.Role.AllShares(), pulls)
 	}
 	slices.SortStableFunc(candidates, func(a, b fwk.NodeInfo) int { return slices.Compare(misses[a], misses[b]) })
-	best := slices.IndexFunc(candidates, func(node fwk.NodeInfo) bool { return p.fitsWithoutLowerPriorities(ctx, state, pod, node) })
+	best := slices.IndexFunc(candidates, func(node fwk.NodeInfo) bool { return p.fitsWithoutUnguardedVictims(ctx, state, pod, node) })
 	if best < 0 {
 		return
 	}
@@ -72,21 +73,26 @@ func (p *roleFit) steerPreemption(ctx context.Context, state fwk.CycleState, c *
 	}
 }
 
-func (p *roleFit) fitsWithoutLowerPriorities(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) bool {
-	isLower := func(other fwk.PodInfo) bool {
-		return corev1helpers.PodPriority(other.GetPod()) < corev1helpers.PodPriority(pod)
-	}
-	if !slices.ContainsFunc(node.GetPods(), isLower) {
+// fitsWithoutUnguardedVictims reports whether the pod fits once the pods have left that are of lower
+// priority and under no disruption budget.
+func (p *roleFit) fitsWithoutUnguardedVictims(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) bool {
+	victims := slices.DeleteFunc(slices.Clone(node.GetPods()), func(other fwk.PodInfo) bool {
+		return corev1helpers.PodPriority(other.GetPod()) >= corev1helpers.PodPriority(pod) || p.hasBudget(other.GetPod())
+	})
+	if len(victims) == 0 {
 		return false
 	}
 	state, emptied := state.Clone(), node.Snapshot()
-	for _, other := range node.GetPods() {
-		if !isLower(other) {
-			continue
-		}
+	for _, other := range victims {
 		if emptied.RemovePod(klog.FromContext(ctx), other.GetPod()) != nil || !p.handle.RunPreFilterExtensionRemovePod(ctx, state, pod, other, emptied).IsSuccess() {
 			return false
 		}
 	}
 	return p.handle.RunFilterPluginsWithNominatedPods(ctx, state, pod, emptied).IsSuccess()
+}
+
+func (p *roleFit) hasBudget(pod *corev1.Pod) bool {
+	// The lister's only error says that there is none.
+	budgets, _ := p.budgets.GetPodPodDisruptionBudgets(pod)
+	return len(budgets) > 0
 }

@@ -70,6 +70,17 @@ type packedWorkload struct {
 	Uneven    bool  `json:"uneven,omitempty"`
 	PerNode   []int `json:"perNode"`
 	PerZone   []int `json:"perZone"`
+
+	Shares   []packedShare `json:"shares,omitempty"`
+	OffShare bool          `json:"offShare,omitempty"`
+	PooledBy text          `json:"pooledBy,omitempty"`
+}
+
+type packedShare struct {
+	Share text `json:"share"`
+	Have  int  `json:"have"`
+	Want  int  `json:"want"`
+	Holds bool `json:"holds"`
 }
 
 type packedBudget struct {
@@ -153,6 +164,7 @@ func (p *packer) addRun(run *replay.RunReport) {
 		out.Workloads = append(out.Workloads, packedWorkload{
 			Namespace: p.intern(w.Namespace), Name: p.intern(w.Name), Kind: p.intern(w.Kind),
 			Uneven: !w.Even, PerNode: mostFirst(w.PerNode), PerZone: mostFirst(w.PerZone),
+			Shares: p.packShares(w.Shares), OffShare: w.OffShare, PooledBy: p.intern(w.PooledBy),
 		})
 	}
 	for _, b := range run.BlockingBudgets {
@@ -161,6 +173,14 @@ func (p *packer) addRun(run *replay.RunReport) {
 		})
 	}
 	p.Runs = append(p.Runs, out)
+}
+
+func (p *packer) packShares(shares []replay.Share) []packedShare {
+	var out []packedShare
+	for _, s := range shares {
+		out = append(out, packedShare{Share: p.intern(s.Share), Have: s.Have, Want: s.Want, Holds: s.Holds})
+	}
+	return out
 }
 
 func (p *packer) addPod(run *packedRun, pod replay.Pod) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
 )
@@ -47,6 +48,37 @@ func TestGitpod(t *testing.T) {
 
 	p.click(".chip:has(.misplaced)")
 	assert.Contains(t, p.text("dialog[open]"), "misplaced: the node has roles meta, ide")
+}
+
+func TestShares(t *testing.T) {
+	snap, err := input.Load(t.Context(), []string{"../../../../testdata/cases/shares/on-demand-floor.yaml"}, input.Options{})
+	require.NoError(t, err)
+	report, err := replay.Run(t.Context(), snap, replay.Options{Runs: []string{replay.RunStockRendered, replay.RunRoleScheduler}})
+	require.NoError(t, err)
+	p := open(t, write(t, report))
+	p.screenshot("shares")
+
+	const share = "at least 2 on {karpenter.sh/capacity-type=on-demand}"
+	assert.Equal(t, "offShare", p.text("#summary thead th:nth-child(8)"))
+	assert.Equal(t, []string{"1", "0"}, p.texts("#summary tbody td:nth-child(8)"))
+	assert.Contains(t, p.text("#faults"), share+": have 0, want 2")
+	assert.Equal(t, []string{share, "have 0, want 2", "have 2, want 2"}, p.texts("#shares td"))
+	assert.Equal(t, []string{"have 0, want 2"}, p.texts("#shares .bad"))
+
+	p.filter("#workload", "other")
+	assert.Equal(t, []string{"0", "0"}, p.texts("#summary tbody td:nth-child(8)"))
+	assert.Zero(t, p.count("#shares tr"))
+}
+
+func TestPooledWorkloadsAreOffTheirShareOnce(t *testing.T) {
+	off := func(namespace, name, pooledBy string) replay.Workload {
+		return replay.Workload{Namespace: namespace, Name: name, Even: true, Shares: []replay.Share{{Share: "s", Want: 1}}, OffShare: true, PooledBy: pooledBy}
+	}
+	p := open(t, write(t, &replay.Report{Runs: []replay.RunReport{{Name: replay.RunStock, Workloads: []replay.Workload{
+		off("a", "mon-a", "p/mon"), off("a", "mon-b", "p/mon"), off("b", "mon-a", "p/mon"), off("a", "web", ""), off("a", "api", ""),
+	}}}}))
+	assert.Equal(t, []string{"4 offShare"}, p.texts("#faults h4"))
+	assert.Equal(t, 4, p.count("#shares tbody tr"))
 }
 
 func TestKeyboard(t *testing.T) {
@@ -107,10 +139,10 @@ func TestUsersTextStaysText(t *testing.T) {
 			for _, selector := range []string{"#warnings li", "#legend button", "tr.node th", ".chip"} {
 				assert.Equal(t, shown, p.text(selector), selector)
 			}
-			for _, selector := range []string{"tr.group", "#faults", "#moves", "#spread"} {
+			for _, selector := range []string{"tr.group", "#faults", "#moves", "#spread", "#shares"} {
 				assert.Contains(t, p.text(selector), shown, selector)
 			}
-			assert.Equal(t, []string{"1 pending", "1 misplaced", "1 intruders", "1 uneven", "2 unenforced", "1 blocking budget"}, p.texts("#faults h4"))
+			assert.Equal(t, []string{"1 pending", "1 misplaced", "1 intruders", "1 uneven", "2 unenforced", "1 offShare", "1 blocking budget"}, p.texts("#faults h4"))
 			assert.True(t, evaluate[bool](p, "document.documentElement.scrollWidth <= innerWidth"), "the page fits the window")
 			p.press("tr.node button", "\r")
 			assert.Contains(t, p.texts("dialog p"), "Taints: "+shown)

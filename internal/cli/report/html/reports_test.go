@@ -35,9 +35,12 @@ func reportNamed(name string) *replay.Report {
 		Input: replay.Input{Nodes: 1, Pods: 2, Warnings: []string{name}},
 		Nodes: []replay.Node{{Name: name, Pool: name, Zone: name, Roles: []string{name}, Taints: []string{name}}},
 		Runs: []replay.RunReport{{
-			Name:            replay.RunRoleScheduler,
-			Pods:            []replay.Pod{placed, pending},
-			Workloads:       []replay.Workload{{Namespace: name, Name: name, Kind: name, PerNode: map[string]int{name: 2}}},
+			Name: replay.RunRoleScheduler,
+			Pods: []replay.Pod{placed, pending},
+			Workloads: []replay.Workload{{
+				Namespace: name, Name: name, Kind: name, PerNode: map[string]int{name: 2},
+				Shares: []replay.Share{{Share: name, Want: 1}}, OffShare: true, PooledBy: name,
+			}},
 			BlockingBudgets: []replay.Budget{{Namespace: name, Name: name, Evicted: 1}},
 		}},
 	}

@@ -19,6 +19,7 @@ const FAULT_LISTS = {
     w => [workloadLink(w.key), counts(w.perNode), counts(w.perZone)]),
   unenforced: run => pagedTable(["Workload", "Role", "Pods"], largestFirst(groupBy(run.unenforced, workloadOf)),
     ([key, replicas]) => [workloadLink(key), pods.role[replicas[0]], number(replicas.length)]),
+  offShare: run => pagedTable(["Workload", "Shares"], run.offShare, w => [shareOwner(w), shareLines(w)]),
 };
 
 const faultList = (title, meaning, list) => [make("h4", {class: "bad"}, title), note(meaning), list];

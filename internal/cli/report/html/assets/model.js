@@ -34,6 +34,7 @@ const runs = data.runs.map(run => ({
   workloads: (run.workloads ?? []).map(w => ({...w, key: workloadKey(text(w.namespace), text(w.name)), kind: text(w.kind)})),
   budgets: (run.budgets ?? []).map(b => ({...b, namespace: text(b.namespace), name: text(b.name)})),
 }));
+const hasShares = runs.some(run => run.workloads.some(w => w.shares));
 const recorded = runs.find(run => run.name === "recorded");
 
 const COLOURS = 7, PATTERNS = 3;
@@ -46,19 +47,27 @@ const roleStyles = new Map([...groupBy(allPods, pod => pods.role[pod])]
   .set(NO_ROLE, "no-role");
 const roleStyle = role => roleStyles.get(role) ?? "other-role";
 
+// countedForShares leaves the workloads that have shares. Of those that a role pools, it leaves the first.
+function countedForShares(workloads) {
+  const counted = groupBy(workloads.filter(w => w.shares), w => w.pooledBy ? `${w.namespace} ${w.pooledBy}` : w);
+  return [...counted.values()].map(([first]) => first);
+}
+
 // narrow returns a run with only the chosen pods, and their workloads and budgets.
 function narrow(run, chosen) {
   const alive = chosen.pods.filter(pod => run.has(pod, ALIVE));
   const having = bits => alive.filter(pod => run.has(pod, bits));
   const placed = alive.filter(pod => run.node[pod]);
   const workloads = run.workloads.filter(w => chosen.hasWorkload(w.key));
+  const withShares = countedForShares(workloads);
   return {
-    ...run, placed, workloads,
+    ...run, placed, workloads, withShares,
     budgets: run.budgets.filter(budget => chosen.hasNamespace(budget.namespace)),
     onNode: groupBy(placed, pod => run.node[pod]),
     pending: alive.filter(pod => !run.node[pod]),
     misplaced: having(MISPLACED), intruders: having(INTRUDER), unenforced: having(UNENFORCED), moved: having(MOVED),
     uneven: workloads.filter(w => w.uneven),
+    offShare: withShares.filter(w => w.offShare),
   };
 }
 

@@ -96,4 +96,5 @@ function spreadTable() {
 function drawPlots() {
   fill(byID("plots-body"), crowdingPlot(), latencyPlot());
   fill(byID("spread"), spreadTable());
+  fill(byID("shares"), shareTable());
 }

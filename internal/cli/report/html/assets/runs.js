@@ -7,6 +7,7 @@ const FAULTS = new Map([
   ["uneven", "Workloads with a replica that would move for the sake of spread."],
   ["unenforced", "Pods whose role a live cluster ignores until they name role-scheduler or are rendered."],
 ]);
+if (hasShares) FAULTS.set("offShare", "Workloads that moving one replica within their role would bring closer to its shares, room aside.");
 const RUN_MEANINGS = new Map([
   ["recorded", "the input as it is"],
   ["stock", "default profile, pods as written"],

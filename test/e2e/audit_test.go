@@ -40,7 +40,10 @@ func TestAuditsFixesMendItsFindings(t *testing.T) {
 	c.Create(t, read(t, "../../testdata/audit.yaml"))
 	before := c.audit(t)
 	for findingType, count := range before.Summary {
-		assert.Positive(t, count, findingType)
+		// No command mends a share at once. TestAFloorHolds has that finding.
+		if findingType != audit.OffShare {
+			assert.Positive(t, count, findingType)
+		}
 	}
 	for _, finding := range before.Findings {
 		c.shell(t, finding.Fix)

@@ -30,7 +30,8 @@ const crdFullSpec = `{namespaces: [gitpod, "preview-*"], roles: [
    nodeSelectors: [{matchExpressions: [{key: a.io/meta, operator: Exists}, {key: pool, operator: In, values: [a, b]}]}],
    tolerations: [{key: app, value: gitpod, effect: NoSchedule}, {key: gpu, operator: Exists, effect: NoExecute, tolerationSeconds: 5}],
    dedicated: true, spreadOver: [rack, zone]},
-  {name: cheap, prefer: [{matchLabels: {a.io/type: spot}}], preferFirst: true, spreadOver: []}]}`
+  {name: cheap, prefer: [{matchLabels: {a.io/type: spot}}], preferFirst: true, spreadOver: [], spreadScope: Role,
+   shares: [{nodes: {matchLabels: {a.io/type: fixed}}, atLeast: 2}, {nodes: {}, atMost: 30%}]}]}`
 
 func TestCRD(t *testing.T) {
 	// Connecting through the file shows that it serves another process too.
@@ -40,6 +41,7 @@ func TestCRD(t *testing.T) {
 	server := crdServer{dynamic.NewForConfigOrDie(config).Resource(v1alpha1.RolePolicies)}
 
 	t.Run("agrees with Go on each rule", server.testRules)
+	t.Run("refuses a share at the same field as Go", server.testShares)
 	t.Run("agrees with Go at each limit", server.testLimits)
 	t.Run("agrees with Go on mutated policies", server.testMutations)
 	t.Run("spreadOver can be turned off after it was defaulted", server.testSpreadOverOff)
@@ -121,6 +123,45 @@ func (s crdServer) testRules(t *testing.T) {
 	}
 }
 
+func (s crdServer) testShares(t *testing.T) {
+	// The field is empty for a valid role.
+	for fields, field := range map[string]string{
+		`shares: [], spreadScope: ""`: "",
+		`shares: [{nodes: {}, atLeast: 0}, {nodes: {}, atMost: 2147483647}], spreadScope: Workload`: "",
+		`shares: [{nodes: {}, atLeast: 0%}, {nodes: {}, atLeast: null, atMost: 100%}]`:              "",
+
+		`spreadScope: role`:                                                          "spreadScope",
+		`shares: [{atLeast: 1}]`:                                                     "shares[0].nodes",
+		`shares: [{nodes: {}}]`:                                                      "shares[0].atLeast",
+		`shares: [{nodes: {}, atLeast: 1, atMost: 2}]`:                               "shares[0].atMost",
+		`shares: [{nodes: {}, atLeast: -1}]`:                                         "shares[0].atLeast",
+		`shares: [{nodes: {}, atLeast: 2147483648}]`:                                 "shares[0].atLeast",
+		`shares: [{nodes: {}, atLeast: 0.5}]`:                                        "shares[0].atLeast",
+		`shares: [{nodes: {}, atLeast: true}]`:                                       "shares[0].atLeast",
+		`shares: [{nodes: {}, atMost: "2"}]`:                                         "shares[0].atMost",
+		`shares: [{nodes: {}, atMost: ""}]`:                                          "shares[0].atMost",
+		`shares: [{nodes: {}, atMost: 101%}]`:                                        "shares[0].atMost",
+		`shares: [{nodes: {}, atMost: 2.5%}]`:                                        "shares[0].atMost",
+		`shares: [{nodes: {}, atMost: -5%}]`:                                         "shares[0].atMost",
+		`shares: [{nodes: {}, atMost: "5%\n"}]`:                                      "shares[0].atMost",
+		`shares: [{nodes: {pool: a}, atMost: 1}]`:                                    "shares[0].nodes.pool",
+		`shares: [{nodes: {matchLabels: {"a b": c}}, atMost: 1}]`:                    "shares[0].nodes.matchLabels",
+		`shares: [{nodes: {matchExpressions: [{key: a, operator: In}]}, atMost: 1}]`: "shares[0].nodes.matchExpressions[0].values",
+	} {
+		policy := crdPolicy(t, crdRole(fields))
+		require.Equal(t, field == "", s.accepts(t, policy), fields)
+		if field == "" {
+			continue
+		}
+		text, err := policy.MarshalJSON()
+		require.NoError(t, err)
+		_, goErr := policyfile.Decode("policy", 0, text)
+		require.ErrorContains(t, goErr, "spec.roles[0]."+field, fields)
+		_, serverErr := s.Create(t.Context(), policy, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+		require.ErrorContains(t, serverErr, "spec.roles[0]."+field, fields)
+	}
+}
+
 func (s crdServer) testLimits(t *testing.T) {
 	items := func(spec, item string) func(int) string {
 		return func(count int) string {
@@ -145,6 +186,7 @@ func (s crdServer) testLimits(t *testing.T) {
 		{limits.SpreadKeys, items(crdRole(`spreadOver: [%s]`), "k#")},
 		{limits.Selectors, items(crdRole(`nodeSelectors: [%s]`), "{}")},
 		{limits.Selectors, items(crdRole(`prefer: [%s]`), "{}")},
+		{limits.Shares, items(crdRole(`shares: [%s]`), "{nodes: {}, atMost: #}")},
 		{limits.Requirements, items(crdRole(`podSelector: {matchLabels: {%s}}`), "k#: v")},
 		{limits.Requirements, items(crdRole(`podSelector: {matchExpressions: [%s]}`), "{key: k#, operator: Exists}")},
 		{limits.Values, items(crdRole(`podSelector: {matchExpressions: [{key: k, operator: In, values: [%s]}]}`), "v#")},
@@ -186,6 +228,7 @@ var crdWords = []string{
 	"", "a", "A", "a-", "-a", "a.b", "a_b", "*", "a*", "a b", "é", "a\n", "a/b", "A/b", "a/B", "/a", "a/", "a..b/c", "a=b", "1",
 	"meta", "zone", "node.kubernetes.io/x", "In", "NotIn", "Exists", "exists", "DoesNotExist", "Equal", "Lt",
 	"NoSchedule", "NoExecute", "PreferNoSchedule", "key", "value", "values", "operator", "effect", "dedicated", "matchLabels",
+	"0%", "100%", "101%", "%", "atLeast", "atMost", "nodes", "Workload",
 }
 
 type crdMutator struct{ *rand.Rand }

@@ -84,3 +84,20 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 
 	assert.Regexp(t, `misplaced +6 +0 +0 +0`, follow("README.md", t.TempDir()))
 }
+
+func TestTheCommandsOfTheSpotTask(t *testing.T) {
+	const page = "docs/spot.md"
+	controlplane.Binary(t, "simulate")
+	c := cluster{controlplane.Start(t)}
+	c.Create(t, read(t, "../../examples/spot/cluster.yaml"))
+	output := c.shell(t, "cd ../..\n"+commandsOf(t, page))
+	assert.Contains(t, output, "no findings")
+
+	text := string(read(t, "../../"+page))
+	assert.Contains(t, text, string(read(t, "../../examples/spot/policy.yaml")))
+	shown := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(text, -1)
+	require.NotEmpty(t, shown)
+	for _, block := range shown {
+		assert.Contains(t, output, block[1])
+	}
+}

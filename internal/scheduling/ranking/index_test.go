@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	clientcache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/random"
 )
 
@@ -120,10 +122,31 @@ func (w *world) step() error {
 	return w.cache.AddPod(quiet, pod)
 }
 
+// policyWithShares draws a policy in which some roles have shares or a scope.
+func (w *world) policyWithShares() *v1alpha1.RolePolicy {
+	p := w.Policy("p")
+	for i := range p.Spec.Roles {
+		role := &p.Spec.Roles[i]
+		role.SpreadScope = random.Pick(w.Source, []v1alpha1.SpreadScope{"", v1alpha1.SpreadScopeWorkload, v1alpha1.SpreadScopeRole})
+		for range w.IntN(3) {
+			zone := random.Pick(w.Source, w.nodes).Labels[corev1.LabelTopologyZone]
+			share := v1alpha1.Share{Nodes: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelTopologyZone: zone}}}
+			amount := random.Pick(w.Source, []intstr.IntOrString{intstr.FromInt(w.IntN(4)), intstr.FromString(fmt.Sprint(w.IntN(101), "%"))})
+			if w.OneIn(2) {
+				share.AtLeast = &amount
+			} else {
+				share.AtMost = &amount
+			}
+			role.Shares = append(role.Shares, share)
+		}
+	}
+	return p
+}
+
 // check compares the index with a recount, for a new pod and every pair of nodes.
 func (w *world) check(nodes []fwk.NodeInfo) (decidedBy []Rule) {
 	pod := w.Pod()
-	role, err := policy.NewSet(w.Policy("p")).RoleOf(pod)
+	role, err := policy.NewSet(w.policyWithShares()).RoleOf(pod)
 	require.NoError(w.t, err)
 	candidate, err := w.index.Candidate(pod, role, w.namespaces)
 	require.NoError(w.t, err)

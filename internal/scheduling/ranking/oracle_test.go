@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -42,8 +43,57 @@ func (r recount) sum(weigh func(other fwk.PodInfo, on *corev1.Node) int32) (tota
 
 func (r recount) relation(other *corev1.Pod) (replica, otherRevision bool) {
 	own, theirs := policy.WorkloadOf(r.written), policy.WorkloadOf(other)
-	same := own.Replicated() && other.Namespace == r.written.Namespace && own.Kind == theirs.Kind && own.Name == theirs.Name
-	return same && own.Revision == theirs.Revision, same && own.Revision != theirs.Revision
+	if other.Namespace != r.written.Namespace || own.NodeBound() || theirs.NodeBound() {
+		return false, false
+	}
+	same := own.Kind != policy.KindPod && own.Kind == theirs.Kind && own.Name == theirs.Name
+	if same && own.Revision != theirs.Revision {
+		return false, true
+	}
+	if r.scope() == v1alpha1.SpreadScopeRole {
+		theirRole, _ := r.role.Policies().RoleOf(other)
+		return theirRole == r.role, false
+	}
+	return same, false
+}
+
+func (r recount) scope() v1alpha1.SpreadScope {
+	if r.role == nil {
+		return ""
+	}
+	return r.role.SpreadScope
+}
+
+func (r recount) replicasOn(nodes labels.Selector) int {
+	return int(r.sum(func(other fwk.PodInfo, on *corev1.Node) int32 {
+		if replica, _ := r.relation(other.GetPod()); replica && nodes.Matches(labels.Set(on.Labels)) {
+			return 1
+		}
+		return 0
+	}))
+}
+
+// shares returns, for each share, by how many replicas it would be missed with the pod on the node.
+func (r recount) shares(node *corev1.Node) (costs []int64) {
+	own := policy.WorkloadOf(r.written)
+	if r.role == nil || own.NodeBound() || own.Kind == policy.KindPod && r.scope() != v1alpha1.SpreadScopeRole {
+		return nil
+	}
+	for _, share := range r.role.Shares {
+		nodes, _ := metav1.LabelSelectorAsSelector(share.Nodes)
+		have, n := r.replicasOn(nodes), r.replicasOn(labels.Everything())+1
+		if nodes.Matches(labels.Set(node.Labels)) {
+			have++
+		}
+		if share.AtLeast != nil {
+			want, _ := intstr.GetScaledValueFromIntOrPercent(share.AtLeast, n, true)
+			costs = append(costs, int64(max(min(want, n)-have, 0)))
+		} else {
+			allowed, _ := intstr.GetScaledValueFromIntOrPercent(share.AtMost, n, false)
+			costs = append(costs, int64(max(have-allowed, 0)))
+		}
+	}
+	return costs
 }
 
 // count counts the pods of the node's domain that the pod-affinity and spread rules count and that match.
@@ -75,7 +125,7 @@ func (r recount) costs(node *corev1.Node) []int64 {
 		}
 		return 0
 	})
-	return slices.Concat([]int64{softTaints}, second, third, r.spread(effective, node), []int64{otherRevisions})
+	return slices.Concat([]int64{softTaints}, r.shares(node), second, third, r.spread(effective, node), []int64{otherRevisions})
 }
 
 func (r recount) podAffinity(node *corev1.Node) (cost int64) {
@@ -123,6 +173,9 @@ func (r recount) spread(effective *corev1.Pod, node *corev1.Node) (costs []int64
 				(selected || is(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyIgnore)) &&
 				(len(policy.BlockingTaints(on, effective.Spec.Tolerations)) == 0 || !is(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyHonor))
 		}))
+	}
+	if r.scope() == "" && !policy.WorkloadOf(r.written).Replicated() {
+		return costs
 	}
 	keys := v1alpha1.DefaultSpreadOver()
 	if r.role != nil {

@@ -60,11 +60,12 @@ func (c *Candidate) IsReplica(other *corev1.Pod) bool {
 		return false
 	}
 	w := policy.WorkloadOf(other)
-	if sameWorkload := w.Kind == c.Workload.Kind && w.Name == c.Workload.Name; sameWorkload && w.Kind != policy.KindPod {
-		return w.Revision == c.Workload.Revision
-	}
-	if !c.Role.PoolsReplicas() || w.NodeBound() {
+	sameWorkload := w.Kind == c.Workload.Kind && w.Name == c.Workload.Name && w.Kind != policy.KindPod
+	if w.NodeBound() || sameWorkload && w.Revision != c.Workload.Revision {
 		return false
+	}
+	if !c.Role.PoolsReplicas() {
+		return sameWorkload
 	}
 	role, _ := c.Role.Policies().RoleOf(other)
 	return role == c.Role

@@ -44,9 +44,10 @@ func Store[T metav1.Object](e *Engine, objects ...T) error {
 	return nil
 }
 
-// Replace adds or replaces a change's namespaces, services and storage objects, volumes and claims aside.
+// Replace adds or replaces a change's namespaces, services, budgets and storage objects, volumes and claims aside.
 func (e *Engine) Replace(change *cluster.Snapshot) error {
-	return errors.Join(putAll(e, change.Namespaces), putAll(e, change.Services), putAll(e, change.StorageClasses), putAll(e, change.CSINodes))
+	return errors.Join(putAll(e, change.Namespaces), putAll(e, change.Services), putAll(e, change.DisruptionBudgets),
+		putAll(e, change.StorageClasses), putAll(e, change.CSINodes))
 }
 
 func putAll[T metav1.Object](e *Engine, objects []T) (err error) {

@@ -3,6 +3,8 @@
 ---
 {apiVersion: v1, kind: Node, metadata: {name: edge-1, labels: {pool: edge}}, spec: {taints: [{key: edge, effect: NoSchedule}]}}
 ---
+{apiVersion: v1, kind: Node, metadata: {name: edge-2, labels: {pool: edge}}, spec: {taints: [{key: edge, effect: NoSchedule}]}}
+---
 apiVersion: role-scheduler.dev/v1alpha1
 kind: RolePolicy
 metadata: {name: shop}
@@ -10,7 +12,7 @@ spec:
   namespaces: [default]
   roles:
   - {name: db, workloads: [backup, lost], dedicated: true, nodeSelectors: [{matchLabels: {pool: db}}], tolerations: [{key: pool, value: db}]}
-  - {name: edge, workloads: [proxy, agent], nodeSelectors: [{matchLabels: {pool: edge}}], tolerations: [{key: edge}]}
+  - {name: edge, workloads: [proxy, agent, torn, pair], nodeSelectors: [{matchLabels: {pool: edge}}], tolerations: [{key: edge}]}
 ---
 apiVersion: batch/v1
 kind: CronJob
@@ -59,3 +61,22 @@ apiVersion: v1
 kind: Pod
 metadata: {name: squatter}
 spec: {nodeName: db-1, terminationGracePeriodSeconds: 0, containers: [{name: main, image: app}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: torn}
+spec:
+  selector: {matchLabels: {app: torn}}
+  template:
+    metadata: {labels: {app: torn}}
+    spec: {nodeSelector: {pool: db}, schedulerName: role-scheduler, containers: [{name: main, image: app}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: pair-1, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: pair, uid: pair, controller: true}]}
+spec: {nodeName: edge-1, schedulerName: role-scheduler, containers: [{name: main, image: app}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: pair-2, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: pair, uid: pair, controller: true}]}
+spec: {nodeName: edge-1, schedulerName: role-scheduler, containers: [{name: main, image: app}]}

@@ -52,6 +52,12 @@ func Warnings(snap *cluster.Snapshot) []string {
 			a.checkShadows(p, role, held)
 		}
 	}
+	contradictions := snap.Contradictions(a.policies, a.items)
+	for _, item := range a.items {
+		if contradiction, found := contradictions[item]; found {
+			a.notes.Add(fmt.Sprintf("role %s: a workload cannot follow it, as %s", contradiction.Role, contradiction), item.String())
+		}
+	}
 	return a.notes.Lines()
 }
 

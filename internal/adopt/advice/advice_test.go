@@ -55,6 +55,13 @@ func TestWarnsOfRolesThatCannotWorkInTheCluster(t *testing.T) {
 	}
 }
 
+func TestWarnsOfAWorkloadThatExcludesItsRole(t *testing.T) {
+	const pinned = `---
+{apiVersion: v1, kind: Pod, metadata: {name: pinned, namespace: shop}, spec: {nodeSelector: {pool: storage}, containers: [{name: c, image: i}]}}`
+	assert.Equal(t, "role p/a: a workload cannot follow it, as its own nodeSelector excludes every node of role a: shop/pinned",
+		warnings(t, "shop", `{name: a, podSelector: {}, nodeSelectors: [{matchLabels: {pool: general}}]}`, shopCluster+pinned))
+}
+
 func TestWarnsOfANamespaceThatMatchesNothing(t *testing.T) {
 	assert.Equal(t, `policy p: namespace "shpo" matches nothing; did you mean "shop"?`, warnings(t, "shpo", "{name: a}", shopCluster))
 }

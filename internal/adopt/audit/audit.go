@@ -20,6 +20,7 @@ import (
 // The types of finding.
 const (
 	UnknownRole   = "unknown-role"
+	ExcludesRole  = "excludes-role"
 	Unenforced    = "unenforced"
 	Stale         = "stale"
 	MissesNodes   = "daemonset-misses-nodes"
@@ -27,12 +28,13 @@ const (
 	Misplaced     = "misplaced"
 	Intruder      = "intruder"
 	OffShare      = "off-share"
+	OneNode       = "one-node"
 	// Dependent is no fault.
 	Dependent = "dependent"
 )
 
-// types is the order in which to apply the fixes. A pod that is deleted too early returns to its node.
-var types = []string{UnknownRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder, OffShare}
+// types is the order in which to apply the fixes. A pod that is moved too early returns to its node.
+var types = []string{UnknownRole, ExcludesRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder, OffShare, OneNode}
 
 const askForNodes = "add the output of kubectl get nodes -o yaml"
 
@@ -59,7 +61,7 @@ type Finding struct {
 	Role      string `json:"role,omitempty"`
 	Node      string `json:"node,omitempty"`
 	Message   string `json:"message"`
-	// Fix is a command line for a shell.
+	// Fix is a command line for a shell. A part that could take the workload down is a comment in it.
 	Fix string `json:"fix"`
 }
 
@@ -68,14 +70,23 @@ type auditor struct {
 	policies *policy.Set
 	nodes    map[string]*corev1.Node
 	report   *Report
+	// inputFlags gives simulate the same input.
+	inputFlags     []string
+	roleNodes      map[*policy.Role][]*corev1.Node
+	contradictions map[*cluster.Item]cluster.Contradiction
+	// keepsScheduler is set where admission should be made with --keep-scheduler.
+	keepsScheduler bool
 	// leftToAdmission names the workloads that only admission will give their role.
 	leftToAdmission []string
 	unchecked       message.Warnings
 }
 
-// Run audits a snapshot against the policies in it.
-func Run(snap *cluster.Snapshot) *Report {
-	a := auditor{snap: snap, policies: policy.NewSet(snap.Policies...), nodes: map[string]*corev1.Node{}, report: &Report{
+// Run audits a snapshot against the policies in it. inputFlags are those that named the snapshot, --live if none.
+func Run(snap *cluster.Snapshot, inputFlags ...string) *Report {
+	if len(inputFlags) == 0 {
+		inputFlags = []string{"--live"}
+	}
+	a := auditor{snap: snap, inputFlags: inputFlags, policies: policy.NewSet(snap.Policies...), nodes: map[string]*corev1.Node{}, report: &Report{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "AuditReport"},
 		Summary:  map[string]int{}, Findings: []Finding{}, Dependents: []Finding{}, Warnings: append([]string{}, snap.Warnings...),
 	}}
@@ -91,8 +102,14 @@ func Run(snap *cluster.Snapshot) *Report {
 		a.checkNode(node)
 	}
 	items := cluster.Inventory(snap)
+	a.roleNodes, a.contradictions = snap.RoleNodes(a.policies), snap.Contradictions(a.policies, items)
+	a.keepsScheduler = showsKeepScheduler(items)
+	for _, group := range a.spreadReplicas(items) {
+		a.checkOneNode(group)
+	}
 	tally := a.shareTally(items)
 	for _, item := range items {
+		a.checkContradiction(item)
 		a.checkShares(tally, item)
 		if item.Source == nil || !item.Source.Finished || len(item.Pods) > 0 {
 			a.checkWorkload(item)
@@ -137,12 +154,28 @@ func (a *auditor) checkNode(node *corev1.Node) {
 	a.add(Finding{Type: UntaintedNode, Kind: policy.KindNode, Name: node.Name, Role: role.Name, Message: message, Fix: taintCommand(node, taint)})
 }
 
+// checkContradiction leaves it to the user which rule is wrong. explain tries the ways out.
+func (a *auditor) checkContradiction(item *cluster.Item) {
+	contradiction, found := a.contradictions[item]
+	if !found {
+		return
+	}
+	subject := item.String()
+	if contradiction.Pod != nil {
+		subject = item.Namespace + "/" + contradiction.Pod.Name
+	}
+	a.add(Finding{
+		Type: ExcludesRole, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Role: contradiction.Role.Name,
+		Message: "can run nowhere under its role: " + contradiction.String() + "; change one of the two", Fix: a.simulate("explain", subject),
+	})
+}
+
 // checkWorkload reports a fault in the pods' spec once for the workload, and a wrong node for each pod.
 func (a *auditor) checkWorkload(item *cluster.Item) {
 	reported := sets.New[string]()
 	for _, pod := range item.Specimens() {
 		role, err := item.RoleOf(a.policies, pod)
-		fix := fixer{item: item, pod: pod, role: role}
+		fix := fixer{auditor: a, item: item, pod: pod, role: role}
 		once := func(findingType, message string, command func() string) {
 			if !reported.Has(findingType) {
 				reported.Insert(findingType)
@@ -162,7 +195,11 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			}
 		}
 		if stale := policy.StaleRules(pod.Annotations, &pod.Spec, role); len(stale) > 0 {
-			once(Stale, "carries rendered rules that the policy no longer has: "+strings.Join(stale, "; "), fix.renderAgain)
+			text := "carries rendered rules that the policy no longer has: " + strings.Join(stale, "; ")
+			if a.snap.Admission {
+				text += "; if admission was made with --enforce, add that to the fix"
+			}
+			once(Stale, text, fix.refresh)
 		}
 		if pod.Spec.SchedulerName == v1alpha1.SchedulerName {
 			once(Dependent, "names role-scheduler", fix.leave)

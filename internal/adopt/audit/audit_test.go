@@ -39,6 +39,8 @@ const (
 	oldRules     = `nodeSelector: {pool: db}, tolerations: [{key: pool, value: db, effect: NoSchedule}, {key: old, value: x, effect: NoSchedule}]`
 )
 
+const plan = "simulate plan --live"
+
 const installAdmission = "kubectl get rolepolicies -o yaml | rolectl admission --policy - | kubectl apply -f -"
 
 func workload(kind, name, metadata, spec string) string {
@@ -109,15 +111,15 @@ func TestFindsEachFaultWithItsFix(t *testing.T) {
 		},
 		"pod outside its role": {
 			pod("StatefulSet", "db", "web-1", ourScheduler),
-			audit.Misplaced, "Pod db-0", "is on web-1, which lacks role db", "kubectl delete -n shop pod/db-0",
+			audit.Misplaced, "Pod db-0", "is on web-1, which lacks role db", plan,
 		},
 		"pod on another role's dedicated node": {
 			pod("StatefulSet", "web", "db-1", ""),
-			audit.Intruder, "Pod web-0", "is on db-1, which is dedicated to role db", "kubectl delete -n shop pod/web-0",
+			audit.Intruder, "Pod web-0", "is on db-1, which is dedicated to role db", plan,
 		},
 		"bare pod on a dedicated node": {
 			`{apiVersion: v1, kind: Pod, metadata: {name: debug, namespace: shop}, spec: {nodeName: db-1, containers: [{name: c, image: i}]}}`,
-			audit.Intruder, "Pod debug", "nothing will recreate it", "kubectl delete -n shop pod/debug",
+			audit.Intruder, "Pod debug", "nothing will recreate it", plan,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -170,7 +172,7 @@ func TestDependentIsNoFindingAndItsFixKeepsTheRole(t *testing.T) {
 	assert.Contains(t, report.Dependents[0].Fix, `{"key":"pool","operator":"In","values":["db"]}`)
 }
 
-func TestDeletingAPodComesAfterTheFixesThatKeepItAway(t *testing.T) {
+func TestMovingAPodComesAfterTheFixesThatKeepItAway(t *testing.T) {
 	report := run(t, pod("StatefulSet", "web", "db-2", ""), pod("StatefulSet", "db", "web-1", ""), dbNode(""))
 	var types []string
 	for _, finding := range report.Findings {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,14 +15,45 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-const (
-	getPolicies = "kubectl get rolepolicies -o yaml"
-	// installAdmission serves the pods whose template cannot be edited, once they are recreated.
-	installAdmission = getPolicies + " | rolectl admission --policy - | kubectl apply -f -"
-)
+const getPolicies = "kubectl get rolepolicies -o yaml"
 
-// fixer writes the commands that fix one pod's workload.
+// applyAdmission serves the pods that are made from then on, also where their template cannot be edited.
+func applyAdmission(keepScheduler bool) string {
+	flags := "--policy -"
+	if keepScheduler {
+		flags = "--keep-scheduler " + flags
+	}
+	return getPolicies + " | rolectl admission " + flags + " | kubectl apply -f -"
+}
+
+// showsKeepScheduler reports whether admission should leave schedulerName alone: it did so for some pod,
+// or the roles are rendered and no pod names role-scheduler.
+func showsKeepScheduler(items []*cluster.Item) bool {
+	rendered, named := false, false
+	for _, item := range items {
+		inTemplate := item.Source != nil && policy.RenderedRole(item.Source.Template.Annotations) != ""
+		for _, pod := range item.Specimens() {
+			switch {
+			case pod.Spec.SchedulerName == v1alpha1.SchedulerName:
+				named = true
+			case inTemplate:
+				rendered = true
+			case policy.RenderedRole(pod.Annotations) != "":
+				return true
+			}
+		}
+	}
+	return rendered && !named
+}
+
+// simulate returns a command of simulate on the audit's input. None of them changes a cluster.
+func (a *auditor) simulate(words ...string) string {
+	return message.Command(slices.Concat([]string{"simulate"}, words, a.inputFlags)...)
+}
+
+// fixer writes the commands that fix one pod's workload. None deletes or evicts a pod.
 type fixer struct {
+	*auditor
 	item *cluster.Item
 	pod  *corev1.Pod
 	role *policy.Role
@@ -105,37 +137,62 @@ func (f fixer) patch(change templatePatch) string {
 	return f.kubectl("patch", f.workload(), "--type=merge", "-p", patch)
 }
 
+// admission keeps to the way in which admission was made: a cluster that does without role-scheduler may not have it.
+func (f fixer) admission() string {
+	return applyAdmission(f.keepsScheduler)
+}
+
 func (f fixer) enforce() string {
 	switch {
+	case !f.editable() && len(f.role.SharesFor(f.item.Workload)) > 0:
+		return f.script(applyAdmission(false), "")
 	case !f.editable():
-		return installAdmission
+		return f.script(f.admission(), "")
 	case f.item.Kind == policy.KindDaemonSet:
-		return f.render(true)
+		return f.script("", f.render(true))
 	}
-	return f.patch(templatePatch{Spec: &specPatch{SchedulerName: v1alpha1.SchedulerName}})
+	return f.script("", f.patch(templatePatch{Spec: &specPatch{SchedulerName: v1alpha1.SchedulerName}}))
 }
 
-// renderAgain updates the rules in the template. If admission added them, it has the pods made again.
+// renderAgain gives a DaemonSet's template the rules of its role.
 func (f fixer) renderAgain() string {
-	source := f.item.Source
-	switch {
-	case !f.editable():
-		return installAdmission
-	case f.item.Kind != policy.KindDaemonSet && source != nil && len(policy.StaleRules(source.Template.Annotations, &source.Template.Spec, f.role)) == 0:
-		return f.recreate()
+	if !f.editable() {
+		return f.script(f.admission(), "")
 	}
-	return f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName)
+	return f.script("", f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName))
 }
 
-func (f fixer) recreate() string {
-	if f.item.Kind == policy.KindRollout {
-		return f.kubectl("argo rollouts restart", f.item.Name)
+// refresh replaces stale rules. Admission comes first, as it holds its own copy of the roles and would put the old rules back.
+func (f fixer) refresh() string {
+	first, source := "", f.item.Source
+	if f.snap.Admission || !f.editable() {
+		first = f.admission()
 	}
-	// kubectl restarts only the built-in kinds.
-	if f.customGroup() == "" && (f.item.Kind == policy.KindDeployment || f.item.Kind == policy.KindStatefulSet) {
-		return f.kubectl("rollout restart", f.workload())
+	templateIsCurrent := source != nil && len(policy.StaleRules(source.Template.Annotations, &source.Template.Spec, f.role)) == 0
+	if !f.editable() || templateIsCurrent && f.item.Kind != policy.KindDaemonSet {
+		return f.restartAfter(first)
 	}
-	return f.move()
+	return f.script(first, f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName))
+}
+
+// restartAfter runs first, if any, and then has the pods made again, where a controller can do that in turn.
+func (f fixer) restartAfter(first string) string {
+	switch {
+	case len(f.item.Pods) == 0:
+		return f.script(first, "")
+	case f.editable() && f.item.Kind == policy.KindRollout:
+		return f.script(first, f.kubectl("argo rollouts restart", f.item.Name))
+	case f.editable() && f.customGroup() == "" && f.restartsOnRequest():
+		return f.script(first, f.kubectl("rollout restart", f.workload()))
+	}
+	return withComment(f.script(first, ""), "its running pods stay as they are until they are replaced, which kubectl cannot do safely")
+}
+
+func (f fixer) restartsOnRequest() bool {
+	if source := f.item.Source; source != nil && source.StatefulSetStrategy != nil {
+		return source.StatefulSetStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
+	}
+	return f.item.Kind == policy.KindDeployment || f.item.Kind == policy.KindStatefulSet
 }
 
 func (f fixer) render(keepScheduler bool) string {
@@ -166,17 +223,17 @@ func (f fixer) patchTo(template corev1.PodTemplateSpec) string {
 	})
 }
 
-// move deletes the pod, so that it is scheduled again. A DaemonSet would put it right back.
+// move leaves it to the planner, which tries each move first. A DaemonSet would put its pod right back.
 func (f fixer) move() string {
 	if f.item.Kind == policy.KindDaemonSet {
 		return f.renderAgain()
 	}
-	return f.kubectl("delete", "pod/"+f.pod.Name)
+	return f.simulate("plan")
 }
 
 func (f fixer) dropRoleLabel() string {
 	if f.editable() {
-		return f.patch(templatePatch{Metadata: &metadataPatch{Labels: map[string]*string{v1alpha1.RoleLabel: nil}}})
+		return f.script("", f.patch(templatePatch{Metadata: &metadataPatch{Labels: map[string]*string{v1alpha1.RoleLabel: nil}}}))
 	}
 	if len(f.item.Pods) == 0 {
 		return "kubectl edit rolepolicies"
@@ -185,17 +242,21 @@ func (f fixer) dropRoleLabel() string {
 }
 
 // leave hands the workload to the default scheduler, with its role's rules where its template is known.
+// Admission comes first, or it would name role-scheduler again.
 func (f fixer) leave() string {
-	source := f.item.Source
+	first, source := "", f.item.Source
+	if f.snap.Admission || !f.editable() {
+		first = applyAdmission(true)
+	}
 	switch {
 	case !f.editable() || source != nil && source.Template.Spec.SchedulerName != v1alpha1.SchedulerName:
-		return strings.Replace(installAdmission, "--policy -", "--keep-scheduler --policy -", 1)
+		return f.restartAfter(first)
 	case source == nil:
-		return f.patch(templatePatch{Spec: &specPatch{SchedulerName: corev1.DefaultSchedulerName}})
+		return f.script(first, f.patch(templatePatch{Spec: &specPatch{SchedulerName: corev1.DefaultSchedulerName}}))
 	}
 	template := policy.Render(source.Template, f.role, true)
 	template.Spec.SchedulerName = corev1.DefaultSchedulerName
-	return f.patchTo(template)
+	return f.script(first, f.patchTo(template))
 }
 
 // taintFor returns a taint for a dedicated role's nodes: one that the role tolerates, if there is one.

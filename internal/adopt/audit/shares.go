@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
-	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -62,11 +61,11 @@ func (a *auditor) checkShares(tally shareTally, item *cluster.Item) {
 	}
 	finding := Finding{
 		Type: OffShare, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Role: role.Name,
-		Message: "is off its share: " + strings.Join(missed, "; "), Fix: "simulate explain --live --keep-bound " + message.Command(pod.Namespace+"/"+pod.Name),
+		Message: "is off its share: " + strings.Join(missed, "; "), Fix: a.simulate("plan"),
 	}
 	if pod.Spec.SchedulerName != v1alpha1.SchedulerName && !a.snap.TablePods.Has(pod.UID) {
 		finding.Message += "; only role-scheduler heeds shares, and its pods do not name it"
-		finding.Fix = fixer{item: item, pod: pod, role: role}.enforce()
+		finding.Fix = fixer{auditor: a, item: item, pod: pod, role: role}.enforce()
 	}
 	a.add(finding)
 }

@@ -25,7 +25,10 @@ func (r *Report) WriteTable(w io.Writer) error {
 			page.Line("%s: %d", finding.Type, r.Summary[finding.Type])
 		}
 		page.Line("  %s %s", finding.object(), finding.Message)
-		page.Line("    %s", finding.Fix)
+		// Findings in a row that share a fix, as those that a plan mends do, show it once.
+		if next := i + 1; next == len(r.Findings) || r.Findings[next].Fix != finding.Fix || r.Findings[next].Type != finding.Type {
+			page.Line("    %s", finding.Fix)
+		}
 	}
 	if len(r.Dependents) > 0 {
 		page.Blank()

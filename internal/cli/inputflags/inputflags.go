@@ -67,6 +67,27 @@ func (f *Flags) Load(cmd *cobra.Command) (*cluster.Snapshot, error) {
 	return snap, nil
 }
 
+// Words returns the flags that give another command the same input. Of those for a connection it has
+// only --kubeconfig and --context, as the others may hold secrets.
+func (f *Flags) Words() []string {
+	var words []string
+	if f.Live {
+		words = append(words, "--live")
+	}
+	f.connection.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !flag.Hidden {
+			words = append(words, "--"+flag.Name, flag.Value.String())
+		}
+	})
+	if f.Namespace != metav1.NamespaceDefault {
+		words = append(words, "-n", f.Namespace)
+	}
+	for _, path := range f.Paths {
+		words = append(words, "-f", path)
+	}
+	return words
+}
+
 // restConfig returns nil without --live.
 func (f *Flags) restConfig() (config *rest.Config, err error) {
 	if !f.Live {

@@ -24,8 +24,7 @@ func reviewCommands() []*cobra.Command {
 var errNoPolicy = errors.New("the input holds no RolePolicy; add -f POLICY")
 
 // withSnapshot gives a command the input flags, and runs it on what they name.
-func withSnapshot(cmd *cobra.Command, run func(*cobra.Command, *cluster.Snapshot) error) *cobra.Command {
-	var input inputflags.Flags
+func withSnapshot(input *inputflags.Flags, cmd *cobra.Command, run func(*cobra.Command, *cluster.Snapshot) error) *cobra.Command {
 	input.AddTo(cmd.Flags())
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -39,7 +38,7 @@ func withSnapshot(cmd *cobra.Command, run func(*cobra.Command, *cluster.Snapshot
 }
 
 func validateCommand() *cobra.Command {
-	return withSnapshot(&cobra.Command{
+	return withSnapshot(&inputflags.Flags{}, &cobra.Command{
 		Use:   "validate -f POLICY [-f SNAPSHOT]",
 		Short: "Report every error in policies and, with a snapshot, the roles that cannot work",
 	}, func(cmd *cobra.Command, snap *cluster.Snapshot) error {
@@ -57,7 +56,7 @@ func validateCommand() *cobra.Command {
 }
 
 func initCommand() *cobra.Command {
-	return withSnapshot(&cobra.Command{
+	return withSnapshot(&inputflags.Flags{}, &cobra.Command{
 		Use:   "init -f SNAPSHOT",
 		Short: "Draft a policy from the selectors and tolerations in use",
 	}, func(cmd *cobra.Command, snap *cluster.Snapshot) error {
@@ -77,7 +76,8 @@ func initCommand() *cobra.Command {
 
 func auditCommand() *cobra.Command {
 	var output string
-	cmd := withSnapshot(&cobra.Command{
+	var input inputflags.Flags
+	cmd := withSnapshot(&input, &cobra.Command{
 		Use:     "audit -f PATH... | --live",
 		Short:   "Find what breaks or escapes the policies, with the commands that mend it",
 		PreRunE: func(*cobra.Command, []string) error { return exit.OneOf("-o", []string{"table", "json"}, output) },
@@ -85,7 +85,7 @@ func auditCommand() *cobra.Command {
 		if len(snap.Policies) == 0 {
 			return errNoPolicy
 		}
-		report := audit.Run(snap)
+		report := audit.Run(snap, input.Words()...)
 		if err := writeAudit(cmd.OutOrStdout(), report, output); err != nil || len(report.Findings) == 0 {
 			return err
 		}

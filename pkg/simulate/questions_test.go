@@ -41,6 +41,8 @@ func TestExplainFindsTheSmallestFixes(t *testing.T) {
 	assert.Equal(t, []simulate.Fix{
 		{Node: "infra", Changes: []string{"give the pod the toleration infra=only:NoSchedule"}},
 		{Node: "plain", Changes: []string{"label node plain pool=infra"}},
+		{Node: "plain", Changes: []string{"drop the pod's own nodeSelector pool=infra"}},
+		{Node: "plain-another", Changes: []string{"add a node like plain, but labelled pool=infra"}},
 	}, explain(t, load(t, "", cases+"tainted-selector.yaml"), "controller").Fixes)
 
 	snap := cluster(t, node("a", "pool: x", ""), node("b", "pool: x", ""), node("c", "", "unschedulable: true"), node("db", "pool: db", ""),
@@ -48,6 +50,7 @@ func TestExplainFindsTheSmallestFixes(t *testing.T) {
 		pod("on-a", "1", "", "nodeName: a"), pod("on-b", "700m", "", "nodeName: b"), pod("on-db", "2", "", "nodeName: db"), pod("big", "1500m", "", ""))
 	assert.Equal(t, []simulate.Fix{
 		{Node: "b", Changes: []string{"make room for 200m more cpu on node b"}},
+		{Node: "a-another", Changes: []string{"add a node like a"}},
 		{Node: "c", Changes: []string{"label node c pool=x", "uncordon node c"}},
 		{Node: "db", Changes: []string{"label node db pool=x", "make room for 1500m more cpu on node db"}},
 	}, explain(t, snap, "big").Fixes)

@@ -13,7 +13,7 @@ import (
 // Explanation writes a pod's role, its place, each node's verdict, and the fixes.
 func Explanation(w io.Writer, e *replay.Explanation) error {
 	var page message.Page
-	page.Line("%s in the %s run, placed by %s", podName(e.Pod), e.Run, e.Profile)
+	explanationHeading(&page, e)
 	page.Blank()
 	place := e.Pod.Node
 	switch {
@@ -23,12 +23,16 @@ func Explanation(w io.Writer, e *replay.Explanation) error {
 		place += ", where it stays; below is what a new copy of it would meet"
 	}
 	page.Table("", [][]string{{"role", cmp.Or(e.Pod.Role, "none") + " (" + e.Rule + ")"}, {"node", place}})
+	if e.ExcludedBy != "" {
+		page.Blank()
+		page.Line("Its own %s excludes every node of role %s.", e.ExcludedBy, e.Pod.Role)
+	}
 	section(&page, "Preemption", preemptionHeader, preemptionRows(e.Preemptions))
 	section(&page, message.Plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
 	if e.Pod.Node == "" {
 		page.Blank()
 		if len(e.Fixes) == 0 {
-			page.Line("No change of a label, a toleration or a node's room would place it.")
+			page.Line("No safe change of a label, a toleration, a node's room or its own rules would place it, nor would one more node.")
 		} else {
 			page.Line("Each of these would place it, as simulated:")
 		}
@@ -38,6 +42,24 @@ func Explanation(w io.Writer, e *replay.Explanation) error {
 	}
 	_, err := page.WriteTo(w)
 	return err
+}
+
+// explanationHeading starts with where the pod runs, so that nobody takes the run's node for that.
+func explanationHeading(page *message.Page, e *replay.Explanation) {
+	if e.RunsOn == "" {
+		page.Line("%s in the %s run, placed by %s", podName(e.Pod), e.Run, e.Profile)
+		return
+	}
+	fault := ""
+	if e.RunsOnFault != "" {
+		fault = ", which " + e.RunsOnFault
+	}
+	page.Line("%s runs on %s%s", podName(e.Pod), e.RunsOn, fault)
+	if e.Stayed {
+		page.Line("In the %s run, judged by %s:", e.Run, e.Profile)
+	} else {
+		page.Line("Placed afresh in the %s run, by %s (not a move; simulate plan lists those):", e.Run, e.Profile)
+	}
 }
 
 // verdictRows gives each node a row, or, where they would not fit, each verdict.

@@ -39,7 +39,7 @@ func Faults() []Count {
 	}
 }
 
-// Table writes the runs side by side, then what is wrong, then what would move.
+// Table writes the runs side by side, then what is wrong, then the pods that are on another node.
 func Table(w io.Writer, report *replay.Report) error {
 	var page message.Page
 	heading(&page, report.Input)
@@ -51,8 +51,13 @@ func Table(w io.Writer, report *replay.Report) error {
 	writeShares(&page, last)
 	writeBudgets(&page, last)
 	writeBlocked(&page, last)
-	writeMoves(&page, report.Run(replay.RunRecorded), last)
+	writeOtherNodes(&page, report, last)
 	writeNewPods(&page, last)
+	if report.Afresh {
+		page.Blank()
+		page.Line("This is a fresh placement, not a list of moves: no scheduler moves a running pod. For the cluster as it is,")
+		page.Line("simulate plan lists the fewest safe moves, and simulate diff tells what a change would make worse.")
+	}
 	_, err := page.WriteTo(w)
 	return err
 }
@@ -200,10 +205,10 @@ func writePending(page *message.Page, title string, pods []replay.Pod) {
 	}
 }
 
-// writeMoves puts the moves that mend something first.
-func writeMoves(page *message.Page, recorded, run *replay.RunReport) {
+// writeOtherNodes lists the pods that the run has on another node than the input, first those that were at fault.
+func writeOtherNodes(page *message.Page, report *replay.Report, run *replay.RunReport) {
 	why := map[string]string{}
-	if recorded != nil {
+	if recorded := report.Run(replay.RunRecorded); recorded != nil {
 		for _, pod := range recorded.Pods {
 			if pod.Misplaced {
 				why[podName(pod)] = "was misplaced"
@@ -221,8 +226,14 @@ func writeMoves(page *message.Page, recorded, run *replay.RunReport) {
 			others = append(others, row)
 		}
 	}
-	moves := slices.Concat(mends, others)
-	section(page, fmt.Sprintf("%s: %s would move", run.Name, message.Plural(len(moves), "pod")), []string{"POD", "FROM", "TO", ""}, moves)
+	rows := slices.Concat(mends, others)
+	pods := message.Plural(len(rows), "pod")
+	if report.Afresh {
+		section(page, fmt.Sprintf("%s: placed afresh, %s would be elsewhere", run.Name, pods), []string{"POD", "RUNS ON", "AFRESH", ""}, rows)
+		return
+	}
+	// Here a drain, a taint or a rollout has replaced them.
+	section(page, fmt.Sprintf("%s: %s would move", run.Name, pods), []string{"POD", "FROM", "TO", ""}, rows)
 }
 
 // writeNewPods shows where the pods land that the input has on no node.

@@ -38,7 +38,7 @@ func compareCommand(f *flags) *cobra.Command {
 		Use:   "simulate -f PATH...",
 		Short: "Replay a cluster through role-scheduler and the stock scheduler",
 		Long: `simulate replays a cluster through the upstream scheduler, with the stock profile and with
-role-scheduler's, and shows what would be wrong and what would move. It changes nothing.
+role-scheduler's. It places the covered pods afresh, and changes nothing. For the cluster as it is, see plan and diff.
 
 NODES is a name glob or a key=value selector. WORKLOAD and POD are NAME or NAMESPACE/NAME.
 Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -30,6 +31,12 @@ type Explanation struct {
 	Input Input  `json:"input"`
 	Run   string `json:"run"`
 	Pod   Pod    `json:"pod"`
+	// RunsOn is the node that the input has the pod on, whatever the run did with it.
+	RunsOn string `json:"runsOn,omitempty"`
+	// RunsOnFault says how that node breaks the policies, if it does.
+	RunsOnFault string `json:"runsOnFault,omitempty"`
+	// ExcludedBy names the pod's own rule that no node of its role meets.
+	ExcludedBy string `json:"excludedBy,omitempty"`
 	// Rule says what gave the pod its role, or why it has none.
 	Rule string `json:"rule"`
 	// Profile is the scheduler that Nodes speak for.
@@ -98,6 +105,7 @@ func (r *run) explain(p *sim.Pod, verdicts []NodeVerdict) (out *Explanation, err
 	out = &Explanation{
 		TypeMeta: typeMeta("Explanation"), Run: r.name, Pod: r.describePod(p), Profile: string(r.SchedulerOf(p)),
 		Rule: r.Policies.Why(p.Object), Nodes: verdicts, Fixes: []Fix{},
+		RunsOn: p.RecordedNode, RunsOnFault: r.recordedFault(p), ExcludedBy: r.Snapshot.ExcludesRole(p.Object, p.Role, r.Nodes()),
 	}
 	if verdicts == nil {
 		out.Stayed = p.Node() != "" && !p.Deleted
@@ -111,6 +119,21 @@ func (r *run) explain(p *sim.Pod, verdicts []NodeVerdict) (out *Explanation, err
 	}))
 	out.Input = r.input(r.warnings)
 	return out, err
+}
+
+// recordedFault judges the pod's node as the input has it, with no what-if applied.
+func (r *run) recordedFault(p *sim.Pod) string {
+	i := slices.IndexFunc(r.snap.Nodes, func(node *corev1.Node) bool { return node.Name == p.RecordedNode })
+	if i < 0 || r.snap.UnlabelledNodes.Has(p.RecordedNode) {
+		return ""
+	}
+	switch breach := r.Policies.BreachOf(r.snap.Nodes[i], p.Role, p.Identity); {
+	case breach.Misplaced:
+		return "lacks role " + p.Role.Name
+	case breach.IntrudesOn != nil:
+		return "is dedicated to role " + breach.IntrudesOn.Name
+	}
+	return ""
 }
 
 // verdicts judges every node against the chosen one, or against the best if none is given.

@@ -2,14 +2,16 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	resourcehelper "k8s.io/component-helpers/resource"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/shortage"
@@ -19,6 +21,8 @@ import (
 
 const (
 	maxFixes = 5
+	// maxDrops bounds those of them that drop a rule of the pod.
+	maxDrops = 2
 	// maxTrials bounds the fixes that are simulated, in a cluster where most do not work.
 	maxTrials = 100
 )
@@ -32,9 +36,11 @@ type Fix struct {
 // trial is a fix with the node and the pod as they would be after it.
 type trial struct {
 	Fix
-	// before is nil where node is a new one.
-	before, node *corev1.Node
-	pod          *corev1.Pod
+	// node is nil where only the pod changes, which may then land on any node.
+	node *corev1.Node
+	// added is set where node is a new one.
+	added bool
+	pod   *corev1.Pod
 	// kinds tells fixes apart, whatever their node and amounts.
 	kinds []string
 	// size orders fixes with as many changes: the shares of the pod's requests that are missing.
@@ -45,48 +51,79 @@ func (t *trial) change(kind, format string, args ...any) {
 	t.kinds, t.Changes = append(t.kinds, kind), append(t.Changes, fmt.Sprintf(format, args...))
 }
 
-// fixes drafts changes for every node, and simulates the smallest of each kind.
+// includes reports whether the trial has all the changes of a fix.
+func (t *trial) includes(fix Fix) bool { return sets.New(t.Changes...).HasAll(fix.Changes...) }
+
+// fixes drafts changes to each node, to the pod's own rules and to the number of nodes, and simulates the smallest.
 func (r *run) fixes(p *sim.Pod) ([]Fix, error) {
-	var trials []*trial
+	var changed, added []*trial
+	residents := r.residents()
 	err := r.Probe(p, func(probe *engine.Probe) error {
 		for _, node := range probe.Nodes {
-			trials = append(trials, r.draft(p, node))
+			changed = append(changed, r.draftChange(p, node, residents[node.Node().Name]))
+			added = append(added, r.draftAddition(p, node.Node()))
 		}
 		return nil
 	})
-	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.node == nil })
-	slices.SortFunc(trials, func(a, b *trial) int {
+	if err != nil {
+		return nil, err
+	}
+	// These two get their places first, or changes to the many nodes would crowd them out.
+	drops, dropErr := r.smallest(p, draftDrops(p), maxDrops)
+	additions, addErr := r.smallest(p, added, 1)
+	changes, err := r.smallest(p, changed, maxFixes-len(drops)-len(additions))
+	fixes := append([]Fix{}, slices.Concat(changes, drops, additions)...)
+	slices.SortStableFunc(fixes, func(a, b Fix) int { return len(a.Changes) - len(b.Changes) })
+	return fixes, errors.Join(dropErr, addErr, err)
+}
+
+// smallest returns the smallest trials that work, one of each kind. It passes over nil ones.
+func (r *run) smallest(p *sim.Pod, trials []*trial, limit int) ([]Fix, error) {
+	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t == nil })
+	slices.SortStableFunc(trials, func(a, b *trial) int {
 		return cmp.Or(len(a.Changes)-len(b.Changes), cmp.Compare(a.size, b.size), cmp.Compare(a.Node, b.Node))
 	})
-	fixes, found, budget := []Fix{}, map[string]bool{}, maxTrials
+	var fixes []Fix
+	found, budget := sets.New[string](), maxTrials
 	for _, t := range trials {
 		kinds := strings.Join(t.kinds, ";")
-		if err != nil || found[kinds] || len(fixes) == maxFixes || budget == 0 {
+		if found.Has(kinds) || t.node == nil && slices.ContainsFunc(fixes, t.includes) || len(fixes) == limit || budget == 0 {
 			continue
 		}
 		budget--
-		found[kinds], err = r.works(p, t)
-		if found[kinds] {
-			fixes = append(fixes, t.Fix)
+		node, err := r.landsOn(p, t)
+		if err != nil {
+			return nil, err
+		}
+		if node != "" {
+			found.Insert(kinds)
+			fixes = append(fixes, Fix{Node: node, Changes: t.Changes})
 		}
 	}
-	return fixes, err
+	return fixes, nil
 }
 
-// draft lists what stands between the pod and a node. Where that is only other pods' rules or
-// ports, it proposes another node of the same make.
-func (r *run) draft(p *sim.Pod, info fwk.NodeInfo) *trial {
-	before := info.Node()
-	node, pod := *before, engine.Unbound(p.Object)
-	node.Labels, node.Status.Allocatable = maps.Collect(maps.All(before.Labels)), before.Status.Allocatable.DeepCopy()
-	t := &trial{Fix: Fix{Node: node.Name}, before: before, node: &node, pod: pod}
-	effective, holder := pod, "the pod"
+// asScheduled returns the pod as its scheduler sees it, and who should get a toleration that it lacks.
+func (r *run) asScheduled(p *sim.Pod) (pod *corev1.Pod, holder string) {
 	if r.SchedulerOf(p) == engine.Ours && p.Role != nil {
-		effective, holder = policy.Effective(pod, p.Role), "role "+p.Role.Name
+		return policy.Effective(p.Object, p.Role), "role " + p.Role.Name
 	}
-	if !t.relabel(effective) {
-		t.node = nil
-		return t
+	return p.Object, "the pod"
+}
+
+// draftChange lists what stands between the pod and a node. It is nil where that is nothing that may be changed.
+func (r *run) draftChange(p *sim.Pod, info fwk.NodeInfo, residents []*sim.Pod) *trial {
+	before := info.Node()
+	effective, holder := r.asScheduled(p)
+	node := *before
+	node.Labels, node.Status.Allocatable = labelsFor(effective, before), before.Status.Allocatable.DeepCopy()
+	edits := labelEdits(before.Labels, node.Labels)
+	if node.Labels == nil || len(edits) > 0 && !r.mayRelabel(before, &node, residents) {
+		return nil
+	}
+	t := &trial{Fix: Fix{Node: node.Name}, node: &node, pod: engine.Unbound(p.Object)}
+	for _, edit := range edits {
+		t.change("label "+edit, "label node %s %s", node.Name, edit)
 	}
 	if node.Spec.Unschedulable {
 		node.Spec.Unschedulable = false
@@ -96,19 +133,68 @@ func (r *run) draft(p *sim.Pod, info fwk.NodeInfo) *trial {
 	for _, taint := range policy.BlockingTaints(&node, effective.Spec.Tolerations) {
 		t.tolerate(taint, holder)
 	}
-	for _, short := range shortage.Of(pod, info) {
+	for _, short := range shortage.Of(t.pod, info) {
 		allocatable := node.Status.Allocatable[short.Resource]
 		allocatable.Add(*short.Amount)
 		node.Status.Allocatable[short.Resource] = allocatable
 		t.size += short.Share
 		t.change("free "+string(short.Resource), "make room for %s more %s on node %s", short.Amount, short.Resource, node.Name)
 	}
-	if len(t.Changes) == 0 {
-		t.before, t.node = nil, sim.NodeLike(before, before.Name+"-another")
-		t.Node = t.node.Name
-		t.change("add", "add a node like %s", before.Name)
+	if len(t.Changes) == 0 || !r.belongsOn(p, &node) {
+		return nil
 	}
 	return t
+}
+
+// draftAddition proposes a new node of the model's make, with the labels that the pod needs.
+func (r *run) draftAddition(p *sim.Pod, model *corev1.Node) *trial {
+	effective, holder := r.asScheduled(p)
+	node := sim.NodeLike(model, model.Name+"-another")
+	labels := labelsFor(effective, node)
+	if labels == nil || r.Node(node.Name) != nil {
+		return nil
+	}
+	edits := labelEdits(node.Labels, labels)
+	node.Labels = labels
+	if !r.belongsOn(p, node) || len(edits) > 0 && r.Policies.DedicatedTo(model) != nil {
+		return nil
+	}
+	t := &trial{Fix: Fix{Node: node.Name}, node: node, added: true, pod: engine.Unbound(p.Object), size: float64(len(edits))}
+	if len(edits) == 0 {
+		t.change("add", "add a node like %s", model.Name)
+	} else {
+		t.change("add", "add a node like %s, but labelled %s", model.Name, strings.Join(edits, " "))
+	}
+	for _, taint := range policy.BlockingTaints(node, effective.Spec.Tolerations) {
+		t.tolerate(taint, holder)
+	}
+	// The model's DaemonSet pods will be there first.
+	node.Status.Allocatable = model.Status.Allocatable.DeepCopy()
+	for _, daemon := range r.PodsOn(model.Name) {
+		if daemon.Identity.Kind == policy.KindDaemonSet {
+			takeRoom(node.Status.Allocatable, resourcehelper.PodRequests(daemon.Object, resourcehelper.PodResourcesOptions{}))
+		}
+	}
+	// A trial costs far more than this check, and their number is bounded.
+	empty := framework.NewNodeInfo()
+	empty.SetNode(node)
+	if len(shortage.Of(t.pod, empty)) > 0 {
+		return nil
+	}
+	return t
+}
+
+func takeRoom(room, requests corev1.ResourceList) {
+	for name, request := range requests {
+		left := room[name]
+		left.Sub(request)
+		room[name] = left
+	}
+}
+
+// belongsOn reports whether the policies allow the pod there. The stock scheduler would not ask.
+func (r *run) belongsOn(p *sim.Pod, node *corev1.Node) bool {
+	return r.Policies.BreachOf(node, p.Role, p.Identity) == policy.Breach{}
 }
 
 func (t *trial) tolerate(taint corev1.Taint, holder string) {
@@ -121,82 +207,27 @@ func (t *trial) tolerate(taint corev1.Taint, holder string) {
 	t.change("tolerate "+taint.ToString(), "give %s the toleration %s", holder, taint.ToString())
 }
 
-// relabel changes the fewest labels that make the node meet the pod's selector and affinity.
-func (t *trial) relabel(pod *corev1.Pod) bool {
-	var best map[string]string
-	for _, term := range policy.RequiredNodeTerms(&pod.Spec) {
-		candidate := *t.node
-		candidate.Labels = maps.Clone(t.node.Labels)
-		maps.Copy(candidate.Labels, pod.Spec.NodeSelector)
-		for _, requirement := range term.MatchExpressions {
-			meet(candidate.Labels, requirement)
-		}
-		match := policy.SelectsNode(&pod.Spec, &candidate)
-		keepsName := candidate.Labels[corev1.LabelHostname] == t.node.Labels[corev1.LabelHostname]
-		if match && keepsName && (best == nil || len(labelEdits(t.node.Labels, candidate.Labels)) < len(labelEdits(t.node.Labels, best))) {
-			best = candidate.Labels
-		}
-	}
-	if best == nil {
-		return false
-	}
-	for _, edit := range labelEdits(t.node.Labels, best) {
-		t.change("label "+edit, "label node %s %s", t.node.Name, edit)
-	}
-	t.node.Labels = best
-	return true
-}
-
-// meet edits labels, if need be, so that they meet the requirement.
-func meet(nodeLabels map[string]string, requirement corev1.NodeSelectorRequirement) {
-	key := requirement.Key
-	value, has := nodeLabels[key]
-	listed := has && slices.Contains(requirement.Values, value)
-	switch op := requirement.Operator; {
-	case op == corev1.NodeSelectorOpExists && !has:
-		nodeLabels[key] = "true"
-	case op == corev1.NodeSelectorOpDoesNotExist, op == corev1.NodeSelectorOpNotIn && listed:
-		delete(nodeLabels, key)
-	case op == corev1.NodeSelectorOpIn && !listed && len(requirement.Values) > 0:
-		nodeLabels[key] = requirement.Values[0]
-	case (op == corev1.NodeSelectorOpGt || op == corev1.NodeSelectorOpLt) && len(requirement.Values) > 0:
-		bound, _ := strconv.Atoi(requirement.Values[0])
-		direction := 2*oneIf(op == corev1.NodeSelectorOpGt) - 1
-		if number, err := strconv.Atoi(value); err != nil || cmp.Compare(number, bound) != direction {
-			nodeLabels[key] = strconv.Itoa(bound + direction)
-		}
-	}
-}
-
-// labelEdits writes the difference as kubectl label takes it.
-func labelEdits(before, after map[string]string) []string {
-	var edits []string
-	for key, value := range after {
-		if old, had := before[key]; !had || old != value {
-			edits = append(edits, key+"="+value)
-		}
-	}
-	for key := range before {
-		if _, kept := after[key]; !kept {
-			edits = append(edits, key+"-")
-		}
-	}
-	slices.Sort(edits)
-	return edits
-}
-
-// works makes the changes, asks the scheduler's filters, and undoes the changes.
-func (r *run) works(p *sim.Pod, t *trial) (fits bool, err error) {
+// landsOn makes the changes, asks the scheduler, and undoes the changes. It is empty if the pod would not be rightly placed.
+func (r *run) landsOn(p *sim.Pod, t *trial) (landed string, err error) {
 	err = r.Try(func() error {
-		if t.before == nil {
+		if t.added {
 			r.AddNode(t.node)
-		} else {
+		} else if t.node != nil {
 			r.EditNode(t.Node, func(node *corev1.Node) { *node = *t.node })
 		}
 		return r.ProbeAs(r.SchedulerOf(p), p, t.pod, func(probe *engine.Probe) error {
-			fits = slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool { return node.Node().Name == t.Node && probe.Filter(node).IsSuccess() })
-			return nil
+			feasible := slices.DeleteFunc(slices.Clone(probe.Nodes), func(node fwk.NodeInfo) bool {
+				return t.node != nil && node.Node().Name != t.Node || !probe.Filter(node).IsSuccess()
+			})
+			if len(feasible) == 0 {
+				return nil
+			}
+			ranked, err := rank(probe, r.SchedulerOf(p), feasible, "")
+			if err == nil && r.belongsOn(p, r.Node(ranked[0].Node)) {
+				landed = ranked[0].Node
+			}
+			return err
 		})
 	})
-	return fits, err
+	return landed, err
 }

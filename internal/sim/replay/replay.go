@@ -35,6 +35,7 @@ func Run(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Report, er
 	if err != nil {
 		return nil, err
 	}
+	report.Afresh = hasBoundPods(snap) && !opts.KeepBound && len(opts.Drains) == 0 && report.Runs[len(report.Runs)-1].Name != RunRecorded
 	report.Input = s.input(&s.warnings)
 	return report, nil
 }

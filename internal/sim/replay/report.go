@@ -21,6 +21,8 @@ type Report struct {
 	Input Input       `json:"input"`
 	Nodes []Node      `json:"nodes"`
 	Runs  []RunReport `json:"runs"`
+	// Afresh is set where running pods were lifted and placed again. A pod on another node is then no move that a cluster would make.
+	Afresh bool `json:"afresh,omitempty"`
 }
 
 // Input sums up what was simulated.

@@ -29,6 +29,7 @@ type packed struct {
 	PodCount     int          `json:"podCount"`
 	Skipped      int          `json:"skipped"`
 	SkippedFiles int          `json:"skippedFiles"`
+	Afresh       bool         `json:"afresh"`
 	Warnings     []text       `json:"warnings"`
 	Nodes        []packedNode `json:"nodes"`
 	Pods         podColumns   `json:"pods"`
@@ -107,7 +108,7 @@ type packer struct {
 func pack(report *replay.Report) *packed {
 	p := packer{texts: map[string]text{"": 0}, nodes: map[text]bool{}, pods: map[podKey]int{}}
 	p.Texts, p.Nodes = []string{""}, []packedNode{}
-	p.PodCount, p.SkippedFiles = report.Input.Pods, report.Input.SkippedFiles
+	p.PodCount, p.SkippedFiles, p.Afresh = report.Input.Pods, report.Input.SkippedFiles, report.Afresh
 	for _, n := range report.Input.Skipped {
 		p.Skipped += n
 	}

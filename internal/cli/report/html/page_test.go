@@ -42,6 +42,9 @@ func TestGitpod(t *testing.T) {
 		p.texts("tr.faulty td:nth-child(2) .chip:has(.misplaced)"))
 	assert.Zero(t, p.count("tr.node td:nth-child(3) .misplaced"))
 	assert.Equal(t, []string{"6 misplaced"}, p.texts("#faults h4"))
+	assert.Equal(t, "Placed afresh", p.text("#moves h2"))
+	assert.Regexp(t, `(?s)fresh placement.*simulate plan.*simulate diff`, p.text("#afresh:not([hidden])"))
+	assert.NotRegexp(t, "would move|moved|What moves", p.text("header")+p.text("main"))
 	assert.Equal(t, 6, strings.Count(p.text("#moves"), "was misplaced"))
 	assert.Equal(t, []string{"workloads with several replicas", "milliseconds"}, p.texts("svg .axis"))
 	assert.Equal(t, 6, p.count("#latency rect"), "p50 and p99 of three runs")
@@ -110,7 +113,7 @@ func TestFiltersApplyToEverySection(t *testing.T) {
 	p.filter("#workload", "image-builder")
 	assert.Equal(t, "1 0 1 0 0 0 0", p.summaryOf(recorded), "a whole name leaves out image-builder-mk3")
 	assert.Equal(t, []string{"image-builder", "image-builder"}, p.texts("[data-pod]"))
-	assert.Equal(t, []string{"1 pod would move"}, p.texts("#moves h4"))
+	assert.Equal(t, []string{"1 pod would be elsewhere"}, p.texts("#moves h4"))
 
 	p.click("#clear")
 	p.filter("#workload", "Builder")
@@ -186,6 +189,7 @@ func TestSparseReports(t *testing.T) {
 		t.Run(label, func(t *testing.T) {
 			p := open(t, write(t, &test.report))
 			assert.Equal(t, test.want, p.text(test.where))
+			assert.Equal(t, 1, p.count("#afresh[hidden]"), "no running pod was placed again")
 			assert.Contains(t, p.text("#latency"), "No run scheduled a pod.")
 		})
 	}

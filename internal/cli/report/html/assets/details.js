@@ -13,7 +13,7 @@ function remarks(run, pod) {
     !run.node[pod] && run.reason(pod),
     run.has(pod, MISPLACED) && `misplaced: the node has ${rolesOf(run.node[pod])}`,
     run.has(pod, INTRUDER) && `intruder: the node is dedicated, and has ${rolesOf(run.node[pod])}`,
-    run.has(pod, MOVED) && `moved from ${pods.from[pod]}`,
+    run.has(pod, MOVED) && `${MOVE_WORDS.from} ${pods.from[pod]}`,
     run.has(pod, UNENFORCED) && "unenforced: a live cluster ignores its role",
   ].filter(Boolean);
 }

@@ -1,5 +1,19 @@
 // Where the compared runs put pods that the input has elsewhere, or nowhere.
 
+// A fresh placement moves nothing, and must not read as if it did.
+const MOVE_WORDS = data.afresh ? {
+  heading: "Placed afresh", none: "Every pod would be where it runs.", some: "would be elsewhere", columns: ["Runs on", "Afresh"],
+  count: "elsewhere", legend: "runs elsewhere now", from: "placed afresh; it runs on",
+} : {
+  heading: "What moves", none: "Nothing moves.", some: "would move", columns: ["From", "To"],
+  count: "moved", legend: "moved here", from: "moved from",
+};
+
+function labelMoves() {
+  for (const label of document.querySelectorAll('#moves h2, nav [href="#moves"]')) fill(label, MOVE_WORDS.heading);
+  byID("afresh").hidden = !data.afresh;
+}
+
 function whyMoved(pod) {
   if (recorded?.has(pod, MISPLACED)) return "was misplaced";
   return recorded?.has(pod, INTRUDER) ? "was intruding" : "";
@@ -8,11 +22,11 @@ function whyMoved(pod) {
 function moveLists(run) {
   const mendsFirst = [...run.moved.filter(whyMoved), ...run.moved.filter(pod => !whyMoved(pod))];
   const landed = run.placed.filter(pod => run.has(pod, LANDED));
-  if (mendsFirst.length + landed.length === 0) return allClear("Nothing moves.");
+  if (mendsFirst.length + landed.length === 0) return allClear(MOVE_WORDS.none);
   return [
     mendsFirst.length > 0 && [
-      make("h4", {}, `${plural(mendsFirst.length, "pod")} would move`),
-      pagedTable(["Pod", "From", "To"], mendsFirst, pod => [
+      make("h4", {}, `${plural(mendsFirst.length, "pod")} ${MOVE_WORDS.some}`),
+      pagedTable(["Pod", ...MOVE_WORDS.columns], mendsFirst, pod => [
         [podLink(pod), " ", aside(whyMoved(pod))], nodeLink(pods.from[pod]), nodeLink(run.node[pod] || "(pending)"),
       ]),
     ],

@@ -18,7 +18,7 @@ function drawLegend() {
   fill(byID("legend"), make("div", {class: "legend"},
     roles.map(role => link(choose(role), swatch(roleStyle(role)), clipped(role))),
     present.size > roles.length && legendEntry("other-role", plural(present.size - roles.length, "other role")),
-    legendEntry("misplaced no-role", "misplaced"), legendEntry("intruder no-role", "intruder"), legendEntry("moved no-role", "moved here")));
+    legendEntry("misplaced no-role", "misplaced"), legendEntry("intruder no-role", "intruder"), legendEntry("moved no-role", MOVE_WORDS.legend)));
 }
 
 function chosenNodes() {

@@ -26,7 +26,7 @@ function drawInput() {
 }
 
 function drawSummary() {
-  const headings = ["run", "placed", [...FAULTS].map(([fault, title]) => make("abbr", {title}, fault)), "moved"].flat();
+  const headings = ["run", "placed", [...FAULTS].map(([fault, title]) => make("abbr", {title}, fault)), MOVE_WORDS.count].flat();
   fill(byID("summary-body"), table(headings, view.runs.map(run => row([
     [make("b", {}, run.name), " ", aside(RUN_MEANINGS.get(run.name) ?? "")],
     number(run.placed.length),

@@ -18,5 +18,6 @@ function drawAll() {
 
 setUpToolbar();
 byID("close").addEventListener("click", () => byID("details").close());
+labelMoves();
 drawWarnings();
 drawAll();

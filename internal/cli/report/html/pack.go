@@ -56,6 +56,7 @@ type podColumns struct {
 type packedRun struct {
 	Name    text           `json:"name"`
 	Latency replay.Latency `json:"latency"`
+	Summary replay.Summary `json:"summary"`
 	// State, Node and Reason are indexed by pod. They end before the pods that later runs bring.
 	State     []state          `json:"state"`
 	Node      []text           `json:"node"`
@@ -155,7 +156,7 @@ func (p *packer) addNode(node replay.Node) {
 
 func (p *packer) addRun(run *replay.RunReport) {
 	out := packedRun{
-		Name: p.intern(run.Name), Latency: run.Latency,
+		Name: p.intern(run.Name), Latency: run.Latency, Summary: run.Summary,
 		State: make([]state, len(p.pods)), Node: make([]text, len(p.pods)), Reason: map[int]text{},
 	}
 	for _, pod := range run.Pods {

@@ -178,6 +178,7 @@ func TestSparseReports(t *testing.T) {
 		"no pods":      {replay.Report{Nodes: []replay.Node{{Name: "n1"}}, Runs: stock()}, "tr.group", "no pool or zone 1 node"},
 		"no nodes":     {replay.Report{Runs: stock(replay.Pod{Name: "web", Reason: "no nodes."})}, "#faults tbody th", "no nodes.1 pod"},
 		"unknown node": {replay.Report{Runs: stock(replay.Pod{Name: "web", Node: "gone"})}, "tr.node:has(.no-role) th", "gone"},
+		"unchecked":    {replay.Report{Runs: []replay.RunReport{{Name: replay.RunStock, Summary: replay.Summary{Unchecked: 2}}}}, "#faults h4", "2 unchecked"},
 		"only recorded": {
 			replay.Report{Runs: []replay.RunReport{{Name: replay.RunRecorded}}}, "#moves-body", "The recorded run moves nothing.",
 		},

@@ -32,10 +32,20 @@ function budgetList(run) {
     ]));
 }
 
+// The page has only the totals of these, so filters do not narrow them.
+const COUNTED_FAULTS = new Map([
+  ["preempted", "Pods of the whole run that gave way to others."],
+  ["blocked", "Pods of the whole run that the drain can never evict."],
+  ["unchecked", "Pods of the whole run on nodes whose labels the input does not give."],
+]);
+
 function drawFaults() {
   fill(byID("faults-body"), view.compared.map(run => {
     const lists = [...FAULTS].filter(([fault]) => run[fault].length > 0)
       .map(([fault, meaning]) => faultList(`${number(run[fault].length)} ${fault}`, meaning, FAULT_LISTS[fault](run)));
+    for (const [fault, meaning] of COUNTED_FAULTS) {
+      if (run.summary[fault] > 0) lists.push(faultList(`${number(run.summary[fault])} ${fault}`, meaning, note("-o json names them.")));
+    }
     if (run.budgets.length > 0) lists.push(budgetList(run));
     return runColumn(run, lists.length > 0 ? lists : allClear("Nothing is wrong."));
   }));

@@ -28,6 +28,7 @@ const nodeByName = new Map(nodes.map(node => [node.name, node]));
 const runs = data.runs.map(run => ({
   name: text(run.name),
   latency: run.latency,
+  summary: run.summary,
   node: texts(run.node),
   has: (pod, bits) => (run.state[pod] & bits) !== 0,
   reason: pod => text(run.reason[pod] ?? 0) || "The input gives no reason.",

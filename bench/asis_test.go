@@ -62,7 +62,7 @@ func BenchmarkAsIs(b *testing.B) {
 	}
 	path := dump(b, outOfPlace(5000, 150_000), v1alpha1.SchedulerName)
 	cost := func(step string) (seconds, peak float64) {
-		child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkAsIs$", "-test.benchtime=1x")
+		child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkAsIs$", "-test.benchtime=1x") //nolint:gosec // It is this program.
 		child.Env = append(os.Environ(), stepVariable+"="+step+" "+path)
 		start := time.Now()
 		output, err := child.CombinedOutput()

@@ -110,7 +110,7 @@ func (r release) config(t *testing.T) *configv1.KubeSchedulerConfiguration {
 func TestRequestLimitsAreThePrograms(t *testing.T) {
 	eachHelm(t, func(t *testing.T, h helm) {
 		client := h.render(t, "").config(t).ClientConnection
-		assert.EqualValues(t, schedulerconfig.DefaultQPS, client.QPS)
+		assert.InDelta(t, schedulerconfig.DefaultQPS, client.QPS, 0)
 		assert.EqualValues(t, schedulerconfig.DefaultBurst, client.Burst)
 	})
 }

@@ -38,7 +38,7 @@ func (p *play) settle() {
 			p.patchPod(slices.MinFunc(gated, p.byTurn), `{"spec": {"schedulingGates": null}}`)
 		case len(starting) > 0:
 			p.start(starting)
-		case p.isStill() && p.isStill():
+		case p.isStill() && p.isStill(): //nolint:staticcheck // Each call looks again.
 			// The second look covers a binding that was on its way during the first.
 			return
 		}

@@ -186,11 +186,12 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			once(UnknownRole, err.Error(), fix.dropRoleLabel)
 		}
 		if role != nil && !a.snap.TablePods.Has(pod.UID) && !role.EnforcedOn(pod, item.Kind, item.Source.PodTemplate()) {
-			if a.snap.Admission && len(item.Pods) == 0 && item.Kind != policy.KindDaemonSet {
+			switch {
+			case a.snap.Admission && len(item.Pods) == 0 && item.Kind != policy.KindDaemonSet:
 				a.leftToAdmission = append(a.leftToAdmission, item.String())
-			} else if len(role.SharesFor(item.Workload)) > 0 {
+			case len(role.SharesFor(item.Workload)) > 0:
 				once(Unenforced, "does not name role-scheduler, which alone heeds its role's shares", fix.enforce)
-			} else {
+			default:
 				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
 			}
 		}

@@ -99,7 +99,7 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options, plugins
 	opts.ComponentGlobalsRegistry.AddMetrics()
 	err = app.Run(ctx, config, sched)
 	if ctx.Err() != nil {
-		return nil // A signal is a normal way to stop.
+		return nil //nolint:nilerr // A signal is a normal way to stop.
 	}
 	return err
 }

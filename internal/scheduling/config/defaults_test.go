@@ -44,9 +44,9 @@ profiles:
 
 func TestRequestLimits(t *testing.T) {
 	defaults := defaulted(t, `{}`).ClientConnection
-	assert.EqualValues(t, 200, defaults.QPS)
+	assert.InDelta(t, 200, defaults.QPS, 0)
 	assert.EqualValues(t, 400, defaults.Burst)
 	given := defaulted(t, `clientConnection: {qps: 50, burst: 7}`).ClientConnection
-	assert.EqualValues(t, 50, given.QPS)
+	assert.InDelta(t, 50, given.QPS, 0)
 	assert.EqualValues(t, 7, given.Burst)
 }

@@ -18,7 +18,7 @@ const (
 	// PlacementAnnotation tells which policy, role and ranking rule placed a pod, and which
 	// tolerations the scheduler added to it.
 	PlacementAnnotation = GroupName + "/placement"
-	// DoNotMoveAnnotation, set to "true" on a pod, keeps it out of every plan of moves.
+	// DoNotMoveAnnotation keeps a pod out of every plan of moves, if it is "true".
 	DoNotMoveAnnotation = GroupName + "/do-not-move"
 )
 

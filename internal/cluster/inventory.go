@@ -14,6 +14,9 @@ type WorkloadID struct{ Namespace, Kind, Name string }
 
 func (id WorkloadID) String() string { return id.Namespace + "/" + id.Name }
 
+// Key is String with the kind, and so differs for any two workloads.
+func (id WorkloadID) Key() string { return id.Kind + " " + id.String() }
+
 // IDOf returns the workload of the pods that a controller makes. For a Deployment's ReplicaSet or
 // a CronJob's Job, that is not the controller itself.
 func IDOf(w *Workload) WorkloadID {

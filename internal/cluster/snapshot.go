@@ -50,6 +50,12 @@ type Snapshot struct {
 	Admission bool
 	// AdmissionSetsScheduler is set where a pod shows that admission also names role-scheduler.
 	AdmissionSetsScheduler bool
+	// Conflicts names the objects that are given twice with different content, and where.
+	Conflicts []string
+	// Operated names the skipped resources that make pods, of which the input has none.
+	Operated []string
+	// MinReplicas holds what autoscalers ask for workloads that the input lacks, by WorkloadID.Key.
+	MinReplicas map[string]int32
 	// Skipped counts, by kind, the objects that are not read.
 	Skipped map[string]int
 	// SkippedFiles counts the files in folders and archives that hold no objects and no table.

@@ -6,6 +6,7 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -22,16 +23,24 @@ type autoscaler struct {
 	} `json:"spec"`
 }
 
-// applyAutoscalers raises each workload's replicas to its autoscaler's minimum.
-func (c *collector) applyAutoscalers() {
+// applyAutoscalers raises each workload's replicas to its autoscaler's minimum. It returns the
+// minimums of the workloads that the input lacks.
+func (c *collector) applyAutoscalers() map[string]int32 {
+	lacking := map[string]int32{}
 	for _, e := range c.entries {
 		scaler, ok := e.object.(*autoscaler)
 		if !ok {
 			continue
 		}
 		target := scaler.Spec.Target
-		w := c.workload(objectKey{cmp.Or(target.Kind, policy.KindDeployment), scaler.Namespace, target.Name})
-		if w == nil || !(policy.Workload{Kind: w.Kind}).Replicated() {
+		kind := cmp.Or(target.Kind, policy.KindDeployment)
+		if !(policy.Workload{Kind: kind}).Replicated() {
+			continue
+		}
+		w := c.workload(objectKey{kind, scaler.Namespace, target.Name})
+		if w == nil {
+			id := cluster.WorkloadID{Namespace: scaler.Namespace, Kind: kind, Name: target.Name}
+			lacking[id.Key()] = max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
 			continue
 		}
 		// Old charts name the legacy group, on either side.
@@ -46,4 +55,5 @@ func (c *collector) applyAutoscalers() {
 		w.Replicas = max(w.Replicas, scaler.Spec.MinReplicaCount)
 		w.MinReplicas = max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
 	}
+	return lacking
 }

@@ -26,6 +26,7 @@ type collector struct {
 	customResources []customResource
 	// superseded holds the Deployments that a Rollout scales to zero.
 	superseded []*cluster.Workload
+	conflicts  []string
 
 	warnings message.Warnings
 	// skippedTexts has an entry for each cause.
@@ -147,7 +148,9 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 	}
 	earlier.object.SetResourceVersion(later.GetResourceVersion())
 	if from.table == earlier.table && !from.recorded && !equality.Semantic.DeepEqual(earlier.object, later) {
-		c.warnings.Count(givenTwice, fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position))
+		conflict := fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position)
+		c.conflicts = append(c.conflicts, conflict)
+		c.warnings.Count(givenTwice, conflict)
 	}
 	before, _ := earlier.object.(*cluster.Workload)
 	if after, ok := later.(*cluster.Workload); ok && before != nil && !from.recorded {

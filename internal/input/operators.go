@@ -91,17 +91,19 @@ func asksForPods(part gjson.Result, depth int) bool {
 }
 
 // warnOfMissingPods names the skipped resources that make pods, unless the input has pods or workloads of theirs.
-func (c *collector) warnOfMissingPods() {
+func (c *collector) warnOfMissingPods() (named []string) {
 	if len(c.customResources) == 0 {
-		return
+		return nil
 	}
 	accounted := c.resourcesWithPods()
 	for _, resource := range c.customResources {
 		if resource.makesPods && !accounted.Has(resource.key) {
 			accounted.Insert(resource.key)
 			c.warnings.Count(missingPods, resource.key.String())
+			named = append(named, resource.key.String())
 		}
 	}
+	return named
 }
 
 // resourcesWithPods follows owner references up from each pod and workload. As a dump may lack a

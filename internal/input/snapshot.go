@@ -28,9 +28,9 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	c.assignUIDs()
 	c.doubtDaemonSets()
 	c.linkPods()
-	c.applyAutoscalers()
+	minReplicas := c.applyAutoscalers()
 	c.scaleDownSuperseded()
-	c.warnOfMissingPods()
+	operated := c.warnOfMissingPods()
 
 	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), UnlabelledNodes: sets.New[string](), Skipped: c.skipped}
 	for _, e := range c.entries {
@@ -46,6 +46,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	if err := c.completeNodes(s); err != nil {
 		return nil, err
 	}
+	s.Conflicts, s.Operated, s.MinReplicas = c.conflicts, operated, minReplicas
 	s.Admission = c.showsAdmission()
 	s.AdmissionSetsScheduler = s.Admission && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		return c.wasAdmitted(pod) && policy.RenderPod(pod, nil, true).Spec.SchedulerName != pod.Spec.SchedulerName

@@ -57,7 +57,7 @@ func (c *Cluster) HasOneNodeVolume(p *Pod) bool {
 	}
 	return slices.ContainsFunc(volumes, func(v corev1.Volume) bool {
 		if claim := c.Snapshot.ClaimOf(p.Object.Namespace, v); claim != nil {
-			return !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
+			return !isForManyNodes(claim)
 		}
 		return v.Ephemeral == nil && v.NFS == nil && v.CSI == nil && v.Image == nil && v.HostPath == nil
 	})
@@ -66,4 +66,44 @@ func (c *Cluster) HasOneNodeVolume(p *Pod) bool {
 // ExcludesRole names the pod's own rule that no node of its role meets, or is empty.
 func (c *Cluster) ExcludesRole(p *Pod) string {
 	return c.Snapshot.ExcludesRole(p.Object, p.Role, c.nodes)
+}
+
+// VolumeHolds says why a claim of the pod may not follow it to another node, or is empty.
+func (c *Cluster) VolumeHolds(p *Pod) string {
+	if p.given == nil {
+		return ""
+	}
+	for _, v := range p.given.Spec.Volumes {
+		if v.PersistentVolumeClaim == nil || isForManyNodes(c.Snapshot.ClaimOf(p.given.Namespace, v)) {
+			continue
+		}
+		name := v.PersistentVolumeClaim.ClaimName
+		mounts := func(pod *Pod) bool {
+			return slices.ContainsFunc(pod.Object.Spec.Volumes, func(v corev1.Volume) bool {
+				return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == name
+			})
+		}
+		if !mounts(p) {
+			return "the input does not tell where the volume of its claim " + name + " is; add kubectl get pvc,pv to the input"
+		}
+		if slices.ContainsFunc(c.PodsOn(p.Node()), func(other *Pod) bool {
+			return other != p && other.Object.Namespace == p.Object.Namespace && mounts(other)
+		}) {
+			return "its claim " + name + " is for one node, and another pod keeps it here; move those pods together, at a time that suits you"
+		}
+	}
+	return ""
+}
+
+func isForManyNodes(claim *corev1.PersistentVolumeClaim) bool {
+	return claim != nil && (slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany))
+}
+
+// Serves reports whether the pod is ready, on a node that is not known to be down. A pod's own
+// status lags behind its node's.
+func (c *Cluster) Serves(p *Pod) bool {
+	node := c.Node(p.Node())
+	return p.Ready() && node != nil && !slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue
+	})
 }

@@ -58,8 +58,10 @@ func TestDiffAppliesAsKubectlWould(t *testing.T) {
 		"a new image by Recreate":         {strings.Replace(web("strategy: {type: Recreate}", ours), "image: app", "image: app2", 1), ""},
 		"a new workload":                  {controller("Deployment", "api", "1", "replicas: 2", ours), "api pending 2"},
 		"one that ignores its role":       {controller("Deployment", "api", "1", "", ""), "api misplaced 1, api unenforced 1"},
-		"a bare pod":                      {pod("bare", "1", "", ours), "bare pending 1"},
-		"a priority":                      {controller("Deployment", "api", "1", "", "priorityClassName: system-cluster-critical, "+ours), "web pending 1, web preempted 1"},
+		"an autoscaler": {`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {minReplicas: 4, maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`, "web pending 2"},
+		"a bare pod": {pod("bare", "1", "", ours), "bare pending 1"},
+		"a priority": {controller("Deployment", "api", "1", "", "priorityClassName: system-cluster-critical, "+ours), "web pending 1, web preempted 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := diff(t, snap, cluster(t, test.manifest), simulate.Options{}, "")
@@ -96,4 +98,24 @@ func TestDiffIsTheSameInAnyOrder(t *testing.T) {
 	slices.Reverse(change)
 	require.NotEmpty(t, forwards.Worse)
 	assert.Equal(t, forwards.Worse, diff(t, cluster(t, input...), cluster(t, change...), simulate.Options{}, "").Worse)
+}
+
+func TestGoingDownIsWorseThanStrandingAPod(t *testing.T) {
+	zones := []string{node("a", "topology.kubernetes.io/zone: a", ""), node("b", "topology.kubernetes.io/zone: b", "")}
+	snap := cluster(t, append(zones, deployed("web", "1500m", "", "", "a", "b")...)...)
+	change := cluster(t, controller("Deployment", "web", "1500m", "replicas: 1", "schedulerName: role-scheduler"))
+	worse := diff(t, snap, change, simulate.Options{}, "zone").Worse
+	require.Len(t, worse, 1)
+	assert.Contains(t, worse[0].Message, "loses every replica")
+}
+
+func TestDiffSaysWhatItCannotCheck(t *testing.T) {
+	snap := cluster(t, node("a", "", ""))
+	report := diff(t, snap, cluster(t, controller("Deployment", "web", "1", "", "schedulerName: role-schedular")), simulate.Options{}, "")
+	require.Len(t, report.NotChecked, 1)
+	assert.Contains(t, report.NotChecked[0], `did you mean "role-scheduler"`)
+
+	twice := cluster(t, controller("Deployment", "web", "1", "", ""), controller("Deployment", "web", "2", "", ""))
+	_, err := simulate.Diff(t.Context(), snap, simulate.Options{}, twice, "")
+	require.ErrorContains(t, err, "two versions of Deployment default/web")
 }

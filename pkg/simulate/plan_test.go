@@ -109,24 +109,31 @@ func TestPlanNamesAContradiction(t *testing.T) {
 
 func TestPlanTakesNoServiceDown(t *testing.T) {
 	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+	const volume = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: disk, volumeHandle: h}}}`
+	bound := strings.Replace(claim, "{name: data}, spec: {", `{name: data, annotations: {pv.kubernetes.io/bind-completed: "yes"}}, spec: {volumeName: data, `, 1)
+	mounting := deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong", "wrong")
+	lost := strings.Replace(node("lost", "pool: right", "unschedulable: true"), "status: {", "status: {conditions: [{type: Ready, status: Unknown}], ", 1)
 	unready := deployed("db", "100m", "", "", "wrong", "wrong")
 	unready[2] = withStatus(unready[2], `phase: Running, conditions: [{type: Ready, status: "False"}]`)
 	for name, test := range map[string]struct {
 		input []string
 		want  string
 	}{
-		"a surge":             {deployed("db", "100m", "", "", "wrong"), "restart"},
-		"Recreate":            {deployed("db", "100m", "strategy: {type: Recreate}", "", "wrong"), "downtime"},
-		"no surge":            {deployed("db", "100m", "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}", "", "wrong"), "downtime"},
-		"a disk for one node": {append(deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), claim), "downtime"},
-		"an unknown claim":    {deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), "downtime"},
-		"a host's folder":     {deployed("db", "100m", "", "volumes: [{name: d, hostPath: {path: /data}}]", "wrong", "wrong"), "unmovable"},
-		"a critical pod":      {deployed("db", "100m", "", "priorityClassName: system-cluster-critical", "wrong", "wrong"), "unmovable"},
-		"a pause":             {deployed("db", "100m", "paused: true", "", "wrong", "wrong"), "busy"},
-		"an unready replica":  {unready, "busy"},
-		"a pending replica":   {deployed("db", "100m", "", "", "wrong", "wrong", ""), "busy"},
-		"a budget":            {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "minAvailable: 1")), "evict"},
-		"a closed budget":     {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "maxUnavailable: 0")), "restart"},
+		"a surge":                       {deployed("db", "100m", "", "", "wrong"), "restart"},
+		"Recreate":                      {deployed("db", "100m", "strategy: {type: Recreate}", "", "wrong"), "downtime"},
+		"no surge":                      {deployed("db", "100m", "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}", "", "wrong"), "downtime"},
+		"a disk for one node":           {append(deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), claim), "downtime"},
+		"an unknown claim":              {deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), "downtime"},
+		"a host's folder":               {deployed("db", "100m", "", "volumes: [{name: d, hostPath: {path: /data}}]", "wrong", "wrong"), "unmovable"},
+		"a critical pod":                {deployed("db", "100m", "", "priorityClassName: system-cluster-critical", "wrong", "wrong"), "unmovable"},
+		"a pause":                       {deployed("db", "100m", "paused: true", "", "wrong", "wrong"), "busy"},
+		"an unready replica":            {unready, "busy"},
+		"a pending replica":             {deployed("db", "100m", "", "", "wrong", "wrong", ""), "busy"},
+		"a budget":                      {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "minAvailable: 1")), "evict"},
+		"a closed budget":               {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "maxUnavailable: 0")), "restart"},
+		"a volume that may be anywhere": {mounting, "unmovable"},
+		"a disk that both use":          {slices.Concat(mounting, []string{bound, volume}), "unmovable"},
+		"a sibling on a lost node":      {append(deployed("db", "100m", "", "", "wrong", "lost"), lost), "busy"},
 		"a victim": {append(deployed("db", "1500m", "", "priority: 9", "wrong"),
 			pod("low", "1", "", "nodeName: right, priority: 0")), "no-room"},
 	} {

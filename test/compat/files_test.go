@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -103,6 +104,14 @@ func encode(t *testing.T, value any) string {
 	return string(text)
 }
 
+// wrongResults names, by report, a key that a release wrote only because its result was wrong.
+var wrongResults = map[string]string{
+	// A budget forbids these evictions, so no pod leaves its node.
+	"simulate-drain": ".runs[].pods[].from ",
+	// The garbage collector deletes an imported pod whose owner is absent.
+	"export": ".pods[].metadata.ownerReferences",
+}
+
 func TestReports(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		for line := range strings.Lines(r.read(t, "reports.txt")) {
@@ -115,7 +124,11 @@ func TestReports(t *testing.T) {
 				assertKept(t, leaves(t, released, withValue), leaves(t, encode(t, report), withValue))
 			})
 			t.Run(file+" is written with the same keys", func(t *testing.T) {
-				assertKept(t, leaves(t, released, withType), leaves(t, r.run(t, commandLine, ""), withType))
+				keys := leaves(t, released, withType)
+				maps.DeleteFunc(keys, func(key string, _ sets.Empty) bool {
+					return wrongResults[file] != "" && strings.HasPrefix(key, wrongResults[file])
+				})
+				assertKept(t, keys, leaves(t, r.run(t, commandLine, ""), withType))
 			})
 		}
 	})

@@ -55,7 +55,15 @@ func DiffDocument(change *replay.ChangeReport) *Document {
 	if change.After.Unchecked > 0 {
 		d.Verdict += "; " + message.Plural(change.After.Unchecked, "pod") + " could not be checked"
 	}
+	var notChecked [][]string
+	for _, part := range change.NotChecked {
+		notChecked = append(notChecked, []string{part})
+	}
+	if len(notChecked) > 0 {
+		d.Verdict += "; " + message.Plural(len(notChecked), "part") + " of the change could not be checked"
+	}
 	d.addSummaries(change.Before, change.After)
+	d.addTable("Not checked", []string{"PART"}, notChecked)
 	for _, list := range []struct {
 		title       string
 		differences []replay.Difference

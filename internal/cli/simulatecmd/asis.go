@@ -107,8 +107,7 @@ func loadChange(cmd *cobra.Command, f *flags, paths []string) (*cluster.Snapshot
 	case slices.Contains(paths, files.StdinPath) && slices.Contains(f.input.Paths, files.StdinPath):
 		return nil, errors.New("-f and --apply cannot both read standard input")
 	}
-	// A later manifest wins over an earlier one, so the order of the flags must not decide which is later.
-	change, err := input.Load(cmd.Context(), slices.Sorted(slices.Values(paths)), input.Options{Namespace: f.input.Namespace, Stdin: cmd.InOrStdin()})
+	change, err := input.Load(cmd.Context(), paths, input.Options{Namespace: f.input.Namespace, Stdin: cmd.InOrStdin()})
 	if err != nil {
 		return nil, fmt.Errorf("--apply: %w", err)
 	}

@@ -23,9 +23,9 @@ func (p *planner) move(pod *sim.Pod, reason Reason) (found *obstacle, err error)
 	}
 	// Whether the pod would land better is asked first: if not, no other obstacle is worth removing.
 	before, ready := *pod, len(pod.Workload.Replicas())
-	busy, refusal := p.busy(pod.Workload), p.EvictionRefusal(pod)
+	busy, refusal, held := p.busy(pod.Workload), p.EvictionRefusal(pod), p.VolumeHolds(pod)
 	mayEvict := busy == nil && refusal == "" && ready > 1
-	kept, err := p.attempt(mayEvict && p.hasPlace(1, pod), func() (ok bool, err error) {
+	kept, err := p.attempt(mayEvict && held == "" && p.hasPlace(1, pod), func() (ok bool, err error) {
 		found, err = p.evict(pod, reason)
 		return found == nil, err
 	})
@@ -37,6 +37,8 @@ func (p *planner) move(pod *sim.Pod, reason Reason) (found *obstacle, err error)
 		return found, err
 	case busy != nil:
 		return busy, nil
+	case held != "" && (mayEvict || p.AllowDowntime && refusal == ""):
+		return blockedBy(Unmovable, "%s", held), nil
 	case mayEvict:
 		p.plan.More = true
 		return nil, nil

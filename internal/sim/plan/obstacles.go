@@ -70,7 +70,7 @@ func (p *planner) busy(w *sim.Workload) *obstacle {
 	ready := 0
 	for _, pod := range replicas {
 		// The simulation may have found a node for a pod that is still Pending in the cluster.
-		if pod.Ready() && !pod.WasPending() {
+		if p.Serves(pod) && !pod.WasPending() {
 			ready++
 		}
 	}

@@ -9,11 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // The types of difference.
@@ -40,6 +43,8 @@ type ChangeReport struct {
 	After  Summary      `json:"after"`
 	Worse  []Difference `json:"worse"`
 	Better []Difference `json:"better"`
+	// NotChecked names the parts of the change whose pods the simulation cannot follow.
+	NotChecked []string `json:"notChecked,omitempty"`
 }
 
 // Difference is one way in which a workload is worse or better off.
@@ -56,6 +61,12 @@ type Difference struct {
 // Unless surviveBy is empty, it also compares outages, as Survive takes them. change may be nil.
 func Diff(ctx context.Context, snap *cluster.Snapshot, opts Options, change *cluster.Snapshot, surviveBy string) (*ChangeReport, error) {
 	change = inOneOrder(cmp.Or(change, &cluster.Snapshot{}))
+	if len(change.Conflicts) > 0 {
+		return nil, fmt.Errorf("the change has two versions of %s; keep one", change.Conflicts[0])
+	}
+	if len(change.TablePods)+len(change.TableNodes) > 0 {
+		return nil, errors.New("the change holds a kubectl table, which cannot be applied; give manifests")
+	}
 	r, err := startAsIs(ctx, snap, opts, false)
 	if err != nil {
 		return nil, err
@@ -102,11 +113,33 @@ func Diff(ctx context.Context, snap *cluster.Snapshot, opts Options, change *clu
 		r.warnings.Add("in the change: " + warning)
 	}
 	out := &ChangeReport{TypeMeta: typeMeta("ChangeReport"), Input: r.input(r.warnings), Before: before.summary, After: after.summary}
-	out.Worse, out.Better = after.exceeding(before), before.exceeding(after)
+	out.Worse, out.Better, out.NotChecked = after.exceeding(before), before.exceeding(after), notChecked(snap, change)
 	for i := range out.Better {
 		out.Better[i].Message = "no longer: " + out.Better[i].Message
 	}
 	return out, nil
+}
+
+// notChecked names the change's custom resources, and its workloads for a scheduler that may not exist.
+func notChecked(snap, change *cluster.Snapshot) []string {
+	var parts []string
+	for _, resource := range change.Operated {
+		parts = append(parts, resource+" has its pods made by an operator")
+	}
+	schedulers := sets.New("", corev1.DefaultSchedulerName, v1alpha1.SchedulerName)
+	for _, pod := range snap.Pods {
+		if pod.Spec.NodeName != "" {
+			schedulers.Insert(pod.Spec.SchedulerName)
+		}
+	}
+	for _, w := range change.Workloads {
+		if name := w.Template.Spec.SchedulerName; !schedulers.Has(name) {
+			parts = append(parts, fmt.Sprintf("%s %s/%s names scheduler %q, which has placed no pod here%s",
+				w.Kind, w.Namespace, w.Name, name, message.Hint(name, sets.List(schedulers))))
+		}
+	}
+	slices.Sort(parts)
+	return parts
 }
 
 // apply makes the change and the what-ifs, and lets the schedulers and controllers act on them.
@@ -132,6 +165,14 @@ func (r *run) apply(change *cluster.Snapshot) error {
 		}
 		if toRoll != nil {
 			r.edited.Insert(toRoll)
+		}
+	}
+	for _, w := range r.Workloads() {
+		// Zero replicas switch an autoscaler off.
+		if have, least := len(w.Replicas()), int(change.MinReplicas[w.Key()]); have > 0 && have < least {
+			if err := r.Scale(w, least); err != nil {
+				return err
+			}
 		}
 	}
 	for _, pod := range change.Pods {

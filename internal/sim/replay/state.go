@@ -24,8 +24,9 @@ type state struct {
 type fault struct {
 	kind     string
 	workload cluster.WorkloadID
-	// domain is set for an outage.
+	// domain is set for an outage, and down if that takes every replica.
 	domain string
+	down   bool
 }
 
 type amount struct {
@@ -118,8 +119,8 @@ func (r *run) measureOutages(s *state, by string) error {
 				return err
 			}
 			for _, p := range displaced {
-				key := fault{DiffOutage, p.Workload.WorkloadID, domain}
-				if down.Has(p.Workload.String()) {
+				key := fault{DiffOutage, p.Workload.WorkloadID, domain, down.Has(p.Workload.String())}
+				if key.down {
 					s.addFault(key, 1, without+", it loses every replica")
 				} else if p.Node() == "" || slices.Contains(domains[domain], p.Node()) {
 					s.addFault(key, 1, without+", pods get no new node: "+cmp.Or(p.Blocked, p.Reason))
@@ -142,8 +143,7 @@ func (s *state) exceeding(other *state) []Difference {
 	}) {
 		mine := s.faults[key]
 		theirs, both := other.faults[key]
-		// An outage counts only for a workload that ran through it unharmed in the other state.
-		if key.kind == DiffOutage && (both || !other.running.Has(key.workload) || !other.domains.Has(key.domain)) || both && mine.pods <= theirs.pods {
+		if key.kind == DiffOutage && !other.faresBetter(key) || both && mine.pods <= theirs.pods {
 			continue
 		}
 		differences = append(differences, Difference{
@@ -151,4 +151,12 @@ func (s *state) exceeding(other *state) []Difference {
 		})
 	}
 	return differences
+}
+
+// faresBetter reports whether the workload runs in this state, and an outage does it less harm than that.
+func (s *state) faresBetter(outage fault) bool {
+	_, same := s.faults[outage]
+	outage.down = true
+	_, down := s.faults[outage]
+	return !same && !down && s.running.Has(outage.workload) && s.domains.Has(outage.domain)
 }

@@ -766,7 +766,7 @@ spec:
         app.kubernetes.io/name: role-scheduler
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: 887a75e8f3e61fdaac33f9060ac4cefe6c3dbf7968e8e29337e7495893f8f115
+        checksum/config: d29f6349b5e8cc272c4a9a4978d43787edf1b24a673184b2c104eb8447400e9a
     spec:
       serviceAccountName: "role-scheduler"
       priorityClassName: "role-scheduler"

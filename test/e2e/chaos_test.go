@@ -150,6 +150,7 @@ func TestChaos(t *testing.T) {
 	})
 	c.faulty.Store(false)
 	c.checkPlaces(t)
+	c.endAdmission(t)
 	c.checkAtRest(t, atRest)
 }
 
@@ -190,7 +191,7 @@ func (c *chaos) checkPlaces(t *testing.T) {
 		created, err := strconv.Atoi(pod.Labels["version"])
 		require.NoError(t, err)
 		assert.True(t, created <= slot && slot < c.boundBy[pod.Name]+window, "%s waited from version %d to %d, and is in slot %d", pod.Name, created, c.boundBy[pod.Name], slot)
-		assert.Contains(t, pod.Spec.Tolerations, corev1.Toleration{Key: "app"}, pod.Name)
+		assert.Contains(t, pod.Spec.Tolerations, corev1.Toleration{Key: "app", Operator: corev1.TolerationOpEqual}, pod.Name)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -38,14 +38,21 @@ func (c cluster) RunScheduler(t *testing.T, name string, flags ...string) *contr
 
 func (c cluster) admitAsKubelets(t *testing.T) {
 	t.Helper()
-	if _, started := admitting.LoadOrStore(c.Cluster, true); started {
+	if _, started := admitting.Load(c.Cluster); started {
 		return
 	}
-	admission := c.startAdmission(t)
-	t.Cleanup(func() {
-		admitting.Delete(c.Cluster)
+	admitting.Store(c.Cluster, c.startAdmission(t))
+	t.Cleanup(func() { c.endAdmission(t) })
+}
+
+// endAdmission fails the test if a kubelet would have refused a pod. A test that restarts the API
+// server calls it itself, as the new server stops before the earlier cleanups run.
+func (c cluster) endAdmission(t *testing.T) {
+	t.Helper()
+	started, _ := admitting.LoadAndDelete(c.Cluster)
+	if admission, ok := started.(*kubeletAdmission); ok {
 		assert.Empty(t, admission.refusals(t), "the kubelet would refuse these pods")
-	})
+	}
 }
 
 // kubeletAdmission runs the kubelet's admission check on each pod as it is bound.

@@ -82,7 +82,10 @@ func (c cluster) testGitpod(t *testing.T) {
 		node := snap.Nodes[slices.IndexFunc(snap.Nodes, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName })]
 		assert.True(t, role.HasNode(node), "%s is on %s", pod.Name, node.Name)
 		assert.NotEmpty(t, node.Spec.Taints)
-		assert.Subset(t, pod.Spec.Tolerations, role.Tolerations, pod.Name)
+		for _, toleration := range role.Tolerations {
+			toleration.Operator = corev1.TolerationOpEqual
+			assert.Contains(t, pod.Spec.Tolerations, toleration, pod.Name)
+		}
 		assert.Equal(t, foretold.Pods[i].Node, node.Name, "simulate puts %s elsewhere", pod.Name)
 	}
 
@@ -139,7 +142,7 @@ func (c cluster) testWaking(t *testing.T) {
 	c.caughtUp(t, "default", "ops", 3)
 	byPolicy := waiting("ops-1", "edge", "role ops: 3 node(s)", "untolerated taint edge:NoSchedule")
 	c.patchPolicy(t, "default", `[{"op": "add", "path": "/spec/roles/0/tolerations/-", "value": {"key": "edge", "effect": "NoSchedule"}}]`)
-	assert.Contains(t, c.bound(t, byPolicy).Spec.Tolerations, corev1.Toleration{Key: "edge", Effect: corev1.TaintEffectNoSchedule})
+	assert.Contains(t, c.bound(t, byPolicy).Spec.Tolerations, corev1.Toleration{Key: "edge", Operator: corev1.TolerationOpEqual, Effect: corev1.TaintEffectNoSchedule})
 
 	// Only the effective pod tolerates the taint of this new node.
 	byNode := waiting("ops-2", "new", "didn't match Pod's node affinity/selector")

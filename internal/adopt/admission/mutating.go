@@ -28,7 +28,7 @@ type Options struct {
 
 // Objects returns the admission policies and their bindings.
 func Objects(set *policy.Set, opts Options) ([]runtime.Object, error) {
-	mutating, err := mutatingObjects(set, opts)
+	mutating, err := MutatingPolicy(set, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,11 @@ func Objects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects := slices.Concat(mutating, validating)
+	mutatingBinding := &admissionv1.MutatingAdmissionPolicyBinding{
+		TypeMeta: typeMeta("MutatingAdmissionPolicyBinding"), ObjectMeta: objectMeta(mutating.Name),
+		Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: mutating.Name},
+	}
+	objects := slices.Concat([]runtime.Object{mutating, mutatingBinding}, validating)
 	return objects, checkObjectSizes(objects, opts)
 }
 
@@ -44,9 +48,20 @@ func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
 }
 
-// objectMeta has a label by which kubectl can find, and prune, all that rolectl printed.
+// By this label kubectl can find, and prune, all that rolectl printed.
+const (
+	managedByLabel = "app.kubernetes.io/managed-by"
+	managedByValue = "rolectl"
+)
+
 func objectMeta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: name, Labels: map[string]string{"app.kubernetes.io/managed-by": "rolectl"}}
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{managedByLabel: managedByValue}}
+}
+
+// IsOutput reports whether an admission policy or binding came from Objects, for any set.
+func IsOutput(object metav1.Object) bool {
+	name := object.GetName()
+	return object.GetLabels()[managedByLabel] == managedByValue && (name == v1alpha1.SchedulerName || strings.HasPrefix(name, specGuardName))
 }
 
 func rule(group, resource string, operations ...admissionv1.OperationType) admissionv1.NamedRuleWithOperations {
@@ -55,7 +70,8 @@ func rule(group, resource string, operations ...admissionv1.OperationType) admis
 	}}
 }
 
-func mutatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
+// MutatingPolicy returns the one of Objects that gives pods their roles.
+func MutatingPolicy(set *policy.Set, opts Options) (*admissionv1.MutatingAdmissionPolicy, error) {
 	v := roleVariables(set)
 	v.addPlacement()
 	v.addRemoval()
@@ -71,31 +87,31 @@ func mutatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 	}
 	kruiseDaemonSets := rule(policy.KruiseGroup, "daemonsets", admissionv1.Create, admissionv1.Update)
 	kruiseDaemonSets.APIVersions = []string{"*"}
-	const name = v1alpha1.SchedulerName
-	return []runtime.Object{
-		&admissionv1.MutatingAdmissionPolicy{
-			TypeMeta: typeMeta("MutatingAdmissionPolicy"), ObjectMeta: objectMeta(name),
-			Spec: admissionv1.MutatingAdmissionPolicySpec{
-				// A DaemonSet's pods are made for nodes that its template picked, so it is the template that has to change.
-				MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{
-					rule("", "pods", admissionv1.Create), rule("apps", "daemonsets", admissionv1.Create, admissionv1.Update), kruiseDaemonSets,
-				}},
-				MatchConditions: []admissionv1.MatchCondition{
-					{Name: "in-a-policy", Expression: holdsNamespace(namespaces)},
-					{Name: "yet-to-be-placed", Expression: `request.kind.kind == "DaemonSet" ? !has(object.spec.template.spec.nodeName) : ` +
-						"!" + anyOf("has(object.spec.nodeName)", isDaemonPod, isStaticPod)},
-				},
-				Variables: v, FailurePolicy: new(admissionv1.Fail), ReinvocationPolicy: admissionv1.IfNeededReinvocationPolicy,
-				// Variables are worked out anew for each mutation, so the second sees the pod as the first left it.
-				Mutations: []admissionv1.Mutation{jsonPatch(removalPatch), jsonPatch(additionPatch)},
+	return &admissionv1.MutatingAdmissionPolicy{
+		TypeMeta: typeMeta("MutatingAdmissionPolicy"), ObjectMeta: objectMeta(v1alpha1.SchedulerName),
+		Spec: admissionv1.MutatingAdmissionPolicySpec{
+			// A DaemonSet's pods are made for nodes that its template picked, so it is the template that has to change.
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{
+				rule("", "pods", admissionv1.Create), rule("apps", "daemonsets", admissionv1.Create, admissionv1.Update), kruiseDaemonSets,
+			}},
+			MatchConditions: []admissionv1.MatchCondition{
+				{Name: "in-a-policy", Expression: holdsNamespace(namespaces)},
+				{Name: "yet-to-be-placed", Expression: `request.kind.kind == "DaemonSet" ? !has(object.spec.template.spec.nodeName) : ` +
+					"!" + anyOf("has(object.spec.nodeName)", isDaemonPod, isStaticPod)},
 			},
-		},
-		&admissionv1.MutatingAdmissionPolicyBinding{
-			TypeMeta: typeMeta("MutatingAdmissionPolicyBinding"), ObjectMeta: objectMeta(name),
-			Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: name},
+			Variables: v, FailurePolicy: new(admissionv1.Fail), ReinvocationPolicy: admissionv1.IfNeededReinvocationPolicy,
+			// Variables are worked out anew for each mutation, so the second sees the pod as the first left it.
+			Mutations: []admissionv1.Mutation{jsonPatch(removalPatch), jsonPatch(additionPatch)},
 		},
 	}, v.checkSize()
 }
+
+// KeepsScheduler reports whether a mutating policy was written with Options.KeepScheduler.
+func KeepsScheduler(mutating *admissionv1.MutatingAdmissionPolicy) bool {
+	return slices.Contains(mutating.Spec.Variables, neverSetsScheduler)
+}
+
+var neverSetsScheduler = admissionv1.Variable{Name: "setsScheduler", Expression: "false"}
 
 func (v *variables) addExpanded(name, expression string) { v.add(name, expand(expression)) }
 
@@ -179,9 +195,9 @@ size(variables.terms) == 0 ? variables.roleTerms : variables.terms.map(t, $isEmp
 }))).flatten()`)
 	setsScheduler := `variables.pod.spec.?schedulerName.orValue("") != $ourName`
 	if opts.KeepScheduler {
-		setsScheduler = "false"
+		setsScheduler = neverSetsScheduler.Expression
 	}
-	v.addExpanded("setsScheduler", setsScheduler)
+	v.addExpanded(neverSetsScheduler.Name, setsScheduler)
 	v.addExpanded("newRecord", `
 ([$roleEntry + variables.roleName] +
  (variables.addsTerms ? variables.roleTermTexts.map(x, $nodeEntry + x) : []) +

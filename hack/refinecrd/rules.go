@@ -18,6 +18,11 @@ const (
 var policy = property("spec",
 	property("namespaces", list(limits.Namespaces, text(limits.NamespaceLength, limits.NamespacePattern))),
 	property("roles", list(limits.Roles, role)),
+	property("rebalance",
+		// CEL reads a duration with the function that Go's decoder uses.
+		property("settle", rule("", "duration(self) >= duration('0s')", limits.SettleRule)),
+		property("maxInFlight", func(s *schema) { s.Maximum = new(float64(limits.InFlight)) }),
+	),
 )
 
 var role = all(

@@ -38,7 +38,7 @@ func trim(o object) {
 }
 
 func trimMeta(o metav1.Object) {
-	o.SetManagedFields(nil)
+	cluster.TrimManagedFields(o)
 	var kept map[string]string
 	for key, value := range o.GetAnnotations() {
 		if _, optsOut := cluster.OptOuts[key]; optsOut || slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {

@@ -72,6 +72,7 @@ func (c *Cluster) setPolicies(policies []*v1alpha1.RolePolicy) error {
 	if err != nil {
 		return err
 	}
+	c.forgetSpread()
 	set(c, &c.Policies, compiled)
 	c.engine.SetPolicies(policies)
 	// What the pods tell of admission was read by the policies under which they were made.
@@ -101,7 +102,7 @@ func (c *Cluster) ApplyPod(manifest *corev1.Pod) error {
 	if slices.ContainsFunc(c.inNamespace[manifest.Namespace], func(p *Pod) bool { return !p.Deleted && p.Object.Name == manifest.Name }) {
 		return nil
 	}
-	pod := c.Factory.Adopt(manifest)
+	pod := new(*c.Factory.Adopt(manifest))
 	pod.UID = "applied/" + pod.UID
 	return errors.Join(c.checkLimit(1), c.create(&Pod{}, pod))
 }

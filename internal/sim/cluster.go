@@ -28,6 +28,8 @@ type Config struct {
 	Scheduler func(*Pod) engine.Side
 	// Render writes each role's rules into its pods and DaemonSets, as rolectl render does.
 	Render bool
+	// Policies, if set, is the snapshot's policies, compiled. Unlike those, it may hold invalid ones.
+	Policies *policy.Set
 	// Warnings collects what had to be assumed.
 	Warnings *message.Warnings
 }
@@ -57,20 +59,24 @@ type Cluster struct {
 	lowestPriority int32
 	// started counts the pods that have started.
 	started int
+	// epoch is 1 at first, and goes up when nodes or policies change.
+	epoch int
 }
 
 // New returns the cluster as the snapshot has it. Workloads that have no pods there get unbound
 // ones, except for DaemonSets, which wait for SyncDaemonSets. Close releases the cluster.
 func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, error) {
-	policies, err := compile(snap.Policies)
-	if err != nil {
-		return nil, err
+	var err error
+	if config.Policies == nil {
+		if config.Policies, err = compile(snap.Policies); err != nil {
+			return nil, err
+		}
 	}
 	c := &Cluster{
-		Snapshot: snap, Policies: policies, Factory: workload.NewFactory(snap, config.Warnings), config: config,
+		Snapshot: snap, Policies: config.Policies, Factory: workload.NewFactory(snap, config.Warnings), config: config,
 		nodes: slices.Clone(snap.Nodes), nodeIndex: map[string]int{},
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
-		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32,
+		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32, epoch: 1,
 	}
 	for i, node := range c.nodes {
 		c.nodeIndex[node.Name] = i
@@ -149,8 +155,7 @@ func (c *Cluster) load() error {
 func (c *Cluster) adopt(pods []*corev1.Pod) error {
 	for _, pod := range pods {
 		adopted := c.Factory.Adopt(pod)
-		adopted.Status.StartTime = c.startTime(pod.Status.StartTime)
-		p := &Pod{given: pod, recorded: adopted, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID)}
+		p := &Pod{given: pod, recorded: adopted, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID), started: c.nextStart()}
 		if err := c.create(p, adopted); err != nil {
 			return err
 		}

@@ -135,8 +135,8 @@ func (c *Cluster) CopyDaemonPods(model, node string) error {
 			continue
 		}
 		pod := workload.PinTo(c.newObject(c.revisionOf(p.Workload), 0), node)
-		pod.Spec.NodeName, pod.Status.StartTime = node, c.startTime(nil)
-		if err := errors.Join(c.checkLimit(1), c.create(&Pod{FromTable: p.FromTable}, pod)); err != nil {
+		pod.Spec.NodeName = node
+		if err := errors.Join(c.checkLimit(1), c.create(&Pod{FromTable: p.FromTable, started: c.nextStart()}, pod)); err != nil {
 			return err
 		}
 	}

@@ -135,15 +135,31 @@ func (p *Pod) HasPodTerms() bool {
 	return len(p.Object.Spec.TopologySpreadConstraints) > 0 || affinity != nil && (affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil)
 }
 
+// RanksByOthers reports whether pods of other workloads bear on how nodes rank for the pod.
+func (p *Pod) RanksByOthers() bool { return p.HasPodTerms() || p.Role.PoolsReplicas() }
+
+// KnownSpread reports whether IsEven has found that no room could spread the workload better, and
+// its pods, the nodes and the policies are as they were then.
+func (c *Cluster) KnownSpread(w *Workload) bool { return w.spreadIn == c.epoch }
+
+// forgetSpread is for a change to nodes or policies, which bears on every workload.
+func (c *Cluster) forgetSpread() { set(c, &c.epoch, c.epoch+1) }
+
 // IsEven reports whether no replica, taken off its node, would move because of anti-affinity or
 // spread. It asks RoleFit, whichever scheduler placed the pods, so that all meet one measure.
 func (c *Cluster) IsEven(w *Workload) (bool, error) {
+	if c.KnownSpread(w) {
+		return true, nil
+	}
 	pods := w.Pods()
 	replicas := len(pods)
 	pods = slices.DeleteFunc(pods, func(p *Pod) bool { return !p.CanSpread(replicas) || !p.Movable() || !c.Rankable(p) })
 	suspects, _, err := c.suspects(pods, ranking.Rule.Spreads, false)
 	if err != nil {
 		return false, err
+	}
+	if len(suspects) == 0 && len(pods) == replicas && !slices.ContainsFunc(pods, (*Pod).RanksByOthers) {
+		set(c, &w.spreadIn, c.epoch)
 	}
 	for _, p := range suspects {
 		rule, err := c.BetterBy(p, true)

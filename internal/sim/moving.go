@@ -63,6 +63,9 @@ func (c *Cluster) HasOneNodeVolume(p *Pod) bool {
 	})
 }
 
+// ClaimsDevices reports whether the input's pod has device claims, which the simulation leaves out.
+func (p *Pod) ClaimsDevices() bool { return p.given != nil && len(p.given.Spec.ResourceClaims) > 0 }
+
 // ExcludesRole names the pod's own rule that no node of its role meets, or is empty.
 func (c *Cluster) ExcludesRole(p *Pod) string {
 	return c.Snapshot.ExcludesRole(p.Object, p.Role, c.nodes)

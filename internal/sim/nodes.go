@@ -23,6 +23,7 @@ func (c *Cluster) Node(name string) *corev1.Node {
 
 // AddNode adds an empty node, under a name that no node has.
 func (c *Cluster) AddNode(node *corev1.Node) {
+	c.forgetSpread()
 	c.engine.AddNode(node)
 	c.nodeIndex[node.Name] = len(c.nodes)
 	c.nodes = append(c.nodes, node)
@@ -38,6 +39,7 @@ func (c *Cluster) EditNode(name string, edit func(*corev1.Node)) {
 	i := c.nodeIndex[name]
 	before, after := c.nodes[i], c.nodes[i].DeepCopy()
 	edit(after)
+	c.forgetSpread()
 	c.engine.UpdateNode(before, after)
 	c.nodes[i] = after
 	c.engine.OnUndo(func() error {
@@ -51,6 +53,7 @@ func (c *Cluster) KnowsLabels(node string) bool { return !c.unlabelled.Has(node)
 
 // TrustLabels takes the labels that the nodes have now for all of their labels.
 func (c *Cluster) TrustLabels(nodes ...string) {
+	c.forgetSpread()
 	set(c, &c.unlabelled, c.unlabelled.Clone().Delete(nodes...))
 }
 

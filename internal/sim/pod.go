@@ -50,6 +50,8 @@ type Pod struct {
 	unborn bool
 	// position orders pods by their creation.
 	position int
+	// started orders pods that started at the same time, or at no known time.
+	started int
 	// twins is shared by pods that the scheduler cannot tell apart, and is otherwise nil.
 	twins *workload.Revision
 }
@@ -67,6 +69,11 @@ func (p *Pod) Terminating() bool { return p.Object.DeletionTimestamp != nil }
 
 // FromInput reports whether the pod is still the one that the input holds.
 func (p *Pod) FromInput() bool { return p.recorded != nil && !p.replaced }
+
+// Unenforced reports whether the pod has a role that a cluster would not heed for it.
+func (p *Pod) Unenforced() bool {
+	return p.Role != nil && !p.Role.EnforcedOn(p.Object, p.Identity.Kind, p.Workload.Source.PodTemplate())
+}
 
 // Ready reports whether the pod serves. A new pod does as soon as it is bound.
 func (p *Pod) Ready() bool { return !p.Deleted && workload.IsReady(p.Object) }
@@ -212,6 +219,9 @@ func (c *Cluster) Delete(p *Pod) error {
 // update gives a pod its next state, and tells the schedulers. All changes to pods go through it.
 func (c *Cluster) update(p *Pod, next Pod) error {
 	earlier := *p
+	if p.Workload.spreadIn != 0 {
+		set(c, &p.Workload.spreadIn, 0)
+	}
 	var err error
 	if !earlier.Deleted && earlier.Node() != "" {
 		err = c.engine.RemovePod(earlier.Object)

@@ -4,9 +4,11 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -31,7 +33,7 @@ func (c *Cluster) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 	if corev1helpers.PodPriority(p.Object) <= c.lowestPriority || p.orphaned() {
 		return nil, nil
 	}
-	node, objects, err := c.engine.FindVictims(refusal, c.budgetsWithStatus)
+	node, objects, err := c.engine.FindVictims(refusal, c.budgetsWithStatus, c.startOf)
 	if node == "" || err != nil {
 		return nil, err
 	}
@@ -39,6 +41,12 @@ func (c *Cluster) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 	for _, victim := range victims {
 		if err := c.giveWay(victim, p); err != nil {
 			return nil, err
+		}
+	}
+	// A controller makes the successors at once, before the next preemption can hold one back.
+	for _, victim := range victims {
+		if !victim.Deleted && victim.waitsFor() == nil {
+			set(c, &victim.unborn, false)
 		}
 	}
 	_, err = c.cycle(p, node)
@@ -72,12 +80,19 @@ func (c *Cluster) budgetsWithStatus() []*policyv1.PodDisruptionBudget {
 // simulationStart is later than any pod of an input has started.
 var simulationStart = time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// startTime gives each pod a start of its own, close to the recorded one if there is one.
-// Preemption breaks its last tie by start time, and would otherwise go by chance.
-func (c *Cluster) startTime(recorded *metav1.Time) *metav1.Time {
+func (c *Cluster) nextStart() int {
 	set(c, &c.started, c.started+1)
-	if recorded == nil {
-		recorded = &metav1.Time{Time: simulationStart}
+	return c.started
+}
+
+// startOf gives each bound pod a start of its own, close to the recorded one if there is one.
+// Preemption breaks its last tie by start time, and would otherwise go by chance.
+func (c *Cluster) startOf(object *corev1.Pod) time.Time {
+	start := ptr.Deref(object.Status.StartTime, metav1.Time{Time: simulationStart}).Time
+	for p := range c.onNode[object.Spec.NodeName] {
+		if p.Object == object {
+			return start.Add(time.Duration(p.started))
+		}
 	}
-	return &metav1.Time{Time: recorded.Add(time.Duration(c.started))}
+	return start
 }

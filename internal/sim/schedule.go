@@ -120,9 +120,9 @@ func (c *Cluster) record(p *Pod, result engine.Result) error {
 	next := *p
 	next.Reason, next.NotCreated, next.unborn = result.Reason, false, false
 	if result.Pod != nil {
-		next.Object = result.Pod
+		next.Object, next.started = result.Pod, c.nextStart()
 		next.Object.Labels = cluster.LabelsOn(c.Node(next.Node()), next.Object.Labels)
-		next.Object.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: c.startTime(nil), Conditions: readyConditions}
+		next.Object.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: readyConditions}
 		if p.Identity.Kind != policy.KindStatefulSet {
 			// Other replicas may share the claim.
 			c.Factory.WarnOfProvisionedVolumes(next.Object)

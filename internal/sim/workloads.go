@@ -28,6 +28,8 @@ type Workload struct {
 	lineage *lineage
 	// generation counts the rollouts so far.
 	generation int
+	// spreadIn is the cluster's epoch while KnownSpread holds.
+	spreadIn int
 }
 
 // Pods returns the workload's live pods, in the order of their creation.
@@ -124,9 +126,15 @@ func (c *Cluster) Scale(w *Workload, want int) error {
 }
 
 func (c *Cluster) scaleDown(w *Workload, replicas []*Pod, surplus int) (err error) {
-	if w.Kind == policy.KindStatefulSet {
+	switch {
+	case w.Kind == policy.KindStatefulSet:
 		replicas = workload.HighestOrdinalFirst(replicas)
-	} else {
+	case OrdersScaleDown(replicas):
+		if replicas, err = c.KeepOrder(replicas); err != nil {
+			return err
+		}
+		slices.Reverse(replicas)
+	default:
 		replicas = workload.ByVictimOrder(replicas, nil)
 	}
 	for i, p := range replicas[:surplus] {

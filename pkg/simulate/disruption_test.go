@@ -149,6 +149,17 @@ func TestPreemptionNamesTheBudgetAndTheSuccessor(t *testing.T) {
 	assert.Equal(t, map[string]string{"db-0": "a", "bare": "a", "urgent": ""}, nodes)
 }
 
+func TestAnOrderedStatefulSetRecreatesAVictimBeforeTheNextPreemption(t *testing.T) {
+	input := []string{node("a", "", ""), node("b", "", ""), controller("StatefulSet", "db", "2", "replicas: 2", "")}
+	for i, name := range []string{"a", "b"} {
+		started := fmt.Sprintf(`phase: Running, startTime: "2026-01-0%dT00:00:00Z"`, i+1)
+		input = append(input, pod(fmt.Sprint("urgent-", i), "2", "", "priority: 5"),
+			withStatus(pod(fmt.Sprint("db-", i), "2", "labels: {app: db}, "+ownedBy("StatefulSet", "db"), "nodeName: "+name), started))
+	}
+	nodes, _ := place(t, simulate.Options{KeepBound: true}, input...)
+	assert.Equal(t, map[string]string{"urgent-0": "b", "urgent-1": "a", "db-0": "", "db-1": ""}, nodes)
+}
+
 func TestPreemptionAmongEqualsRepeats(t *testing.T) {
 	input := []string{pod("urgent", "1", "", "priority: 5")}
 	for i := range 20 {

@@ -126,6 +126,7 @@ func TestPlanTakesNoServiceDown(t *testing.T) {
 		"an unknown claim":              {deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), "downtime"},
 		"a host's folder":               {deployed("db", "100m", "", "volumes: [{name: d, hostPath: {path: /data}}]", "wrong", "wrong"), "unmovable"},
 		"a critical pod":                {deployed("db", "100m", "", "priorityClassName: system-cluster-critical", "wrong", "wrong"), "unmovable"},
+		"a device":                      {deployed("db", "100m", "", "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]", "wrong", "wrong"), "unmovable"},
 		"a pause":                       {deployed("db", "100m", "paused: true", "", "wrong", "wrong"), "busy"},
 		"an unready replica":            {unready, "busy"},
 		"a pending replica":             {deployed("db", "100m", "", "", "wrong", "wrong", ""), "busy"},

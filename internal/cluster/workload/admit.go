@@ -14,7 +14,8 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
 )
 
-// Adopt returns a pod of the input as the scheduler should see it.
+// Adopt returns a pod of the input as the scheduler should see it. To save memory, that is the pod
+// itself where nothing has to change.
 func (f *Factory) Adopt(pod *corev1.Pod) *corev1.Pod {
 	adopted := *pod
 	if pod.CreationTimestamp.IsZero() {
@@ -26,6 +27,11 @@ func (f *Factory) Adopt(pod *corev1.Pod) *corev1.Pod {
 		f.dropDeviceClaims(&adopted)
 	}
 	f.resolveVolumes(&adopted)
+	before, after := &pod.Spec, &adopted.Spec
+	if !pod.CreationTimestamp.IsZero() && after.Priority == before.Priority &&
+		len(after.ResourceClaims) == len(before.ResourceClaims) && len(after.Volumes) == len(before.Volumes) {
+		return pod
+	}
 	return &adopted
 }
 
@@ -121,6 +127,7 @@ func mergeLabelKeys(pod *corev1.Pod) {
 // label keys that are in the selector already, so they are left there only.
 func Creatable(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
+	pod.ManagedFields = nil
 	mergeLabelKeys(pod)
 	for _, term := range affinityTerms(pod.Spec.Affinity) {
 		term.MatchLabelKeys, term.MismatchLabelKeys = nil, nil

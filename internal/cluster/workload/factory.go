@@ -55,15 +55,20 @@ func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 	for _, namespace := range snap.Namespaces {
 		f.namespaces[namespace.Name] = namespace
 	}
-	for _, w := range snap.Workloads {
+	f.Learn(snap.Workloads, snap.Pods)
+	return f
+}
+
+// Learn tells the factory of controllers and pods that the cluster has.
+func (f *Factory) Learn(controllers []*cluster.Workload, pods []*corev1.Pod) {
+	for _, w := range controllers {
 		if w.Kind == policy.KindReplicaSet {
 			f.replicaSets[w.Namespace+"/"+w.Name] = w
 		}
 	}
-	for _, pod := range snap.Pods {
+	for _, pod := range pods {
 		f.names.Insert(pod.Namespace + "/" + pod.Name)
 	}
-	return f
 }
 
 // With returns a factory for the snapshot after a change. It knows the same pods and claims, and those of the change.

@@ -24,7 +24,8 @@ var selectorType = reflect.TypeFor[metav1.LabelSelector]()
 // synonyms are the words that people bring from other parts of Kubernetes, which no edit
 // distance would find.
 var synonyms = map[reflect.Type]map[string]string{
-	reflect.TypeFor[v1alpha1.RolePolicySpec](): {"namespaceSelector": "namespaces", "rules": "roles"},
+	reflect.TypeFor[v1alpha1.RolePolicySpec](): {"namespaceSelector": "namespaces", "rules": "roles", "deschedule": "rebalance"},
+	reflect.TypeFor[v1alpha1.Rebalance]():      {"faults": "fix", "reasons": "fix", "after": "settle", "delay": "settle", "concurrency": "maxInFlight"},
 	reflect.TypeFor[v1alpha1.Role](): {
 		"role": "name", "deployments": "workloads", "components": "workloads", "pods": "workloads",
 		"selector": "podSelector", "labelSelector": "podSelector",

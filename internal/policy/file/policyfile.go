@@ -4,6 +4,7 @@ package file
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -82,6 +83,11 @@ func FromUnstructured(object *unstructured.Unstructured) (*v1alpha1.RolePolicy, 
 	policy.Spec.Roles = intact(policy.Spec.Roles, field.NewPath("spec", "roles"), d.problems)
 	policy.Spec.Namespaces = intact(policy.Spec.Namespaces, field.NewPath("spec", "namespaces"), d.problems)
 	return policy, describe(source, 0, d.problems)
+}
+
+// SameSpec reports whether two versions of a stored policy ask for the same.
+func SameSpec(a, b *unstructured.Unstructured) bool {
+	return a.GetUID() == b.GetUID() && reflect.DeepEqual(a.Object["spec"], b.Object["spec"])
 }
 
 // intact returns the items of the list at path that hold none of the problems.

@@ -35,3 +35,11 @@ const (
 
 // ReservedTaintPrefix starts the taints with which Kubernetes marks a node as unfit for pods.
 const ReservedTaintPrefix = "node.kubernetes.io/"
+
+// The form of rebalance.
+const (
+	SettleRule = "must be a duration of 0s or more, such as 30s, 5m or 1h"
+	// InFlight bounds maxInFlight, as each move in flight is kept in the policy's status.
+	InFlight     = 100
+	InFlightRule = "must be from 1 to 100; to move nothing, set dryRun"
+)

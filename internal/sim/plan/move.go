@@ -21,6 +21,11 @@ func (p *planner) move(pod *sim.Pod, reason Reason) (found *obstacle, err error)
 	if found := cmp.Or(unmovable(pod), optedOut(pod)); found != nil {
 		return found, nil
 	}
+	if p.Hold != nil {
+		if kind, message := p.Hold(pod, reason); kind != "" {
+			return &obstacle{kind, message}, nil
+		}
+	}
 	// Whether the pod would land better is asked first: if not, no other obstacle is worth removing.
 	before, ready := *pod, len(pod.Workload.Replicas())
 	busy, refusal, held := p.busy(pod.Workload), p.EvictionRefusal(pod), p.VolumeHolds(pod)
@@ -124,25 +129,30 @@ func (p *planner) evict(pod *sim.Pod, reason Reason) (*obstacle, error) {
 	if len(p.Preemptions()) > preemptions {
 		return blockedBy(NoRoom, "with this pod gone, a Pending pod would preempt others; place that pod first"), nil
 	}
-	better := p.betterThan(pod, home, reason)
-	improved := false
-	if node := pod.Node(); node != "" {
-		err = p.ProbeAs(engine.Ours, pod, pod.Object, func(probe *engine.Probe) error {
-			improved = better(probe, probe.Node(node))
-			return nil
-		})
-	}
-	if improved || err != nil {
+	if mends, err := Mends(p.Cluster, pod, home, reason); mends || err != nil {
 		return nil, err
 	}
-	return p.whyNoRoom(pod, better)
+	return p.whyNoRoom(pod, betterThan(p.Cluster, pod, home, reason))
+}
+
+// Mends reports whether a replacement's node mends the fault that its pod had on the node home.
+func Mends(c *sim.Cluster, replacement *sim.Pod, home string, reason Reason) (mends bool, err error) {
+	node, better := replacement.Node(), betterThan(c, replacement, home, reason)
+	if node == "" {
+		return false, nil
+	}
+	err = c.ProbeAs(engine.Ours, replacement, replacement.Object, func(probe *engine.Probe) error {
+		mends = better(probe, probe.Node(node))
+		return nil
+	})
+	return mends, err
 }
 
 // betterThan returns a test for the nodes that mend the pod's fault. The probe must have the pod off its node.
-func (p *planner) betterThan(pod *sim.Pod, home string, reason Reason) func(*engine.Probe, fwk.NodeInfo) bool {
+func betterThan(c *sim.Cluster, pod *sim.Pod, home string, reason Reason) func(*engine.Probe, fwk.NodeInfo) bool {
 	role, identity := pod.Role, pod.Identity
 	return func(probe *engine.Probe, node fwk.NodeInfo) bool {
-		if !p.KnowsLabels(node.Node().Name) || p.Policies.BreachOf(node.Node(), role, identity) != (policy.Breach{}) {
+		if !c.KnowsLabels(node.Node().Name) || c.Policies.BreachOf(node.Node(), role, identity) != (policy.Breach{}) {
 			return false
 		}
 		if reason == Misplaced || reason == Intruder {
@@ -168,7 +178,7 @@ func (p *planner) checkScheduler(successor *sim.Pod, reason Reason) (found *obst
 	if !isBreach || name != "" && name != corev1.DefaultSchedulerName || reason == Misplaced && !successor.Role.CarriedBy(&successor.Object.Spec) {
 		return whyUnenforced(successor, reason), nil
 	}
-	mends := p.betterThan(successor, "", reason)
+	mends := betterThan(p.Cluster, successor, "", reason)
 	err = p.Probe(successor, func(probe *engine.Probe) error {
 		// Room aside, as the old pod is about to give some back.
 		if slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool {

@@ -52,6 +52,8 @@ func unmovable(pod *sim.Pod) *obstacle {
 		return blockedBy(Unmovable, "it is system-critical; restart its workload yourself, at a time that suits the cluster")
 	case slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }):
 		return blockedBy(Unmovable, "it has a hostPath volume, whose data would stay behind; move the data, and then the pod")
+	case pod.ClaimsDevices():
+		return blockedBy(Unmovable, "it has device claims, so we cannot tell where its replacement would fit; move it yourself")
 	case pod.Workload.Source != nil && pod.Workload.Source.Template.Spec.NodeName != "":
 		return blockedBy(Unmovable, "its template names its node; remove nodeName from the template")
 	}

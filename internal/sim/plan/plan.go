@@ -64,6 +64,10 @@ type Options struct {
 	AllowDowntime bool
 	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
 	MaxMoves int
+	// Only, if set, holds the workloads whose pods may move. Those that pool their replicas must come together.
+	Only []*sim.Workload
+	// Hold, if set, may name an obstacle that the simulated cluster does not know of.
+	Hold func(*sim.Pod, Reason) (kind Obstacle, message string)
 	// Progress, if set, is called often.
 	Progress func(done, total int)
 }
@@ -113,7 +117,10 @@ const (
 // for a later wave, when the room that it went for the second time is there. If no such order is
 // found, the last draft lets no pod wait, and stops each after one move.
 func Make(c *sim.Cluster, opts Options, inspect func() error) (*Plan, error) {
-	groups, waves, fewestLeft := groupsOf(c), map[*sim.Pod]int{}, math.MaxInt
+	if opts.Only == nil {
+		opts.Only = c.Workloads()
+	}
+	groups, waves, fewestLeft := groupsOf(opts.Only), map[*sim.Pod]int{}, math.MaxInt
 	var result *Plan
 	for draft := 1; result == nil; draft++ {
 		p := &planner{Cluster: c, Options: opts, groups: groups, moved: map[*sim.Pod]*history{}, mayRepeat: draft < maxDrafts}
@@ -149,14 +156,14 @@ type group struct {
 	unstable  bool
 }
 
-func groupsOf(c *sim.Cluster) []*group {
+func groupsOf(workloads []*sim.Workload) []*group {
 	type pool struct {
 		role      *policy.Role
 		namespace string
 	}
 	var groups []*group
 	pools := map[pool]*group{}
-	for _, w := range slices.SortedFunc(slices.Values(c.Workloads()), func(a, b *sim.Workload) int { return a.Compare(b.WorkloadID) }) {
+	for _, w := range slices.SortedFunc(slices.Values(workloads), func(a, b *sim.Workload) int { return a.Compare(b.WorkloadID) }) {
 		pods := w.Replicas()
 		if len(pods) == 0 {
 			continue

@@ -211,6 +211,10 @@ func (p *planner) mendRanking(g *group) (blocked []Blocked, open bool, err error
 	if all[0].Role == nil && p.SchedulerOf(all[0]) != engine.Ours || !p.fixes(Unpreferred) && (!p.fixes(Uneven) || !all[0].CanSpread(len(all))) {
 		return nil, false, nil
 	}
+	hasShares := len(all[0].Role.SharesFor(all[0].Identity)) > 0
+	if !p.fixes(Unpreferred) && !hasShares && p.KnownSpread(all[0].Workload) {
+		return nil, false, nil
+	}
 	for {
 		pods := p.rankable(g)
 		suspects, err := p.WorstFirst(pods, func(rule ranking.Rule) bool { return p.fixes(reasonOf(rule)) }, false)
@@ -226,7 +230,7 @@ func (p *planner) mendRanking(g *group) (blocked []Blocked, open bool, err error
 		})
 		if !moved || err != nil {
 			// Room may come free, its other pods may join the role, and terms look at other workloads.
-			return blocked, len(suspects) > 0 || len(pods) < len(all) || len(all[0].Role.SharesFor(all[0].Identity)) > 0 || all[0].HasPodTerms(), err
+			return blocked, len(suspects) > 0 || len(pods) < len(all) || hasShares || all[0].HasPodTerms(), err
 		}
 	}
 }

@@ -106,8 +106,7 @@ func (r *run) describePod(p *sim.Pod) Pod {
 	}
 	if p.Role != nil {
 		pod.Role = p.Role.Name
-		pod.Unenforced = !p.FromTable && !r.adopted && r.name != RunStockRendered &&
-			!p.Role.EnforcedOn(p.Object, p.Identity.Kind, p.Workload.Source.PodTemplate())
+		pod.Unenforced = !p.FromTable && !r.adopted && r.name != RunStockRendered && p.Unenforced()
 	}
 	pod.Blocked, pod.Unchecked = p.Blocked, !r.KnowsLabels(p.Node())
 	breach := r.Breach(p)

@@ -18,6 +18,42 @@ spec:
     - jsonPath: .spec.namespaces
       name: Namespaces
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Satisfied")].status
+      name: Satisfied
+      type: string
+    - jsonPath: .status.pods
+      name: Pods
+      type: integer
+    - jsonPath: .status.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.misplaced
+      name: Misplaced
+      type: integer
+    - jsonPath: .status.intruders
+      name: Intruders
+      priority: 1
+      type: integer
+    - jsonPath: .status.unenforced
+      name: Unenforced
+      priority: 1
+      type: integer
+    - jsonPath: .status.uneven
+      name: Uneven
+      type: integer
+    - jsonPath: .status.offShare
+      name: Off-share
+      type: integer
+    - jsonPath: .status.totalMoves
+      name: Moves
+      type: integer
+    - jsonPath: .status.totalBlocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Rebalancing")].reason
+      name: Rebalancing
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -57,6 +93,48 @@ spec:
                 maxItems: 4096
                 minItems: 1
                 type: array
+              rebalance:
+                description: Rebalance lets role-controller move the policy's pods.
+                  Without it, no pod is ever moved.
+                properties:
+                  allowDowntime:
+                    description: AllowDowntime lets a workload's only ready replica
+                      be evicted, if it cannot be restarted beside itself.
+                    type: boolean
+                  dryRun:
+                    description: DryRun shows the plan in the status, and moves nothing.
+                    type: boolean
+                  fix:
+                    description: Fix lists the faults to mend. The default is all
+                      but Unpreferred.
+                    items:
+                      description: Fault is a reason to move a pod.
+                      enum:
+                      - Misplaced
+                      - Intruder
+                      - OffShare
+                      - Uneven
+                      - Unpreferred
+                      type: string
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxInFlight:
+                    description: MaxInFlight is how many of the policy's workloads
+                      may be moving at once. The default is 1.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  settle:
+                    description: Settle is how long a fault must last before it is
+                      mended. The default is 5m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of 0s or more, such as 30s, 5m or
+                        1h
+                      rule: duration(self) >= duration('0s')
+                type: object
               roles:
                 description: Roles are tried in order; a pod takes the first that
                   matches.
@@ -153,6 +231,10 @@ spec:
                         x-kubernetes-map-type: atomic
                       maxItems: 32
                       type: array
+                    orderScaleDown:
+                      description: OrderScaleDown has role-controller set deletion
+                        costs, so that a ReplicaSet that shrinks keeps its best pods.
+                      type: boolean
                     podSelector:
                       description: PodSelector selects pods by label. Where workloads
                         is given too, both must match.
@@ -544,9 +626,358 @@ spec:
             required:
             - namespaces
             type: object
+          status:
+            description: Status is written by role-controller, and absent without
+              it.
+            properties:
+              blocked:
+                description: Blocked holds the first 20 pods that have a fault and
+                  stay.
+                items:
+                  description: BlockedPod is a pod that has a fault and stays. Its
+                    words are those of simulate plan.
+                  properties:
+                    kind:
+                      type: string
+                    message:
+                      description: Message says what stands in the way, and what would
+                        unblock the pod.
+                      type: string
+                    namespace:
+                      type: string
+                    node:
+                      type: string
+                    obstacle:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - kind
+                  - message
+                  - namespace
+                  - node
+                  - obstacle
+                  - pod
+                  - reason
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Valid, Satisfied and Rebalancing.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              history:
+                description: History holds the workloads that were moved lately, with
+                  their back-offs.
+                items:
+                  description: MoveHistory is what keeps one workload from being moved
+                    again and again.
+                  properties:
+                    backoffUntil:
+                      description: BackoffUntil is the time before which the workload
+                        is not moved.
+                      format: date-time
+                      type: string
+                    failures:
+                      description: Failures counts the moves that went wrong. Each
+                        doubles the back-off.
+                      format: int32
+                      type: integer
+                    kind:
+                      type: string
+                    lastMove:
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says what went wrong last.
+                      type: string
+                    moves:
+                      description: Moves counts the moves since the workload's size,
+                        its nodes or the policies last changed.
+                      format: int32
+                      type: integer
+                    namespace:
+                      type: string
+                    replicas:
+                      format: int32
+                      type: integer
+                    workload:
+                      type: string
+                  required:
+                  - kind
+                  - lastMove
+                  - moves
+                  - namespace
+                  - replicas
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              inFlight:
+                description: InFlight holds the moves that have begun, and whose replacements
+                  are not ready yet.
+                items:
+                  description: MoveInFlight is written before its move is made, so
+                    that no other leader repeats it.
+                  properties:
+                    from:
+                      type: string
+                    generation:
+                      description: Generation is the workload's, before the move.
+                      format: int64
+                      type: integer
+                    how:
+                      description: How is evict or restart.
+                      type: string
+                    kind:
+                      type: string
+                    landed:
+                      description: Landed is set once the replacement's node has been
+                        judged.
+                      type: boolean
+                    namespace:
+                      type: string
+                    newestReplica:
+                      description: NewestReplica is when the workload's newest pod
+                        was created. Later ones are replacements.
+                      format: date-time
+                      type: string
+                    pod:
+                      type: string
+                    podUID:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    reason:
+                      type: string
+                    started:
+                      format: date-time
+                      type: string
+                    stuck:
+                      description: Stuck says why the move is overdue.
+                      type: string
+                    to:
+                      description: To is where the replacement landed in the simulation.
+                        The scheduler may pick a node that is as good.
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - from
+                  - generation
+                  - how
+                  - kind
+                  - namespace
+                  - newestReplica
+                  - pod
+                  - podUID
+                  - reason
+                  - started
+                  - to
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              intruders:
+                description: Intruders counts the pods on a node that is dedicated
+                  to another role.
+                format: int32
+                type: integer
+              misplaced:
+                description: Misplaced counts the pods on a node that lacks their
+                  role.
+                format: int32
+                type: integer
+              moves:
+                description: Moves holds the first 20 moves of the plan.
+                items:
+                  description: Move is a pod that goes to another node. Its words
+                    are those of simulate plan.
+                  properties:
+                    from:
+                      type: string
+                    how:
+                      description: How is evict or restart.
+                      type: string
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      type: string
+                    to:
+                      description: To is where the replacement landed in the simulation.
+                        The scheduler may pick a node that is as good.
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - from
+                  - how
+                  - kind
+                  - namespace
+                  - pod
+                  - reason
+                  - to
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status is about.
+                format: int64
+                type: integer
+              offShare:
+                description: OffShare counts the workloads that could be closer to
+                  their shares.
+                format: int32
+                type: integer
+              pending:
+                description: Pending counts the pods that have no node.
+                format: int32
+                type: integer
+              pods:
+                description: Pods counts the pods that are not finished or terminating.
+                format: int32
+                type: integer
+              roles:
+                description: Roles has an entry for each role.
+                items:
+                  description: RoleStatus counts one role's nodes, pods and faults.
+                  properties:
+                    intruders:
+                      description: Intruders counts the pods on a node that is dedicated
+                        to another role.
+                      format: int32
+                      type: integer
+                    misplaced:
+                      description: Misplaced counts the pods on a node that lacks
+                        their role.
+                      format: int32
+                      type: integer
+                    name:
+                      type: string
+                    nodes:
+                      description: Nodes counts the nodes that have the role.
+                      format: int32
+                      type: integer
+                    offShare:
+                      description: OffShare counts the workloads that could be closer
+                        to their shares.
+                      format: int32
+                      type: integer
+                    pending:
+                      description: Pending counts the pods that have no node.
+                      format: int32
+                      type: integer
+                    pods:
+                      description: Pods counts the pods that are not finished or terminating.
+                      format: int32
+                      type: integer
+                    unenforced:
+                      description: Unenforced counts the pods that neither name role-scheduler
+                        nor carry their role's rules.
+                      format: int32
+                      type: integer
+                    uneven:
+                      description: Uneven counts the workloads that could be spread
+                        better.
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  - nodes
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              totalBlocked:
+                description: TotalBlocked counts all such pods.
+                format: int32
+                type: integer
+              totalMoves:
+                description: TotalMoves is the length of the whole plan.
+                format: int32
+                type: integer
+              unenforced:
+                description: Unenforced counts the pods that neither name role-scheduler
+                  nor carry their role's rules.
+                format: int32
+                type: integer
+              uneven:
+                description: Uneven counts the workloads that could be spread better.
+                format: int32
+                type: integer
+            type: object
         required:
         - spec
         type: object
     served: true
     storage: true
-    subresources: {}
+    subresources:
+      status: {}

@@ -11,6 +11,8 @@ const (
 	GroupName = "role-scheduler.dev"
 	// SchedulerName is the spec.schedulerName of the pods that role-scheduler places.
 	SchedulerName = "role-scheduler"
+	// ControllerName is the name under which role-controller owns fields and reports Events.
+	ControllerName = "role-controller"
 	// RoleLabel is the pod label that picks a role by name.
 	RoleLabel = GroupName + "/role"
 	// AppliedAnnotation records what applying a role added to a pod or a pod template.

@@ -10,7 +10,19 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Namespaces",type=string,JSONPath=`.spec.namespaces`
+// +kubebuilder:printcolumn:name="Satisfied",type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
+// +kubebuilder:printcolumn:name="Pods",type=integer,JSONPath=`.status.pods`
+// +kubebuilder:printcolumn:name="Pending",type=integer,JSONPath=`.status.pending`
+// +kubebuilder:printcolumn:name="Misplaced",type=integer,JSONPath=`.status.misplaced`
+// +kubebuilder:printcolumn:name="Intruders",type=integer,JSONPath=`.status.intruders`,priority=1
+// +kubebuilder:printcolumn:name="Unenforced",type=integer,JSONPath=`.status.unenforced`,priority=1
+// +kubebuilder:printcolumn:name="Uneven",type=integer,JSONPath=`.status.uneven`
+// +kubebuilder:printcolumn:name="Off-share",type=integer,JSONPath=`.status.offShare`
+// +kubebuilder:printcolumn:name="Moves",type=integer,JSONPath=`.status.totalMoves`
+// +kubebuilder:printcolumn:name="Blocked",type=integer,JSONPath=`.status.totalBlocked`
+// +kubebuilder:printcolumn:name="Rebalancing",type=string,JSONPath=`.status.conditions[?(@.type=="Rebalancing")].reason`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type RolePolicy struct {
 	metav1.TypeMeta `json:",inline"`
@@ -18,6 +30,10 @@ type RolePolicy struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec RolePolicySpec `json:"spec"`
+
+	// Status is written by role-controller, and absent without it.
+	// +optional
+	Status RolePolicyStatus `json:"status,omitzero"`
 }
 
 // RolePolicySpec lists roles and the namespaces that they serve.
@@ -29,6 +45,9 @@ type RolePolicySpec struct {
 	// +listType=map
 	// +listMapKey=name
 	Roles []Role `json:"roles,omitempty"`
+
+	// Rebalance lets role-controller move the policy's pods. Without it, no pod is ever moved.
+	Rebalance *Rebalance `json:"rebalance,omitempty"`
 }
 
 // Role ties a set of pods to a set of nodes.
@@ -68,6 +87,9 @@ type Role struct {
 	// SpreadScope widens what counts as a workload's replicas. Workload also spreads the pods of a Job.
 	// Role counts all the role's pods in a namespace as one workload, for spread and for shares.
 	SpreadScope SpreadScope `json:"spreadScope,omitempty"`
+
+	// OrderScaleDown has role-controller set deletion costs, so that a ReplicaSet that shrinks keeps its best pods.
+	OrderScaleDown bool `json:"orderScaleDown,omitempty"`
 }
 
 // Share bounds the replicas on some nodes. It has either atLeast or atMost.

@@ -53,6 +53,7 @@ func (s *RolePolicySpec) validate(path *field.Path) field.ErrorList {
 	if len(s.Namespaces) == 0 {
 		errs = append(errs, field.Required(path.Child("namespaces"), `list the namespaces that the policy serves, or ["*"] for all but kube-system`))
 	}
+	errs = append(errs, s.Rebalance.validate(path.Child("rebalance"))...)
 	names := sets.New[string]()
 	return append(errs, validateEach(s.Roles, limits.Roles, path.Child("roles"), func(role Role, path *field.Path) field.ErrorList {
 		return append(validateRoleName(role.Name, names, path.Child("name")), role.validate(path)...)

@@ -94,9 +94,17 @@ func checkAccess(ctx context.Context, client dynamic.Interface) error {
 	return nil
 }
 
-func (w *policyWatcher) OnAdd(any, bool)   { w.invalidate() }
-func (w *policyWatcher) OnUpdate(any, any) { w.invalidate() }
-func (w *policyWatcher) OnDelete(any)      { w.invalidate() }
+func (w *policyWatcher) OnAdd(any, bool) { w.invalidate() }
+func (w *policyWatcher) OnDelete(any)    { w.invalidate() }
+
+// OnUpdate ignores a write to the status, which gives no waiting pod a new chance.
+func (w *policyWatcher) OnUpdate(earlier, later any) {
+	before, _ := earlier.(*unstructured.Unstructured)
+	after, _ := later.(*unstructured.Unstructured)
+	if before == nil || after == nil || !policyfile.SameSpec(before, after) {
+		w.invalidate()
+	}
+}
 
 func (w *policyWatcher) invalidate() {
 	w.mu.Lock()

@@ -783,10 +783,6 @@ spec:
                   properties:
                     from:
                       type: string
-                    generation:
-                      description: Generation is the workload's, before the move.
-                      format: int64
-                      type: integer
                     how:
                       description: How is evict or restart.
                       type: string
@@ -827,7 +823,6 @@ spec:
                       type: string
                   required:
                   - from
-                  - generation
                   - how
                   - kind
                   - namespace

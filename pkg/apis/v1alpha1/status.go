@@ -140,9 +140,6 @@ type MoveInFlight struct {
 	PodUID  types.UID   `json:"podUID"`
 	Started metav1.Time `json:"started"`
 
-	// Generation is the workload's, before the move.
-	Generation int64 `json:"generation"`
-
 	// NewestReplica is when the workload's newest pod was created. Later ones are replacements.
 	NewestReplica metav1.Time `json:"newestReplica"`
 

@@ -1,0 +1,222 @@
+// Package survey keeps a simulated cluster in step with the mirror, and knows each workload's faults
+// and the moves that would mend them. It looks again only at what a change can bear on.
+package survey
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/controller/admissionsync"
+	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
+	"github.com/role-scheduler/role-scheduler/internal/controller/mirror"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+)
+
+const (
+	// restFactor keeps rechecks to a twentieth of the time.
+	restFactor = 20
+	// spareGarbage is how many dropped pods the simulated cluster may hold, besides a tenth of its live ones.
+	spareGarbage = 1000
+)
+
+// Survey is for one goroutine.
+type Survey struct {
+	// Policies are by name.
+	Policies []*Policy
+	// Findings has an entry for each workload that has pods, unless an invalid policy holds its namespace.
+	Findings map[cluster.WorkloadID]*Finding
+	// Cluster may lag in its volumes, budgets and classes, until Plan needs them.
+	Cluster *sim.Cluster
+	// Admission is how our admission policy stands, and AdmissionChanged when that was last news.
+	Admission        admissionsync.State
+	AdmissionChanged time.Time
+
+	mirror   *mirror.Mirror
+	profiles engine.Profiles
+	compiled *policy.Set
+	// nodeCounts remembers what NodesOf has found.
+	nodeCounts map[*policy.Role]int32
+	// warnings is where the simulator notes its assumptions. What they cast doubt on is held.
+	warnings message.Warnings
+	// outdated is set while Cluster lacks a change to something other than a workload.
+	outdated bool
+	// garbageLeft is how many more pods Cluster may drop before it is built anew.
+	garbageLeft int
+	// roomChanged is set if anything has changed since the last recheck.
+	roomChanged bool
+	nextRecheck time.Time
+}
+
+// New returns an empty survey.
+func New(source *mirror.Mirror, profiles engine.Profiles) *Survey {
+	return &Survey{mirror: source, profiles: profiles}
+}
+
+// Update takes in the mirror's changes, and returns the workloads that they bear on.
+// After an error, the next call starts afresh.
+func (s *Survey) Update(ctx context.Context, changes mirror.Changes) (affected sets.Set[cluster.WorkloadID], err error) {
+	start, scope := time.Now(), metrics.ScopeChanged
+	if s.Cluster == nil || changes.Policies {
+		scope = metrics.ScopeAll
+	}
+	affected, err = s.catchUp(ctx, changes)
+	if err == nil && len(affected) > 0 {
+		err = s.examine(affected)
+		metrics.PlanDuration.WithLabelValues(scope).Observe(time.Since(start).Seconds())
+	}
+	if err == nil {
+		s.markDisturbed(changes, affected)
+		s.roomChanged = scope != metrics.ScopeAll && (s.roomChanged || len(affected) > 0 || s.outdated || changes.Admission || len(changes.Nodes) > 0)
+		err = s.recheck(ctx, affected)
+	}
+	if err != nil {
+		s.Close()
+	}
+	return affected, err
+}
+
+// catchUp brings the simulated cluster up to date, and returns the workloads to look at again.
+func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[cluster.WorkloadID], error) {
+	everything := s.Cluster == nil || changes.Policies
+	if everything {
+		s.readPolicies()
+	}
+	if everything || changes.Admission {
+		mutating, binding := s.mirror.Admission()
+		s.Admission = admissionsync.Judge(s.compiled, mutating, binding)
+	}
+	if changes.Admission {
+		s.AdmissionChanged = time.Now()
+	}
+	s.outdated = s.outdated || changes.Others || changes.Admission
+	affected := changes.Workloads.Clone()
+	if !everything && len(changes.Nodes) == 0 && s.garbageLeft > 0 {
+		return affected, s.refresh(affected.UnsortedList())
+	}
+	if everything {
+		if s.Findings == nil {
+			s.Findings = map[cluster.WorkloadID]*Finding{}
+		}
+		return affected.Union(sets.KeySet(s.Findings)).Insert(s.mirror.Workloads()...), s.rebuild(ctx)
+	}
+	// A node that is gone takes its pods with it, and one that has come may bring some.
+	s.addBearingOn(changes.Nodes, affected)
+	err := s.rebuild(ctx)
+	if err == nil {
+		s.addBearingOn(changes.Nodes, affected)
+	}
+	return affected, err
+}
+
+func (s *Survey) refresh(ids []cluster.WorkloadID) error {
+	slices.SortFunc(ids, cluster.WorkloadID.Compare)
+	observed := make([]sim.Observed, len(ids))
+	for i, id := range ids {
+		observed[i] = s.mirror.Observed(id)
+	}
+	dropped, err := s.Cluster.Refresh(observed)
+	s.garbageLeft -= dropped
+	return err
+}
+
+func (s *Survey) rebuild(ctx context.Context) (err error) {
+	// The old one goes first, so that there are never two in memory.
+	s.Close()
+	snap := s.mirror.Objects()
+	snap.Admission, snap.AdmissionSetsScheduler = s.Admission.Installed, s.Admission.SetsScheduler
+	for _, p := range s.Policies {
+		snap.Policies = append(snap.Policies, p.Object)
+	}
+	s.warnings, s.nodeCounts = message.Warnings{}, map[*policy.Role]int32{}
+	s.Cluster, err = sim.New(ctx, snap, sim.Config{Profiles: s.profiles, Policies: s.compiled, Warnings: &s.warnings})
+	if err != nil {
+		return err
+	}
+	err = s.refresh(s.mirror.Workloads())
+	s.outdated, s.garbageLeft = false, spareGarbage+len(s.Cluster.Pods())/10
+	return err
+}
+
+// addBearingOn adds the workloads that have a pod on one of the nodes, or could have.
+func (s *Survey) addBearingOn(nodes []*corev1.Node, ids sets.Set[cluster.WorkloadID]) {
+	for _, node := range nodes {
+		for _, p := range s.Cluster.PodsOn(node.Name) {
+			ids.Insert(p.Workload.WorkloadID)
+		}
+	}
+	mayUse := s.mayUse(nodes)
+	for id, finding := range s.Findings {
+		if mayUse(finding) {
+			ids.Insert(id)
+		}
+	}
+}
+
+// mayUse returns a test for the workloads that are ranked on one of the nodes.
+func (s *Survey) mayUse(nodes []*corev1.Node) func(*Finding) bool {
+	roles := sets.New[*policy.Role]()
+	for _, role := range s.compiled.Roles() {
+		if slices.ContainsFunc(nodes, role.HasNode) {
+			roles.Insert(role)
+		}
+	}
+	return func(finding *Finding) bool {
+		return len(nodes) > 0 && finding.ranked && (finding.role == nil || roles.Has(finding.role))
+	}
+}
+
+func (s *Survey) markDisturbed(changes mirror.Changes, affected sets.Set[cluster.WorkloadID]) {
+	mayUse, now := s.mayUse(changes.Nodes), time.Now()
+	for id := range affected {
+		if finding := s.Findings[id]; finding != nil && !finding.firstLook && (changes.Policies || mayUse(finding)) {
+			finding.Disturbed = now
+		}
+	}
+}
+
+// recheck looks again at the workloads that other pods, volumes or budgets can help or harm.
+func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.WorkloadID]) error {
+	start := time.Now()
+	if !s.roomChanged || start.Before(s.nextRecheck) {
+		return nil
+	}
+	open := sets.New[cluster.WorkloadID]()
+	for id, finding := range s.Findings {
+		if finding.open && (s.outdated || !justExamined.Has(id)) {
+			open.Insert(id)
+		}
+	}
+	s.roomChanged = false
+	if len(open) == 0 {
+		return nil
+	}
+	if s.outdated {
+		if err := s.rebuild(ctx); err != nil {
+			return err
+		}
+	}
+	err := s.examine(open)
+	took := time.Since(start)
+	s.nextRecheck = time.Now().Add(restFactor * took)
+	metrics.PlanDuration.WithLabelValues(metrics.ScopeRecheck).Observe(took.Seconds())
+	return err
+}
+
+// RecheckPending reports whether Update has work put off, and so has to be called again.
+func (s *Survey) RecheckPending() bool { return s.roomChanged }
+
+// Close releases the simulated cluster.
+func (s *Survey) Close() {
+	if s.Cluster != nil {
+		s.Cluster.Close()
+		s.Cluster = nil
+	}
+}

@@ -29,19 +29,20 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/simulate bin/rolectl install image push dist demo test truth test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
 
-build: bin/role-scheduler bin/simulate bin/rolectl ## Build the programs into bin/
+build: bin/role-scheduler bin/role-controller bin/simulate bin/rolectl ## Build the programs into bin/
 
-bin/role-scheduler:
-	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/scheduler
+bin/role-scheduler bin/role-controller: bin/role-%:
+	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$*
 
 bin/simulate bin/rolectl: bin/%:
 	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$*
 
-# Not go install, which would name the scheduler after its folder.
+# Not go install, which would name the scheduler and the controller after their folders.
 install: ## Install the programs into GOBIN, or else GOPATH/bin
 	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/role-scheduler" ./cmd/scheduler
+	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/role-controller" ./cmd/controller
 	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/" ./cmd/simulate ./cmd/rolectl
 
 image: ## Write the image for IMAGE_PLATFORMS into DIST, as an OCI archive

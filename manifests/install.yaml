@@ -23,6 +23,42 @@ spec:
     - jsonPath: .spec.namespaces
       name: Namespaces
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Satisfied")].status
+      name: Satisfied
+      type: string
+    - jsonPath: .status.pods
+      name: Pods
+      type: integer
+    - jsonPath: .status.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.misplaced
+      name: Misplaced
+      type: integer
+    - jsonPath: .status.intruders
+      name: Intruders
+      priority: 1
+      type: integer
+    - jsonPath: .status.unenforced
+      name: Unenforced
+      priority: 1
+      type: integer
+    - jsonPath: .status.uneven
+      name: Uneven
+      type: integer
+    - jsonPath: .status.offShare
+      name: Off-share
+      type: integer
+    - jsonPath: .status.totalMoves
+      name: Moves
+      type: integer
+    - jsonPath: .status.totalBlocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Rebalancing")].reason
+      name: Rebalancing
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -62,6 +98,48 @@ spec:
                 maxItems: 4096
                 minItems: 1
                 type: array
+              rebalance:
+                description: Rebalance lets role-controller move the policy's pods.
+                  Without it, no pod is ever moved.
+                properties:
+                  allowDowntime:
+                    description: AllowDowntime lets a workload's only ready replica
+                      be evicted, if it cannot be restarted beside itself.
+                    type: boolean
+                  dryRun:
+                    description: DryRun shows the plan in the status, and moves nothing.
+                    type: boolean
+                  fix:
+                    description: Fix lists the faults to mend. The default is all
+                      but Unpreferred.
+                    items:
+                      description: Fault is a reason to move a pod.
+                      enum:
+                      - Misplaced
+                      - Intruder
+                      - OffShare
+                      - Uneven
+                      - Unpreferred
+                      type: string
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxInFlight:
+                    description: MaxInFlight is how many of the policy's workloads
+                      may be moving at once. The default is 1.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  settle:
+                    description: Settle is how long a fault must last before it is
+                      mended. The default is 5m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of 0s or more, such as 30s, 5m or
+                        1h
+                      rule: duration(self) >= duration('0s')
+                type: object
               roles:
                 description: Roles are tried in order; a pod takes the first that
                   matches.
@@ -158,6 +236,10 @@ spec:
                         x-kubernetes-map-type: atomic
                       maxItems: 32
                       type: array
+                    orderScaleDown:
+                      description: OrderScaleDown has role-controller set deletion
+                        costs, so that a ReplicaSet that shrinks keeps its best pods.
+                      type: boolean
                     podSelector:
                       description: PodSelector selects pods by label. Where workloads
                         is given too, both must match.
@@ -549,12 +631,356 @@ spec:
             required:
             - namespaces
             type: object
+          status:
+            description: Status is written by role-controller, and absent without
+              it.
+            properties:
+              blocked:
+                description: Blocked holds the first 20 pods that have a fault and
+                  stay.
+                items:
+                  description: BlockedPod is a pod that has a fault and stays. Its
+                    words are those of simulate plan.
+                  properties:
+                    kind:
+                      type: string
+                    message:
+                      description: Message says what stands in the way, and what would
+                        unblock the pod.
+                      type: string
+                    namespace:
+                      type: string
+                    node:
+                      type: string
+                    obstacle:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - kind
+                  - message
+                  - namespace
+                  - node
+                  - obstacle
+                  - pod
+                  - reason
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Valid, Satisfied and Rebalancing.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              history:
+                description: History holds the workloads that were moved lately, with
+                  their back-offs.
+                items:
+                  description: MoveHistory is what keeps one workload from being moved
+                    again and again.
+                  properties:
+                    backoffUntil:
+                      description: BackoffUntil is the time before which the workload
+                        is not moved.
+                      format: date-time
+                      type: string
+                    failures:
+                      description: Failures counts the moves that went wrong. Each
+                        doubles the back-off.
+                      format: int32
+                      type: integer
+                    kind:
+                      type: string
+                    lastMove:
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says what went wrong last.
+                      type: string
+                    moves:
+                      description: Moves counts the moves since the workload's size,
+                        its nodes or the policies last changed.
+                      format: int32
+                      type: integer
+                    namespace:
+                      type: string
+                    replicas:
+                      format: int32
+                      type: integer
+                    workload:
+                      type: string
+                  required:
+                  - kind
+                  - lastMove
+                  - moves
+                  - namespace
+                  - replicas
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              inFlight:
+                description: InFlight holds the moves that have begun, and whose replacements
+                  are not ready yet.
+                items:
+                  description: MoveInFlight is written before its move is made, so
+                    that no other leader repeats it.
+                  properties:
+                    from:
+                      type: string
+                    how:
+                      description: How is evict or restart.
+                      type: string
+                    kind:
+                      type: string
+                    landed:
+                      description: Landed is set once the replacement's node has been
+                        judged.
+                      type: boolean
+                    namespace:
+                      type: string
+                    newestReplica:
+                      description: NewestReplica is when the workload's newest pod
+                        was created. Later ones are replacements.
+                      format: date-time
+                      type: string
+                    pod:
+                      type: string
+                    podUID:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    reason:
+                      type: string
+                    started:
+                      format: date-time
+                      type: string
+                    stuck:
+                      description: Stuck says why the move is overdue.
+                      type: string
+                    to:
+                      description: To is where the replacement landed in the simulation.
+                        The scheduler may pick a node that is as good.
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - from
+                  - how
+                  - kind
+                  - namespace
+                  - newestReplica
+                  - pod
+                  - podUID
+                  - reason
+                  - started
+                  - to
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              intruders:
+                description: Intruders counts the pods on a node that is dedicated
+                  to another role.
+                format: int32
+                type: integer
+              misplaced:
+                description: Misplaced counts the pods on a node that lacks their
+                  role.
+                format: int32
+                type: integer
+              moves:
+                description: Moves holds the first 20 moves of the plan.
+                items:
+                  description: Move is a pod that goes to another node. Its words
+                    are those of simulate plan.
+                  properties:
+                    from:
+                      type: string
+                    how:
+                      description: How is evict or restart.
+                      type: string
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      type: string
+                    to:
+                      description: To is where the replacement landed in the simulation.
+                        The scheduler may pick a node that is as good.
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - from
+                  - how
+                  - kind
+                  - namespace
+                  - pod
+                  - reason
+                  - to
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status is about.
+                format: int64
+                type: integer
+              offShare:
+                description: OffShare counts the workloads that could be closer to
+                  their shares.
+                format: int32
+                type: integer
+              pending:
+                description: Pending counts the pods that have no node.
+                format: int32
+                type: integer
+              pods:
+                description: Pods counts the pods that are not finished or terminating.
+                format: int32
+                type: integer
+              roles:
+                description: Roles has an entry for each role.
+                items:
+                  description: RoleStatus counts one role's nodes, pods and faults.
+                  properties:
+                    intruders:
+                      description: Intruders counts the pods on a node that is dedicated
+                        to another role.
+                      format: int32
+                      type: integer
+                    misplaced:
+                      description: Misplaced counts the pods on a node that lacks
+                        their role.
+                      format: int32
+                      type: integer
+                    name:
+                      type: string
+                    nodes:
+                      description: Nodes counts the nodes that have the role.
+                      format: int32
+                      type: integer
+                    offShare:
+                      description: OffShare counts the workloads that could be closer
+                        to their shares.
+                      format: int32
+                      type: integer
+                    pending:
+                      description: Pending counts the pods that have no node.
+                      format: int32
+                      type: integer
+                    pods:
+                      description: Pods counts the pods that are not finished or terminating.
+                      format: int32
+                      type: integer
+                    unenforced:
+                      description: Unenforced counts the pods that neither name role-scheduler
+                        nor carry their role's rules.
+                      format: int32
+                      type: integer
+                    uneven:
+                      description: Uneven counts the workloads that could be spread
+                        better.
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  - nodes
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              totalBlocked:
+                description: TotalBlocked counts all such pods.
+                format: int32
+                type: integer
+              totalMoves:
+                description: TotalMoves is the length of the whole plan.
+                format: int32
+                type: integer
+              unenforced:
+                description: Unenforced counts the pods that neither name role-scheduler
+                  nor carry their role's rules.
+                format: int32
+                type: integer
+              uneven:
+                description: Uneven counts the workloads that could be spread better.
+                format: int32
+                type: integer
+            type: object
         required:
         - spec
         type: object
     served: true
     storage: true
-    subresources: {}
+    subresources:
+      status: {}
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -586,6 +1012,17 @@ spec:
       app.kubernetes.io/name: role-scheduler
       app.kubernetes.io/instance: "role-scheduler"
       app.kubernetes.io/component: scheduler
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "role-scheduler-controller"
+  namespace: "role-scheduler"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -625,6 +1062,60 @@ data:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-status
+rules:
+- {apiGroups: [role-scheduler.dev], resources: [rolepolicies/status], verbs: [update]}
+- {apiGroups: [role-scheduler.dev], resources: [rolepolicies], verbs: [get, list, watch]}
+- apiGroups: [""]
+  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
+  verbs: [get, list, watch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+  verbs: [get, list, watch]
+- {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [apps.kruise.io], resources: [daemonsets, statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+- {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
+- {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-rebalance
+rules:
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+# To restart a Deployment, so that the new pod is ready before the old one stops.
+- {apiGroups: [apps], resources: [deployments], verbs: [patch]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-scale-down
+rules:
+# To set deletion costs.
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: "role-scheduler"
   labels:
     app.kubernetes.io/name: role-scheduler
@@ -639,6 +1130,45 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-status
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "role-scheduler-controller-status"}
+subjects:
+- {kind: ServiceAccount, name: "role-scheduler-controller", namespace: "role-scheduler"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-rebalance
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "role-scheduler-controller-rebalance"}
+subjects:
+- {kind: ServiceAccount, name: "role-scheduler-controller", namespace: "role-scheduler"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-scale-down
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "role-scheduler-controller-scale-down"}
+subjects:
+- {kind: ServiceAccount, name: "role-scheduler-controller", namespace: "role-scheduler"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -688,6 +1218,37 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller
+  namespace: role-scheduler
+rules:
+# RBAC cannot limit create to a name.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [role-controller], verbs: [get, update]}
+# Leader election reports each new leader.
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-rebalance
+  namespace: role-scheduler
+rules:
+# To see that the scheduler is there to place a replacement.
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: ["role-scheduler"], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: "role-scheduler"
   namespace: "role-scheduler"
   labels:
@@ -704,6 +1265,34 @@ rules:
   resources: [leases]
   resourceNames: ["role-scheduler"]
   verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller
+  namespace: role-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "role-scheduler-controller"}
+subjects:
+- {kind: ServiceAccount, name: "role-scheduler-controller", namespace: "role-scheduler"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: role-scheduler
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/version: 0.1.0
+  name: role-scheduler-controller-rebalance
+  namespace: role-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "role-scheduler-controller-rebalance"}
+subjects:
+- {kind: ServiceAccount, name: "role-scheduler-controller", namespace: "role-scheduler"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -736,6 +1325,100 @@ subjects:
 - kind: ServiceAccount
   name: role-scheduler
   namespace: role-scheduler
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "role-scheduler-controller"
+  namespace: "role-scheduler"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: role-scheduler
+      app.kubernetes.io/instance: "role-scheduler"
+      app.kubernetes.io/component: controller
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: controller
+        app.kubernetes.io/instance: role-scheduler
+        app.kubernetes.io/name: role-scheduler
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: d29f6349b5e8cc272c4a9a4978d43787edf1b24a673184b2c104eb8447400e9a
+    spec:
+      serviceAccountName: "role-scheduler-controller"
+      priorityClassName: "role-scheduler"
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/component: controller
+                  app.kubernetes.io/instance: role-scheduler
+                  app.kubernetes.io/name: role-scheduler
+              matchLabelKeys:
+              - pod-template-hash
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      schedulerName: default-scheduler
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: controller
+        image: "role-scheduler:0.1.0"
+        imagePullPolicy: IfNotPresent
+        terminationMessagePolicy: FallbackToLogsOnError
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        command: [/usr/local/bin/role-controller]
+        args:
+        - --leader-elect
+        - --leader-election-namespace=role-scheduler
+        - --leader-election-id=role-controller
+        - --metrics-bind-address=:8080
+        - --health-probe-bind-address=:8081
+        - --scheduler-lease=role-scheduler/role-scheduler
+        - --scheduler-config=/etc/role-scheduler/config.yaml
+        - --rebalance=true
+        - --order-scale-down=true
+        ports:
+        - {name: metrics, containerPort: 8080}
+        - {name: health, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: health}
+          timeoutSeconds: 10
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: health}
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: 100m
+            memory: 256Mi
+        volumeMounts:
+        - {name: config, mountPath: /etc/role-scheduler, readOnly: true}
+      volumes:
+      - name: config
+        configMap:
+          name: "role-scheduler"
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -828,3 +1511,119 @@ spec:
       - name: config
         configMap:
           name: "role-scheduler"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "role-scheduler-pods"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+  matchConditions:
+  - name: by-this-account
+    expression: request.userInfo.username == "system:serviceaccount:role-scheduler:role-scheduler"
+  validations:
+  - reason: Forbidden
+    message: "role-scheduler may change only spec.tolerations. If a mutating webhook changed more, set the chart's value guards.enabled to false."
+    expression: |-
+      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) &&
+      dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "role-scheduler-controller-pods"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+  matchConditions:
+  - name: by-this-account
+    expression: request.userInfo.username == "system:serviceaccount:role-scheduler:role-scheduler-controller"
+  validations:
+  - reason: Forbidden
+    message: "role-scheduler-controller may change only the annotation controller.kubernetes.io/pod-deletion-cost. If a mutating webhook changed more, set the chart's value guards.enabled to false."
+    expression: |-
+      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations"]), v) &&
+      dyn(object).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["controller.kubernetes.io/pod-deletion-cost"]), v) == dyn(oldObject).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["controller.kubernetes.io/pod-deletion-cost"]), v) &&
+      dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v) &&
+      object.spec.?tolerations.orValue([]).filter(t, t.?key.orValue("") != "node.kubernetes.io/memory-pressure") == oldObject.spec.?tolerations.orValue([]).filter(t, t.?key.orValue("") != "node.kubernetes.io/memory-pressure")
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "role-scheduler-controller-deployments"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: ["apps"], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
+  matchConditions:
+  - name: by-this-account
+    expression: request.userInfo.username == "system:serviceaccount:role-scheduler:role-scheduler-controller"
+  validations:
+  - reason: Forbidden
+    message: "role-scheduler-controller may change only the template's annotation kubectl.kubernetes.io/restartedAt. If a mutating webhook changed more, set the chart's value guards.enabled to false."
+    expression: |-
+      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) &&
+      dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["template"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["template"]), v) &&
+      dyn(object).spec.?template.orValue({}).transformMap(k, v, !(k in ["metadata"]), v) == dyn(oldObject).spec.?template.orValue({}).transformMap(k, v, !(k in ["metadata"]), v) &&
+      dyn(object).spec.template.?metadata.orValue({}).transformMap(k, v, !(k in ["annotations"]), v) == dyn(oldObject).spec.template.?metadata.orValue({}).transformMap(k, v, !(k in ["annotations"]), v) &&
+      dyn(object).spec.template.?metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["kubectl.kubernetes.io/restartedAt"]), v) == dyn(oldObject).spec.template.?metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["kubectl.kubernetes.io/restartedAt"]), v)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "role-scheduler-pods"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: "role-scheduler-pods"
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "role-scheduler-controller-pods"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: "role-scheduler-controller-pods"
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "role-scheduler-controller-deployments"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: "role-scheduler-controller-deployments"
+  validationActions: [Deny]

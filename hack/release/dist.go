@@ -46,7 +46,7 @@ func (r release) writePrograms(ctx context.Context, stage string, target platfor
 			return err
 		}
 	}
-	programs, err := r.build(ctx, target, dir, scheduler, simulate, rolectl)
+	programs, err := r.build(ctx, target, dir, scheduler, controller, simulate, rolectl)
 	if err != nil {
 		return err
 	}

@@ -92,9 +92,10 @@ func TestEachPlatformGetsItsOwnPrograms(t *testing.T) {
 		dir := "role-scheduler_v1.2.3_" + target.os + "_" + target.arch
 		assert.Equal(t, map[string]string{
 			dir + "/LICENSE": "licence", dir + "/README.md": "readme", dir + "/examples/gitpod/pods.txt": "pods",
-			dir + "/role-scheduler": "./cmd/scheduler " + target.String(),
-			dir + "/simulate":       "./cmd/simulate " + target.String(),
-			dir + "/rolectl":        "./cmd/rolectl " + target.String(),
+			dir + "/role-scheduler":  "./cmd/scheduler " + target.String(),
+			dir + "/role-controller": "./cmd/controller " + target.String(),
+			dir + "/simulate":        "./cmd/simulate " + target.String(),
+			dir + "/rolectl":         "./cmd/rolectl " + target.String(),
 		}, unpack(t, dir+".tar.gz"))
 	}
 

@@ -104,7 +104,7 @@ func (r release) buildIndex(ctx context.Context, scratch string) (v1.ImageIndex,
 }
 
 func (r release) buildImage(ctx context.Context, target platform, layerFile string) (v1.Image, error) {
-	programs, err := r.build(ctx, target, imageBin, scheduler, rolectl)
+	programs, err := r.build(ctx, target, imageBin, scheduler, controller, rolectl)
 	if err != nil {
 		return nil, err
 	}

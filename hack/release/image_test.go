@@ -91,6 +91,7 @@ func TestArchiveAndRegistryGetTheSameImages(t *testing.T) {
 		assert.Equal(t, want, config.Platform().String())
 		files := untar(t, mutate.Extract(image))
 		assert.Equal(t, "./cmd/scheduler "+want, files["usr/local/bin/role-scheduler"])
+		assert.Equal(t, "./cmd/controller "+want, files["usr/local/bin/role-controller"])
 		assert.Equal(t, "./cmd/rolectl "+want, files["usr/local/bin/rolectl"])
 	}
 }
@@ -114,7 +115,7 @@ func TestMakePush(t *testing.T) {
 		require.NoError(t, os.Symlink(filepath.Join(root, shared), shared))
 	}
 	require.NoError(t, put("go.mod", "module standin\n"))
-	for _, p := range []program{scheduler, rolectl} {
+	for _, p := range []program{scheduler, controller, rolectl} {
 		require.NoError(t, put(p.pkg+"/main.go", "package main\nfunc main() {}\n"))
 	}
 	image := startRegistry(t, account.Password)

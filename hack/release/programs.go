@@ -15,9 +15,10 @@ import (
 type program struct{ name, pkg string }
 
 var (
-	scheduler = program{project, "./cmd/scheduler"}
-	simulate  = program{"simulate", "./cmd/simulate"}
-	rolectl   = program{"rolectl", "./cmd/rolectl"}
+	scheduler  = program{project, "./cmd/scheduler"}
+	controller = program{"role-controller", "./cmd/controller"}
+	simulate   = program{"simulate", "./cmd/simulate"}
+	rolectl    = program{"rolectl", "./cmd/rolectl"}
 )
 
 type platform struct{ os, arch string }

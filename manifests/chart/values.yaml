@@ -57,6 +57,40 @@ affinity: {}
 # A constraint with no labelSelector counts the replicas.
 topologySpreadConstraints: []
 
+# role-controller writes each policy's status, and does the duties below. Each duty has rights of its own.
+controller:
+  enabled: false
+  # Moves pods, for the policies that have rebalance.
+  rebalance:
+    enabled: true
+  # Sets deletion costs, for the roles that have orderScaleDown.
+  orderScaleDown:
+    enabled: true
+  # Keeps the output of rolectl admission in step with the policies. It needs Kubernetes 1.36.
+  # The right to write admission policies amounts to that of a cluster administrator.
+  admission:
+    enabled: false
+    keepScheduler: false
+    enforce: false
+  replicaCount: 1
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+  podLabels: {}
+  podAnnotations: {}
+  # Each of these four is the scheduler's while it is empty.
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+
+# ValidatingAdmissionPolicies that hold each patch by the scheduler or the controller to its one field.
+# Turn them off if a mutating webhook changes pods or Deployments on every update.
+guards:
+  enabled: true
+
 # A CronJob that runs rolectl audit --live. Its Job fails if there are findings.
 audit:
   enabled: false
@@ -85,3 +119,5 @@ prometheusRule:
   labels: {}
   # The job label of the scheduler's metrics. Empty: the ServiceMonitor's.
   job: ""
+  # The same for the controller's metrics.
+  controllerJob: ""

@@ -24,7 +24,7 @@ import (
 
 func TestLint(t *testing.T) {
 	eachHelm(t, func(t *testing.T, h helm) {
-		for _, values := range []string{"", everything} {
+		for _, values := range []string{"", everything, "{controller: {enabled: true, admission: {enabled: true}}, " + everything[1:]} {
 			_, err := h.run(t, values, "lint", "--strict", "--kube-version=1.37.2", chart)
 			require.NoError(t, err)
 		}
@@ -59,7 +59,14 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 			`prometheusRule: {enabled: true}`:                "serviceMonitor.enabled",
 
 			`policies: {p: {namespaces: [a], roles: [{name: r, nodeSelector: {}}]}}`: "nodeSelector",
-			`{requireRole: true, config: {profiles: [{schedulerName: other}]}}`:      "requireRole",
+			`policies: {p: {namespaces: [a], rebalance: {fix: [misplaced]}}}`:        "fix",
+			`controller: {rebalance: {dryRun: true}}`:                                "dryRun",
+			`controller: {enabled: true, extraArgs: [--admission]}`:                  "--admission",
+
+			`{controller: {enabled: true}, prometheusRule: {enabled: true, job: mine}}`:                      "prometheusRule.controllerJob",
+			`{controller: {enabled: true}, replicaCount: 1, config: {leaderElection: {leaderElect: false}}}`: "controller.rebalance.enabled",
+
+			`{requireRole: true, config: {profiles: [{schedulerName: other}]}}`: "requireRole",
 		} {
 			_, err := h.template(t, values)
 			assert.ErrorContains(t, err, want, values)
@@ -202,7 +209,8 @@ func TestSchemaHasEveryFieldOfTheAPIs(t *testing.T) {
 	require.NoError(t, json.Unmarshal(readChartFile(t, "values.schema.json"), &root))
 	for name, api := range map[string]reflect.Type{
 		"policy": reflect.TypeFor[v1alpha1.RolePolicySpec](), "role": reflect.TypeFor[v1alpha1.Role](),
-		"affinity": reflect.TypeFor[corev1.Affinity](), "podAffinityTerm": reflect.TypeFor[corev1.PodAffinityTerm](),
+		"rebalance": reflect.TypeFor[v1alpha1.Rebalance](),
+		"affinity":  reflect.TypeFor[corev1.Affinity](), "podAffinityTerm": reflect.TypeFor[corev1.PodAffinityTerm](),
 	} {
 		var fields []string
 		for _, field := range reflect.VisibleFields(api) {
@@ -223,7 +231,7 @@ func TestEveryValueIsDocumented(t *testing.T) {
 			assert.Contains(t, reference, "`"+name+"`")
 		}
 		for key := range nested {
-			assert.Contains(t, reference, "`"+name+"."+key+"`")
+			assert.Regexp(t, "`"+name+`\.`+key+"[`.]", reference)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 var builds = map[string]func() (string, error){
 	"role-scheduler":          buildOnce("role-scheduler", "./cmd/scheduler"),
+	"role-controller":         buildOnce("role-controller", "./cmd/controller"),
 	"simulate":                buildOnce("simulate", "./cmd/simulate"),
 	"rolectl":                 buildOnce("rolectl", "./cmd/rolectl"),
 	"kube-apiserver":          buildOnce("kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"),

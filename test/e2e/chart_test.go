@@ -62,7 +62,8 @@ func TestChartOnTheOldestKubernetes(t *testing.T) {
 func (c chartCluster) testUninstall(t *testing.T, helm string) {
 	t.Helper()
 	c.helm(t, helm, "uninstall")
-	assert.Empty(t, c.shell(t, "kubectl get clusterroles,clusterrolebindings,rolebindings,priorityclasses,rolepolicies -A -o name -l app.kubernetes.io/name=role-scheduler"))
+	assert.Empty(t, c.shell(t, "kubectl get clusterroles,clusterrolebindings,rolebindings,priorityclasses,rolepolicies,"+
+		"validatingadmissionpolicies,validatingadmissionpolicybindings -A -o name -l app.kubernetes.io/name=role-scheduler"))
 	c.shell(t, "kubectl delete crd rolepolicies.role-scheduler.dev")
 }
 
@@ -179,10 +180,16 @@ func (c chartCluster) awaitEven(t *testing.T, app, image string, perNode int) {
 
 func (c chartCluster) testOwnPodsAreAdmitted(t *testing.T) {
 	t.Helper()
+	deployments, err := c.Client.AppsV1().Deployments(chartRelease).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	replicas := 0
+	for _, deployment := range deployments.Items {
+		replicas += int(*deployment.Spec.Replicas)
+	}
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
 		pods, err := c.Client.CoreV1().Pods(chartRelease).List(t.Context(), metav1.ListOptions{})
 		require.NoError(collect, err)
-		require.Len(collect, pods.Items, 2)
+		require.Len(collect, pods.Items, replicas)
 		require.Positive(collect, *pods.Items[0].Spec.Priority)
 	}, patience, poll)
 	c.shell(t, "kubectl label --warnings-as-errors namespace "+chartRelease+" pod-security.kubernetes.io/enforce=restricted")

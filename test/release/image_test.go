@@ -79,7 +79,7 @@ func checkImage(t *testing.T, archive string) {
 	tmp, err := os.Stat(root + "/tmp")
 	require.NoError(t, err)
 	assert.Equal(t, fs.ModeDir|fs.ModeSticky|0o777, tmp.Mode())
-	for _, program := range []string{"/usr/local/bin/role-scheduler", "/usr/local/bin/rolectl"} {
+	for _, program := range []string{"/usr/local/bin/role-scheduler", "/usr/local/bin/role-controller", "/usr/local/bin/rolectl"} {
 		assertStaticAndStripped(t, root+program)
 		assert.Contains(t, versionWithoutRoot(t, root, program, config.Config.Env), version+" (Kubernetes v1.")
 	}

@@ -53,7 +53,7 @@ func unpack(t *testing.T, archive string) string {
 func requireWorkingPrograms(t *testing.T, bin, example, stamp string) {
 	t.Helper()
 	elsewhere := t.TempDir()
-	for _, program := range []string{"role-scheduler", "simulate", "rolectl"} {
+	for _, program := range []string{"role-scheduler", "role-controller", "simulate", "rolectl"} {
 		assert.Contains(t, run(t, elsewhere, nil, filepath.Join(bin, program), "--version"), stamp+" (Kubernetes v1.")
 	}
 	require.NoError(t, os.CopyFS(elsewhere, os.DirFS(example)))
@@ -151,14 +151,14 @@ func TestInstallFromAClone(t *testing.T) {
 func TestInstallFallsBackToTheFirstGOPATH(t *testing.T) {
 	project, first := t.TempDir(), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(project, "go.mod"), []byte("module standin\n"), 0o600))
-	for _, name := range []string{"scheduler", "simulate", "rolectl"} {
+	for _, name := range []string{"scheduler", "controller", "simulate", "rolectl"} {
 		dir := filepath.Join(project, "cmd", name)
 		require.NoError(t, os.MkdirAll(dir, 0o750))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("package main\nfunc main() { print(\""+name+"\") }\n"), 0o600))
 	}
 	env := []string{"GOENV=off", "GOBIN=", "MAKEFLAGS=", "GOPATH=" + first + ":" + t.TempDir()}
 	run(t, project, env, "make", "-f", filepath.Join(checkout(t), "Makefile"), "install")
-	for program, want := range map[string]string{"role-scheduler": "scheduler", "simulate": "simulate", "rolectl": "rolectl"} {
+	for program, want := range map[string]string{"role-scheduler": "scheduler", "role-controller": "controller", "simulate": "simulate", "rolectl": "rolectl"} {
 		assert.Equal(t, want, run(t, project, nil, filepath.Join(first, "bin", program)))
 	}
 }

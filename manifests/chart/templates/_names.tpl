@@ -9,6 +9,11 @@
 {{- include "role-scheduler.fullname" . | trunc 46 | trimAll "-." -}}-audit
 {{- end -}}
 
+{{/* A Service's name has at most 63. */}}
+{{- define "role-scheduler.controllerName" -}}
+{{- include "role-scheduler.fullname" . | trunc 52 | trimAll "-." -}}-controller
+{{- end -}}
+
 {{- define "role-scheduler.priorityClassName" -}}
 {{- .Values.priorityClass.name | default (ternary (include "role-scheduler.fullname" .) "" .Values.priorityClass.create) -}}
 {{- end -}}

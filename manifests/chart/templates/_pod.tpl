@@ -1,4 +1,4 @@
-{{/* What the scheduler's and the audit's pod specs share. Takes (list ROOT COMPONENT VALUES). */}}
+{{/* What the components' pod specs share. Takes (list ROOT COMPONENT VALUES). */}}
 {{- define "role-scheduler.podSpec" -}}
 {{- $root := index . 0 -}}
 {{- $component := index . 1 -}}
@@ -6,7 +6,7 @@
 {{- $own := dict "matchLabels" (include "role-scheduler.selector" (list $root $component) | fromYaml) -}}
 
 {{- $affinity := $values.affinity | default dict -}}
-{{- if and (eq $component "scheduler") (not (hasKey $affinity "podAntiAffinity")) -}}
+{{- if and (ne $component "audit") (not (hasKey $affinity "podAntiAffinity")) -}}
   {{- /* Counting only its own revision, a rollout ends with the replicas apart even on two nodes. */ -}}
   {{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $own "matchLabelKeys" (list "pod-template-hash") -}}
   {{- $apart := list (dict "weight" 100 "podAffinityTerm" $term) -}}

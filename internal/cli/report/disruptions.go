@@ -45,7 +45,7 @@ func preemptionRows(preemptions []replay.Preemption) [][]string {
 	return rows
 }
 
-// harmRows lists what an outage does. The first two rows are always there.
+// harmRows lists what an outage does.
 func harmRows(outage replay.Outage) [][]string {
 	var stranded, stuck, stuckForGood, preempted []string
 	for _, pod := range outage.Stranded {
@@ -61,8 +61,11 @@ func harmRows(outage replay.Outage) [][]string {
 	for _, p := range outage.Preemptions {
 		preempted = append(preempted, p.Namespace+"/"+p.Pod+" (by "+p.By+")")
 	}
-	rows := [][]string{{"lose every replica", orDash(message.List(outage.Down))}, {"find no new place", orDash(message.List(stranded))}}
+	var rows [][]string
 	for _, row := range [][]string{
+		{"lose every replica, as they are badly spread", message.List(outage.BadlySpread)},
+		{"lose their only replica", message.List(outage.SingleReplica)},
+		{"find no new place", message.List(stranded)},
 		{"stay down until removed by force", message.List(stuck)},
 		{"stay down even if removed by force", message.List(stuckForGood)},
 		{"are preempted", message.List(preempted)},

@@ -117,7 +117,7 @@ func Capacity(w io.Writer, c *replay.CapacityReport) error {
 func Survival(w io.Writer, s *replay.SurvivalReport) error {
 	var page message.Page
 	heading(&page, s.Input)
-	page.Line("Each %s is taken away in turn.", s.By)
+	page.Line("Each %s is lost in turn.", s.By)
 	for _, run := range s.Runs {
 		writeOutages(&page, run)
 	}
@@ -137,7 +137,7 @@ func writeOutages(page *message.Page, run replay.SurvivalRun) {
 		}
 	}
 	page.Blank()
-	page.Line("%s: %d of %d do harm", run.Name, len(harmful), len(run.Outages))
+	page.Line("%s: %d of %d outages do harm", run.Name, len(harmful), len(run.Outages))
 	for _, outage := range harmful[:min(len(harmful), maxRows)] {
 		page.Line("  without %s (%s, %s displaced)", outage.Domain, message.Plural(outage.Nodes, "node"), message.Plural(outage.Displaced, "pod"))
 		page.Table("    ", harmRows(outage))

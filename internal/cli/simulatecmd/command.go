@@ -144,18 +144,6 @@ func capacityCommand(f *flags) *cobra.Command {
 	}, "table")
 }
 
-func surviveCommand(f *flags) *cobra.Command {
-	var by string
-	q := tableOrJSON(f, report.Survival, func(s *replay.SurvivalReport) replay.Input { return s.Input })
-	cmd := &cobra.Command{
-		Use: "survive --by LABEL", Short: "Take away each node, zone or pool in turn, and show the harm",
-		Args: cobra.NoArgs, RunE: aboutOne(q, replay.Survive, func([]string) string { return by }),
-	}
-	cmd.Flags().StringVar(&by, "by", "node", "a node label, or node, zone or pool")
-	complete(cmd, "by", []string{"node", "zone", "pool"})
-	return q.addOutputFlag(cmd, "table")
-}
-
 func exportCommand(f *flags) *cobra.Command {
 	q := &question[replay.Exported]{
 		flags: f, inputOf: func(e *replay.Exported) replay.Input { return e.Input },

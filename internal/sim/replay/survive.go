@@ -43,6 +43,10 @@ type Outage struct {
 	Displaced int `json:"displaced"`
 	// Down names, as NAMESPACE/NAME, the workloads that lose every replica at once.
 	Down []string `json:"down"`
+	// SingleReplica and BadlySpread divide Down. No placement can save a workload that has one replica.
+	// A badly spread one has several, and none of them is ready outside the domain.
+	SingleReplica []string `json:"singleReplica"`
+	BadlySpread   []string `json:"badlySpread"`
 	// Stranded holds the pods that get no new node, and Moved those that do.
 	Stranded []Pod `json:"stranded"`
 	Moved    []Pod `json:"moved"`
@@ -161,7 +165,7 @@ func (r *run) outages(domains map[string][]string, names []string) ([]Outage, er
 		if len(nodes) == 0 {
 			continue
 		}
-		outage := Outage{Domain: domain, Nodes: len(nodes), Down: []string{}, Stranded: []Pod{}, Moved: []Pod{}}
+		outage := Outage{Domain: domain, Nodes: len(nodes), SingleReplica: []string{}, BadlySpread: []string{}, Stranded: []Pod{}, Moved: []Pod{}}
 		if err := r.Try(func() error { return r.lose(nodes, &outage) }); err != nil {
 			return nil, err
 		}
@@ -173,14 +177,26 @@ func (r *run) outages(domains map[string][]string, names []string) ([]Outage, er
 // lose makes some nodes unreachable, and writes down the harm.
 func (r *run) lose(nodes []string, outage *Outage) error {
 	from, earlierPreemptions := map[*sim.Pod]string{}, len(r.Preemptions())
+	// The count comes first, as a lost pod that is terminating is no replica.
+	replicas := map[*sim.Workload]int{}
 	for _, p := range r.PodsOn(nodes...) {
 		from[p] = p.Node()
+		if _, counted := replicas[p.Workload]; !counted {
+			replicas[p.Workload] = len(p.Workload.Replicas())
+		}
 	}
 	displaced, err := r.Lose(nodes...)
 	if err != nil {
 		return err
 	}
 	outage.Displaced, outage.Down = len(displaced), workloadsDown(displaced)
+	for _, w := range withNoReadyReplica(displaced) {
+		if replicas[w] > 1 {
+			outage.BadlySpread = append(outage.BadlySpread, w.String())
+		} else {
+			outage.SingleReplica = append(outage.SingleReplica, w.String())
+		}
+	}
 	if err := r.Schedule(displaced); err != nil {
 		return err
 	}
@@ -222,10 +238,19 @@ func (r *run) lose(nodes []string, outage *Outage) error {
 
 // workloadsDown names the workloads of the displaced pods that have no ready replica left.
 func workloadsDown(displaced []*sim.Pod) []string {
-	down, seen := []string{}, sets.New[*sim.Workload]()
+	names := []string{}
+	for _, w := range withNoReadyReplica(displaced) {
+		names = append(names, w.String())
+	}
+	return names
+}
+
+func withNoReadyReplica(displaced []*sim.Pod) []*sim.Workload {
+	var down []*sim.Workload
+	seen := sets.New[*sim.Workload]()
 	for _, p := range displaced {
 		if !seen.Has(p.Workload) && !slices.ContainsFunc(p.Workload.Pods(), (*sim.Pod).Ready) {
-			down = append(down, p.Workload.String())
+			down = append(down, p.Workload)
 		}
 		seen.Insert(p.Workload)
 	}

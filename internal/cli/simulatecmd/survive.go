@@ -1,0 +1,89 @@
+package simulatecmd
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/report"
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+)
+
+// harms maps each word of survive's --fail-on to how much of that harm an outage does.
+var harms = map[string]func(replay.Outage) int{
+	"down":           func(o replay.Outage) int { return len(o.Down) },
+	"badly-spread":   func(o replay.Outage) int { return len(o.BadlySpread) },
+	"single-replica": func(o replay.Outage) int { return len(o.SingleReplica) },
+	"stranded":       func(o replay.Outage) int { return len(o.Stranded) },
+	"preempted":      func(o replay.Outage) int { return len(o.Preemptions) },
+}
+
+func surviveCommand(f *flags) *cobra.Command {
+	var by string
+	var failOn []string
+	harmNames := slices.Sorted(maps.Keys(harms))
+	q := tableOrJSON(f, report.Survival, func(s *replay.SurvivalReport) replay.Input { return s.Input })
+	cmd := &cobra.Command{
+		Use:   "survive --by LABEL",
+		Short: "Show what the loss of each node, zone or pool would do",
+		Long: `survive loses each node, zone or pool in turn, and shows the harm. It does so for the cluster
+as it is (the recorded run), and as role-scheduler would place it (the role-scheduler run).
+
+--fail-on checks every run that is shown; --runs picks among them. It takes:
+  badly-spread    a workload has several replicas, and loses all that are ready
+  single-replica  a workload loses its only replica
+  down            either of those
+  stranded        a lost pod gets no new node
+  preempted       a running pod is evicted to make room for a lost one
+
+Exit status: 0 done, 1 if --fail-on finds something, 2 bad input or usage.`,
+		Example: "  simulate survive --live --by zone --runs recorded --fail-on badly-spread,stranded",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := exit.OneOf("--fail-on", harmNames, failOn...); err != nil {
+				return err
+			}
+			result, err := q.answer(cmd, func(ctx context.Context, snap *cluster.Snapshot, opts replay.Options) (*replay.SurvivalReport, error) {
+				return replay.Survive(ctx, snap, opts, by)
+			})
+			if err != nil {
+				return err
+			}
+			return survivalVerdict(result, sets.List(sets.New(failOn...)))
+		},
+	}
+	cmd.Flags().StringVar(&by, "by", "node", "what is lost at once: a node, a zone, a pool, or the nodes that share a value of `LABEL`")
+	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if an outage leaves anything: "+strings.Join(harmNames, ", "))
+	complete(cmd, "by", []string{"node", "zone", "pool"})
+	complete(cmd, "fail-on", harmNames)
+	return q.addOutputFlag(cmd, "table")
+}
+
+// survivalVerdict judges every run, so that a good fresh placement cannot hide a fragile cluster.
+func survivalVerdict(result *replay.SurvivalReport, failOn []string) error {
+	var found []string
+	for _, run := range result.Runs {
+		for _, harm := range failOn {
+			outages := 0
+			for _, outage := range run.Outages {
+				if harms[harm](outage) > 0 {
+					outages++
+				}
+			}
+			if outages > 0 {
+				found = append(found, "the "+run.Name+" run has "+harm+" in "+message.Plural(outages, "outage"))
+			}
+		}
+	}
+	if len(found) > 0 {
+		return exit.FindingsError("--fail-on: " + strings.Join(found, "; "))
+	}
+	return nil
+}

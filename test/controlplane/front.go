@@ -29,6 +29,8 @@ const (
 type Front struct {
 	Config     *rest.Config
 	Kubeconfig string
+	// Disconnect ends the requests that are open, such as watches.
+	Disconnect func()
 }
 
 // Front starts a proxy whose requests are made as user, or as an administrator if that is empty.
@@ -59,7 +61,7 @@ func (c *Cluster) Front(t testing.TB, user string, faultFor func(*http.Request) 
 	c.fronts = append(c.fronts, server)
 	config := &rest.Config{Host: server.URL, BearerToken: "unused", QPS: clientQPS, Burst: clientQPS}
 	config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return Front{Config: config, Kubeconfig: writeKubeconfig(t, config)}
+	return Front{Config: config, Kubeconfig: writeKubeconfig(t, config), Disconnect: server.CloseClientConnections}
 }
 
 func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, user string) {

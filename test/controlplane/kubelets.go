@@ -26,15 +26,21 @@ func (c *Cluster) syncPods(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	for _, pod := range bound.Items {
-		pods := c.Client.CoreV1().Pods(pod.Namespace)
-		switch {
-		case pod.DeletionTimestamp != nil:
-			_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
-		case pod.Status.Phase == corev1.PodPending:
-			pod.Status.Phase = corev1.PodRunning
-			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
-			_, _ = pods.UpdateStatus(ctx, &pod, metav1.UpdateOptions{})
-		}
+	for i := range bound.Items {
+		c.SyncPod(ctx, &bound.Items[i])
+	}
+}
+
+// SyncPod is one step of RunKubelets, for one bound pod.
+func (c *Cluster) SyncPod(ctx context.Context, pod *corev1.Pod) {
+	pods := c.Client.CoreV1().Pods(pod.Namespace)
+	switch {
+	case pod.DeletionTimestamp != nil:
+		_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+	case pod.Status.Phase == corev1.PodPending:
+		pod = pod.DeepCopy()
+		pod.Status.Phase = corev1.PodRunning
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
+		_, _ = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	}
 }

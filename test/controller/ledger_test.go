@@ -1,0 +1,143 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/tools/cache"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
+)
+
+// startup is how long a bound pod takes to get ready. A controller that did not wait would move the next one meanwhile.
+const startup = 400 * time.Millisecond
+
+// ledger sees every change to every pod, in order, and stands in for the kubelets. It knows a workload by its label app.
+type ledger struct {
+	// neverReady keeps new pods from starting.
+	neverReady atomic.Bool
+
+	lock    sync.Mutex
+	pods    map[types.UID]*corev1.Pod
+	boundAt map[types.UID]time.Time
+	// whole holds each workload's ready pods at the start.
+	whole map[string]int
+	worst worst
+}
+
+// worst is what has happened since startWatching.
+type worst struct {
+	// lowestReady and stopped are by workload.
+	lowestReady, stopped map[string]int
+	// mostMoving is the most workloads that had more or fewer pods than at the start, at one time.
+	mostMoving int
+}
+
+func startLedger(t testing.TB, c *controlplane.Cluster) *ledger {
+	t.Helper()
+	l := &ledger{pods: map[types.UID]*corev1.Pod{}, boundAt: map[types.UID]time.Time{}}
+	l.startWatching()
+	informer := coreinformers.NewPodInformer(c.Client, metav1.NamespaceAll, 0, nil)
+	_, err := informer.AddEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
+		AddFunc:    func(pod *corev1.Pod) { l.note(pod, false) },
+		UpdateFunc: func(_, pod *corev1.Pod) { l.note(pod, false) },
+		DeleteFunc: func(pod *corev1.Pod) { l.note(pod, true) },
+	})
+	require.NoError(t, err)
+	var running sync.WaitGroup
+	running.Go(func() { informer.RunWithContext(t.Context()) })
+	running.Go(func() {
+		wait.UntilWithContext(t.Context(), func(ctx context.Context) {
+			for _, pod := range l.dueForKubelet() {
+				c.SyncPod(ctx, pod)
+			}
+		}, poll)
+	})
+	t.Cleanup(running.Wait)
+	return l
+}
+
+func appOf(pod *corev1.Pod) string { return pod.Labels["app"] }
+
+func isLive(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil }
+
+func (l *ledger) note(pod *corev1.Pod, deleted bool) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	if isLive(l.pods[pod.UID]) && (deleted || !isLive(pod)) {
+		l.worst.stopped[appOf(pod)]++
+	}
+	l.pods[pod.UID] = pod
+	if deleted {
+		delete(l.pods, pod.UID)
+	}
+	if pod.Spec.NodeName != "" && l.boundAt[pod.UID].IsZero() {
+		l.boundAt[pod.UID] = time.Now()
+	}
+	live, ready := l.counts()
+	moving := 0
+	for app, whole := range l.whole {
+		l.worst.lowestReady[app] = min(l.worst.lowestReady[app], ready[app])
+		if live[app] != whole || ready[app] != whole {
+			moving++
+		}
+	}
+	l.worst.mostMoving = max(l.worst.mostMoving, moving)
+}
+
+func (l *ledger) counts() (live, ready map[string]int) {
+	live, ready = map[string]int{}, map[string]int{}
+	for _, pod := range l.pods {
+		if isLive(pod) {
+			live[appOf(pod)]++
+		}
+		if isLive(pod) && podutil.IsPodReady(pod) {
+			ready[appOf(pod)]++
+		}
+	}
+	return live, ready
+}
+
+func (l *ledger) dueForKubelet() (due []*corev1.Pod) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	for _, pod := range l.pods {
+		if pod.Spec.NodeName != "" && (!isLive(pod) || !l.neverReady.Load() && time.Since(l.boundAt[pod.UID]) > startup) {
+			due = append(due, pod)
+		}
+	}
+	return due
+}
+
+// startWatching forgets the past, and takes the workloads as they are now for whole.
+func (l *ledger) startWatching() {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	_, l.whole = l.counts()
+	l.worst = worst{lowestReady: maps.Clone(l.whole), stopped: map[string]int{}}
+}
+
+func (l *ledger) seen() worst {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return worst{maps.Clone(l.worst.lowestReady), maps.Clone(l.worst.stopped), l.worst.mostMoving}
+}
+
+// podsOf returns a workload's pods that are not terminating, or with no name every workload's.
+func (l *ledger) podsOf(app string) []*corev1.Pod {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(l.pods)), func(pod *corev1.Pod) bool { return !isLive(pod) || app != "" && appOf(pod) != app })
+}

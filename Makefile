@@ -20,6 +20,7 @@ INSTALL_DIR = $(or $(GOBIN),$(shell go env GOBIN),$(shell go env GOPATH | cut -d
 
 FUZZTIME ?= 30s
 SCENARIOS ?= 200
+SOAKS ?= 20
 
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
@@ -29,7 +30,7 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth soak test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
 
 build: bin/role-scheduler bin/role-controller bin/simulate bin/rolectl ## Build the programs into bin/
 
@@ -66,6 +67,9 @@ test: ## Run every test, those against a real API server included
 
 truth: ## Play SCENARIOS generated scenarios on a real control plane and on the simulator, and compare
 	go test -vet=off -timeout 0 -count 1 -v -run 'Agrees|Plan|Diff' ./test/truth -scenarios $(SCENARIOS)
+
+soak: ## Change a real cluster at random under the controller, for SOAKS seeds, and see that it comes to rest
+	go test -vet=off -timeout 0 -count 1 -v -run Soak ./test/controller -soaks $(SOAKS)
 
 test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
 	CGO_ENABLED=1 go test -vet=off -race ./internal/scheduling/... ./pkg/plugins/...

@@ -66,19 +66,23 @@ func namespacesOf(snap *cluster.Snapshot) []string {
 }
 
 func populate(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
-	for _, name := range namespacesOf(snap) {
-		plane.Create(b, fmt.Appendf(nil, "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name))
-	}
+	createNamespacesAndPolicy(b, plane, snap)
 	for _, node := range snap.Nodes {
 		_, err := plane.Client.CoreV1().Nodes().Create(b.Context(), node, metav1.CreateOptions{})
 		require.NoError(b, err)
+	}
+	createPods(b, plane, snap.Pods)
+}
+
+func createNamespacesAndPolicy(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
+	for _, name := range namespacesOf(snap) {
+		plane.Create(b, fmt.Appendf(nil, "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name))
 	}
 	rolePolicy := snap.Policies[0]
 	rolePolicy.APIVersion, rolePolicy.Kind = v1alpha1.SchemeGroupVersion.String(), "RolePolicy"
 	manifest, err := json.Marshal(rolePolicy)
 	require.NoError(b, err)
 	plane.Create(b, manifest)
-	createPods(b, plane, snap.Pods)
 }
 
 func createPods(b *testing.B, plane *controlplane.Cluster, pods []*corev1.Pod) {

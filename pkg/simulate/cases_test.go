@@ -117,6 +117,11 @@ func TestSpreadCases(t *testing.T) {
 	}
 }
 
+func TestScaleDownFollowsTheControllersOrder(t *testing.T) {
+	scaled := ours(t, simulate.Options{KeepBound: true, Scales: []simulate.Scale{{Workload: "web", Replicas: 3}}}, "plan/scale-down.yaml")
+	assert.Equal(t, map[string]int{"a": 1, "b": 1, "c": 1}, workload(t, scaled, "web").PerZone)
+}
+
 func TestPreferSpot(t *testing.T) {
 	assert.Contains(t, ours(t, simulate.Options{}, "prefer-spot.yaml").Pods[0].Node, "spot-")
 }

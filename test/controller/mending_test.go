@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -35,6 +37,8 @@ func TestMending(t *testing.T) {
 	p.run(t, "a zone returns", testAZoneReturns)
 	p.run(t, "spot nodes go and return", testSpot)
 	p.run(t, "what is not to be moved", testObstacles)
+	p.run(t, "a status wakes no Pending pod", testStatusWakesNoPod)
+	p.run(t, "the manual's task", testTheTask)
 }
 
 // installGitpod runs the example's pods where its table has them. Their templates name no scheduler, and admission is installed.
@@ -65,7 +69,9 @@ func (s *stage) installGitpod() {
 func testGitpod(t *testing.T, s *stage) {
 	s.installGitpod()
 	s.start()
-	found := s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) { assert.EqualValues(collect, 6, status.TotalMoves) })
+	found := s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) {
+		assert.EqualValues(collect, 6, status.TotalMoves)
+	})
 	assert.EqualValues(t, 6, found.Misplaced)
 	s.awaitQuiet()
 	require.Zero(t, s.movesAsked(), "the policy has no rebalance")
@@ -156,7 +162,9 @@ func testSpot(t *testing.T, s *stage) {
 	s.awaitShape("web", poolOf, map[string]int{"demand": 6})
 	s.awaitShape("api", poolOf, map[string]int{"demand": 3})
 	s.addNodes(spotNodes...)
-	s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) { assert.EqualValues(collect, 6, status.Roles[0].Nodes) })
+	s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) {
+		assert.EqualValues(collect, 6, status.Roles[0].Nodes)
+	})
 	s.awaitRest("NothingToMove")
 	require.Equal(t, 2, s.movesAsked(), "a preference is not mended unasked")
 
@@ -202,4 +210,28 @@ func testObstacles(t *testing.T, s *stage) {
 	s.awaitRest("Blocked")
 	assert.Equal(t, map[string]int{"db": 1, "guarded": 2}, s.seen().stopped)
 	assert.Equal(t, 1, s.seen().lowestReady["guarded"])
+}
+
+func testStatusWakesNoPod(t *testing.T, s *stage) {
+	s.addNodes("web-a-0")
+	s.setPolicy(webRole)
+	s.createApp(app{name: "web", cpu: "100"}, 1)
+	s.startScheduler()
+	attempts := func() (count int32) {
+		events, err := s.Client.EventsV1().Events(s.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=FailedScheduling"})
+		require.NoError(t, err)
+		for _, event := range events.Items {
+			count += ptr.Deref(event.Series, eventsv1.EventSeries{Count: 1}).Count
+		}
+		return count
+	}
+	require.Eventually(t, func() bool { return attempts() > 0 }, patience, poll)
+	before := attempts()
+	s.startController()
+	assert.EqualValues(t, 1, s.awaitCondition(v1alpha1.ConditionSatisfied, "Pending").Pending)
+	s.awaitQuiet()
+	assert.Equal(t, before, attempts())
+
+	s.setPolicy("roles: [{name: renamed, workloads: [web]}]")
+	require.Eventually(t, func() bool { return attempts() > before }, patience, poll, "a new spec does")
 }

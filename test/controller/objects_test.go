@@ -157,11 +157,10 @@ func (s *stage) awaitStatus(check func(*assert.CollectT, v1alpha1.RolePolicyStat
 		require.NoError(collect, err)
 		p = v1alpha1.RolePolicy{}
 		require.NoError(collect, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &p))
-		require.NotNil(collect, p.Status)
 		require.Equal(collect, p.Generation, p.Status.ObservedGeneration)
-		check(collect, *p.Status)
+		check(collect, p.Status)
 	})
-	return *p.Status
+	return p.Status
 }
 
 func (s *stage) awaitCondition(kind, reason string) v1alpha1.RolePolicyStatus {

@@ -52,7 +52,9 @@ func BenchmarkAgainstRestarts(b *testing.B) {
 }
 
 func (s *stage) mend(byController bool) {
-	planned := s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) { assert.NotEmpty(collect, status.Moves) }).Moves
+	planned := s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) {
+		assert.NotEmpty(collect, status.Moves)
+	}).Moves
 	if byController {
 		s.setPolicy(atOnce)
 	} else {

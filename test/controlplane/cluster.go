@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/storage/etcd3/testserver"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
@@ -43,7 +44,7 @@ type Cluster struct {
 
 	mapper *restmapper.DeferredDiscoveryRESTMapper
 	flags  []string
-	etcd   []string
+	etcd   *clientv3.Client
 	stop   func()
 	// serving is nil while the API server is down.
 	serving atomic.Pointer[rest.Config]
@@ -129,11 +130,11 @@ func (c *Cluster) Restart(t testing.TB) {
 	c.connect(t, c.startAPIServer(t))
 }
 
-func startEtcd(t testing.TB) []string {
+func startEtcd(t testing.TB) *clientv3.Client {
 	t.Helper()
 	etcd := testserver.NewTestConfig(t)
 	etcd.ZapLoggerBuilder, etcd.LogLevel = nil, "fatal" // It logs errors on a clean shutdown.
-	return testserver.RunEtcd(t, etcd).Endpoints()
+	return testserver.RunEtcd(t, etcd).Client
 }
 
 func (c *Cluster) startAPIServer(t testing.TB) *rest.Config {
@@ -142,7 +143,7 @@ func (c *Cluster) startAPIServer(t testing.TB) *rest.Config {
 	starting.Lock()
 	defer starting.Unlock()
 	storage := storagebackend.NewDefaultConfig("/registry", nil)
-	storage.Transport.ServerList = c.etcd
+	storage.Transport.ServerList = c.etcd.Endpoints()
 	server, err := apiserver.StartTestServer(
 		// Not t.Context(), which ends before the cleanups that still need the server.
 		ktesting.InitCtx(context.Background(), t),

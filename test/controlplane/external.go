@@ -50,7 +50,7 @@ func StartExternal(t testing.TB, binary string, options ...Option) *Cluster {
 
 	cluster := &Cluster{etcd: startEtcd(t)}
 	server := Run(t, binary, slices.Concat([]string{
-		"--etcd-servers=" + strings.Join(cluster.etcd, ","),
+		"--etcd-servers=" + strings.Join(cluster.etcd.Endpoints(), ","),
 		"--bind-address=" + Loopback, "--advertise-address=" + Loopback, "--secure-port=" + port,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
 		"--cert-dir=" + folder, "--tls-cert-file=" + certFile, "--tls-private-key-file=" + keyFile,

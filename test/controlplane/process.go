@@ -68,6 +68,9 @@ func (p *Process) Signal(signal os.Signal) error {
 	return p.command.Process.Signal(signal)
 }
 
+// ID returns the process's id.
+func (p *Process) ID() int { return p.command.Process.Pid }
+
 // Kill ends the program as a crash would, and waits until it is gone.
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // It may have exited already.

@@ -42,6 +42,7 @@ func TestCRD(t *testing.T) {
 
 	t.Run("agrees with Go on each rule", server.testRules)
 	t.Run("refuses a share at the same field as Go", server.testShares)
+	t.Run("agrees with Go on rebalance", server.testRebalance)
 	t.Run("agrees with Go at each limit", server.testLimits)
 	t.Run("agrees with Go on mutated policies", server.testMutations)
 	t.Run("spreadOver can be turned off after it was defaulted", server.testSpreadOverOff)
@@ -120,6 +121,28 @@ func (s crdServer) testRules(t *testing.T) {
 		crdRole(`tolerations: [{key: a, tolerationSeconds: 0}]`):                false,
 	} {
 		assert.Equal(t, valid, s.accepts(t, crdPolicy(t, spec)), spec)
+	}
+}
+
+func (s crdServer) testRebalance(t *testing.T) {
+	for fields, valid := range map[string]bool{
+		``: true,
+		`dryRun: true, fix: [Unpreferred, Uneven], settle: 1h30m, maxInFlight: 100, allowDowntime: true`: true,
+		`settle: 0s`:            true,
+		`settle: 1.5s`:          true,
+		`settle: 5`:             false,
+		`settle: -1s`:           false,
+		`settle: 1d`:            false,
+		`settle: ""`:            false,
+		`settle: 9999999999h`:   false,
+		`fix: []`:               false,
+		`fix: [uneven]`:         false,
+		`fix: [Uneven, Uneven]`: false,
+		`maxInFlight: 0`:        false,
+		`maxInFlight: 101`:      false,
+		`dryrun: true`:          false,
+	} {
+		assert.Equal(t, valid, s.accepts(t, crdPolicy(t, "{namespaces: [a], roles: [{name: r, orderScaleDown: true}], rebalance: {"+fields+"}}")), fields)
 	}
 }
 

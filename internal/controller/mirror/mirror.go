@@ -59,6 +59,8 @@ func New(live client.Client) *Mirror {
 type Changes struct {
 	// Workloads holds those whose pods or controllers changed.
 	Workloads sets.Set[cluster.WorkloadID]
+	// Hosts names the nodes of the pods that changed.
+	Hosts sets.Set[string]
 	// Nodes holds each changed node as it was, and as it is.
 	Nodes []*corev1.Node
 	// Policies is set if a policy came, went or has a new spec.
@@ -85,7 +87,7 @@ func (m *Mirror) Advance() Changes {
 	m.inbox = map[key]metav1.Object{}
 	m.mu.Unlock()
 
-	changes := Changes{Workloads: sets.New[cluster.WorkloadID]()}
+	changes := Changes{Workloads: sets.New[cluster.WorkloadID](), Hosts: sets.New[string]()}
 	for k, after := range inbox {
 		if m.objects[k.kind] == nil {
 			m.objects[k.kind] = map[types.NamespacedName]metav1.Object{}
@@ -120,6 +122,9 @@ func (c *Changes) note(kind schema.GroupVersionKind, object metav1.Object) {
 	case object == nil:
 	case isPart:
 		c.Workloads.Insert(id)
+		if pod, isPod := object.(*corev1.Pod); isPod {
+			c.Hosts.Insert(pod.Spec.NodeName)
+		}
 	case isNode:
 		c.Nodes = append(c.Nodes, node)
 	case kind == policyKind:

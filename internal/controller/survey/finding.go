@@ -36,7 +36,9 @@ type Finding struct {
 	// faulty is set if there may be something to move.
 	faulty bool
 	// open is set if a change to something else than the workload, the nodes or the policies can change the finding.
-	open      bool
+	open bool
+	// doubted is set if planning anew gave none of the moves.
+	doubted   bool
 	hasTerms  bool
 	firstLook bool
 }
@@ -139,7 +141,7 @@ func (s *Survey) identify(id cluster.WorkloadID) *Finding {
 func (s *Survey) count(finding *Finding, tally *policy.ShareTally, firstOfGroup bool) error {
 	c, w := s.Cluster, s.Cluster.Workload(finding.ID)
 	replicas := w.Replicas()
-	finding.Counts, finding.Moves, finding.Blocked, finding.faulty, finding.open = nil, nil, nil, false, false
+	finding.Counts, finding.Moves, finding.Blocked, finding.faulty, finding.open, finding.doubted = nil, nil, nil, false, false, false
 	for _, pod := range replicas {
 		breach := c.Breach(pod)
 		finding.faulty = finding.faulty || breach != (policy.Breach{})

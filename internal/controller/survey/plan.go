@@ -100,6 +100,11 @@ func (s *Survey) Plan(ctx context.Context, findings []*Finding, isDue func(*Find
 	if err != nil {
 		return nil, err
 	}
+	if len(made.Moves) == 0 {
+		for _, finding := range findings {
+			finding.doubted, s.roomChanged = true, true
+		}
+	}
 	return made.Moves, nil
 }
 

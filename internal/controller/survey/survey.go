@@ -18,6 +18,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 const (
@@ -52,12 +53,14 @@ type Survey struct {
 	garbageLeft int
 	// roomChanged is set if anything has changed since the last recheck.
 	roomChanged bool
+	// touched holds the nodes whose pods have changed since then.
+	touched     sets.Set[string]
 	nextRecheck time.Time
 }
 
 // New returns an empty survey.
 func New(source *mirror.Mirror, profiles engine.Profiles) *Survey {
-	return &Survey{mirror: source, profiles: profiles}
+	return &Survey{mirror: source, profiles: profiles, touched: sets.New[string]()}
 }
 
 // Update takes in the mirror's changes, and returns the workloads that they bear on.
@@ -98,6 +101,7 @@ func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[
 	}
 	s.outdated = s.outdated || changes.Others || changes.Admission
 	affected := changes.Workloads.Clone()
+	s.touched = s.touched.Union(changes.Hosts)
 	if !everything && len(changes.Nodes) == 0 && s.garbageLeft > 0 {
 		return affected, s.refresh(affected.UnsortedList())
 	}
@@ -190,11 +194,11 @@ func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.Work
 	}
 	open := sets.New[cluster.WorkloadID]()
 	for id, finding := range s.Findings {
-		if finding.open && (s.outdated || !justExamined.Has(id)) {
+		if finding.open && (s.outdated || !justExamined.Has(id) && !s.planStands(finding)) {
 			open.Insert(id)
 		}
 	}
-	s.roomChanged = false
+	s.roomChanged, s.touched = false, sets.New[string]()
 	if len(open) == 0 {
 		return nil
 	}
@@ -208,6 +212,13 @@ func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.Work
 	s.nextRecheck = time.Now().Add(restFactor * took)
 	metrics.PlanDuration.WithLabelValues(metrics.ScopeRecheck).Observe(took.Seconds())
 	return err
+}
+
+// planStands reports whether all of a workload's faults have moves, to nodes whose pods have not changed.
+// Should something else have come in their way, Plan finds out before one is made.
+func (s *Survey) planStands(finding *Finding) bool {
+	return len(finding.Moves) > 0 && len(finding.Blocked) == 0 && !finding.doubted &&
+		!slices.ContainsFunc(finding.Moves, func(move v1alpha1.Move) bool { return s.touched.Has(move.To) })
 }
 
 // RecheckPending reports whether Update has work put off, and so has to be called again.

@@ -57,6 +57,23 @@ func TestDecodeExplainsAMistakeOnce(t *testing.T) {
 	}
 }
 
+func TestDecodeExplainsAMistakeInRebalance(t *testing.T) {
+	for fields, want := range map[string]string{
+		`settle: 5`:     "settle",
+		`settle: soon`:  "settle",
+		`fix: [uneven]`: `fix[0]: Unsupported value: "uneven"`,
+		`dryrun: true`:  `dryrun: unknown field; did you mean "dryRun"?`,
+	} {
+		_, err := Decode("policy.yaml", 1, []byte(withRole("")+"  rebalance: {"+fields+"}\n"))
+		assert.ErrorContains(t, err, "policy.yaml:9: spec.rebalance."+want, fields)
+	}
+}
+
+func TestAStatusMakesNoPolicyInvalid(t *testing.T) {
+	_, err := Decode("policy.yaml", 1, []byte(withRole("")+"status: {pods: 3, ofALaterRelease: true, conditions: [{type: Valid, status: 'True'}]}\n"))
+	assert.NoError(t, err)
+}
+
 func TestDecodeReportsAllMistakesByLine(t *testing.T) {
 	document := []byte(`apiVersion: role-scheduler.dev/v1
 kind: RolePolicy

@@ -21,6 +21,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/input/stream"
 	"github.com/role-scheduler/role-scheduler/internal/input/table"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 const (
@@ -44,6 +45,8 @@ type Options struct {
 	Stdin io.Reader
 	// Cluster, if set, is listed before the paths are read, so that a file can replace its objects.
 	Cluster *rest.Config
+	// Policies are added last, so each replaces the input's policy of the same name.
+	Policies []*v1alpha1.RolePolicy
 	// RefuseEmpty makes it an error if the paths hold no object of a kind that is read.
 	RefuseEmpty bool
 }
@@ -78,6 +81,9 @@ func load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot,
 		if err == nil && l.recognised == before {
 			err = fmt.Errorf("%s: holds %s", files.DisplayName(paths[i]), nothingRecognised)
 		}
+	}
+	for i := 0; i < len(opts.Policies) && err == nil; i++ {
+		err = l.objects.add(policyKind, opts.Policies[i], origin{})
 	}
 	if err := errors.Join(append(l.policyErrors, err)...); err != nil {
 		return nil, err

@@ -219,6 +219,6 @@ func TestZoneFirstIsPointedOut(t *testing.T) {
 			input = append(input, node(fmt.Sprint("n", i), "topology.kubernetes.io/zone: "+string(zone), ""))
 		}
 		_, report := place(t, simulate.Options{}, input...)
-		assert.Equal(t, advised, strings.Contains(warnings(report), "default/web (2, not 4 of 6)"), spreadOver)
+		assert.Equal(t, advised, strings.Contains(warnings(report), "default/web (a=4 b=1 c=1, but could have at most 2 in a zone)"), spreadOver)
 	}
 }

@@ -37,6 +37,12 @@ type (
 	Input = replay.Input
 	// Node is a node of the simulated cluster.
 	Node = replay.Node
+	// WhatIf is a change that the options make to the input.
+	WhatIf = replay.WhatIf
+	// NodeLoad is a node as one run has it, with what its pods request.
+	NodeLoad = replay.NodeLoad
+	// Usage is how much of one resource of a node is requested.
+	Usage = replay.Usage
 	// RunReport is the cluster at the end of one run.
 	RunReport = replay.RunReport
 	// Budget is a PodDisruptionBudget that stands in the way of a drain.

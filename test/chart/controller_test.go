@@ -11,15 +11,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/component-helpers/auth/rbac/validation"
 
+	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-const withController = "--set=controller.enabled=true"
+const (
+	withController = "--set=controller.enabled=true"
+	statusOnly     = `controller: {enabled: true, rebalance: {enabled: false}, orderScaleDown: {enabled: false}}`
+)
 
 // of keeps the objects of one component.
 func (r release) of(component string) release {
@@ -68,7 +74,6 @@ func TestControllerIsOffByDefault(t *testing.T) {
 }
 
 func TestEachDutyBringsItsOwnFlagRightsAndGuard(t *testing.T) {
-	const statusOnly = `controller: {enabled: true, rebalance: {enabled: false}, orderScaleDown: {enabled: false}}`
 	eachHelm(t, func(t *testing.T, h helm) {
 		status := h.render(t, statusOnly).of("controller")
 		writes := func(r release) []string {
@@ -77,7 +82,7 @@ func TestEachDutyBringsItsOwnFlagRightsAndGuard(t *testing.T) {
 				return verb == "get" || verb == "list" || verb == "watch"
 			})
 		}
-		always := []string{"update rolepolicies/status", "create leases", "update leases", "create events", "patch events"}
+		always := []string{"update rolepolicies/status", "create leases", "update leases"}
 		assert.ElementsMatch(t, always, writes(status))
 		assert.Subset(t, status.controllerPod(t).Spec.Containers[0].Args, []string{"--rebalance=false", "--order-scale-down=false"})
 		assert.Empty(t, status.all("ValidatingAdmissionPolicy"))
@@ -99,6 +104,20 @@ func TestEachDutyBringsItsOwnFlagRightsAndGuard(t *testing.T) {
 			assert.Contains(t, r.controllerPod(t).Spec.Containers[0].Args, want.flag)
 			assert.ElementsMatch(t, slices.Concat(always, want.writes), writes(r), duty)
 			assert.Equal(t, want.guards, r.names("ValidatingAdmissionPolicyBinding"), duty)
+		}
+	})
+}
+
+func TestStatusAloneMayReadEveryWatchedKind(t *testing.T) {
+	builtIn, custom := input.WatchedKinds()
+	eachHelm(t, func(t *testing.T, h helm) {
+		granted := only[rbacv1.ClusterRole](t, h.render(t, statusOnly).of("controller"), "ClusterRole").Rules
+		for _, kind := range slices.Concat(builtIn, custom) {
+			resource, _ := meta.UnsafeGuessKindToResource(kind)
+			covered, _ := validation.Covers(granted, []rbacv1.PolicyRule{
+				{APIGroups: []string{kind.Group}, Resources: []string{resource.Resource}, Verbs: []string{"get", "list", "watch"}},
+			})
+			assert.True(t, covered, resource)
 		}
 	})
 }

@@ -64,6 +64,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 			`controller: {enabled: true, extraArgs: [--admission]}`:                  "--admission",
 
 			`{controller: {enabled: true}, prometheusRule: {enabled: true, job: mine}}`:                      "prometheusRule.controllerJob",
+			`{controller: {enabled: true}, config: {extenders: [{urlPrefix: "http://extender.invalid"}]}}`:   "config.extenders",
 			`{controller: {enabled: true}, replicaCount: 1, config: {leaderElection: {leaderElect: false}}}`: "controller.rebalance.enabled",
 
 			`{requireRole: true, config: {profiles: [{schedulerName: other}]}}`: "requireRole",

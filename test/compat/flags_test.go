@@ -10,15 +10,17 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/role-scheduler/role-scheduler/internal/cli/controllercmd"
 	"github.com/role-scheduler/role-scheduler/internal/cli/rolectlcmd"
 	"github.com/role-scheduler/role-scheduler/internal/cli/schedulercmd"
 	"github.com/role-scheduler/role-scheduler/internal/cli/simulatecmd"
 )
 
 var programs = map[string]func() *cobra.Command{
-	"role-scheduler": func() *cobra.Command { return schedulercmd.New() },
-	"simulate":       simulatecmd.New,
-	"rolectl":        rolectlcmd.New,
+	"role-scheduler":  func() *cobra.Command { return schedulercmd.New() },
+	"role-controller": controllercmd.New,
+	"simulate":        simulatecmd.New,
+	"rolectl":         rolectlcmd.New,
 }
 
 func init() {

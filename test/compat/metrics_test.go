@@ -30,11 +30,29 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
+	"github.com/role-scheduler/role-scheduler/test/controllermetrics"
 )
 
-// describeMetrics scrapes a scheduler that has refused one pod for each reason. A series is listed
-// with its role, and each role is named after its reason, so two reasons cannot swap unnoticed.
 func describeMetrics(t *testing.T, s surface) {
+	describeSchedulerMetrics(t, s)
+	describeControllerMetrics(t, s)
+}
+
+// describeControllerMetrics goes by the descriptions, as most metrics have no series before a policy exists.
+func describeControllerMetrics(t *testing.T, s surface) {
+	for name, labels := range controllermetrics.Labels(t) {
+		if strings.HasPrefix(name, "role_controller_") {
+			s.add("%s", name)
+			for _, label := range labels {
+				s.add("%s has %s", name, label)
+			}
+		}
+	}
+}
+
+// describeSchedulerMetrics scrapes a scheduler that has refused one pod for each reason. A series is listed
+// with its role, and each role is named after its reason, so two reasons cannot swap unnoticed.
+func describeSchedulerMetrics(t *testing.T, s surface) {
 	objects, policies := readRefusals(t)
 	client := fake.NewClientset(objects...)
 	runScheduler(t, client, servePolicies(t, policies))

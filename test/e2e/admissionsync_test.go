@@ -178,9 +178,13 @@ func (c chartCluster) assertAlertsMatch(t *testing.T, k admissionKeeper) {
 	t.Helper()
 	rules := c.helm(t, "helm4", "template", append([]string{"--set=serviceMonitor.enabled=true,prometheusRule.enabled=true",
 		"--show-only=templates/controller-prometheusrule.yaml"}, keeperValues...)...)
-	for name, labels := range map[string]string{"role_controller_admission_in_step": "", "leader_election_master_status": `{name="role-controller"}`} {
-		assert.Contains(t, rules, "("+name+"{")
-		awaitPage(t, k.metricsAddress+"/metrics", "\n"+name+labels+" 1\n")
+	for name, series := range map[string]string{
+		"role_controller_admission_in_step":           " 1\n",
+		"leader_election_master_status":               `{name="role-controller"} 1`,
+		"role_controller_plan_duration_seconds_count": `{scope="all"}`,
+	} {
+		assert.Contains(t, rules, name+"{")
+		awaitPage(t, k.metricsAddress+"/metrics", "\n"+name+series)
 	}
 }
 

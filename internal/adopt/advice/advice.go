@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
@@ -74,8 +75,11 @@ func (a *adviser) checkNamespaces(p *policy.Policy, known []string) {
 }
 
 func (a *adviser) checkNodes(role *policy.Role) {
-	if len(a.nodes) > 0 && len(a.unlabelled) == 0 && !slices.ContainsFunc(a.nodes, role.HasNode) {
-		a.warn(role, "no node matches (%s), which is fine if the pool is scaled to zero%s", role.NodesKey, a.labelHint(role))
+	for _, term := range role.NodeTerms {
+		a.checkTerm(role, "", term)
+	}
+	for _, preferred := range role.Preferences {
+		a.checkTerm(role, "its preference ", preferred.Preference)
 	}
 	var tolerations []string
 	for _, toleration := range role.Tolerations {
@@ -89,10 +93,23 @@ func (a *adviser) checkNodes(role *policy.Role) {
 		for _, taint := range slices.DeleteFunc(policy.BlockingTaints(node, role.Tolerations), policy.IsConditionTaint) {
 			hint := ""
 			if near, ok := message.Closest(taint.ToString(), tolerations); ok {
-				hint = fmt.Sprintf(" (did you mean it by %q?)", near)
+				hint = fmt.Sprintf(" (is its toleration %q misspelt?)", near)
 			}
 			a.notes.Add(fmt.Sprintf("role %s: does not tolerate the taint %s%s of its nodes", role, taint.ToString(), hint), node.Name)
 		}
+	}
+}
+
+// checkTerm looks at each selector alone, as a good one would hide a misspelt one beside it.
+func (a *adviser) checkTerm(role *policy.Role, what string, term corev1.NodeSelectorTerm) {
+	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})
+	matches := func(node *corev1.Node) bool {
+		// The policy is valid, so its terms parse.
+		ok, _ := selector.Match(node)
+		return ok
+	}
+	if len(a.nodes) > 0 && len(a.unlabelled) == 0 && !slices.ContainsFunc(a.nodes, matches) {
+		a.warn(role, "no node matches %s(%s), which is fine if the pool is scaled to zero%s", what, policy.TermText(term), a.labelHint(term))
 	}
 }
 
@@ -118,7 +135,7 @@ func (a *adviser) checkShares(role *policy.Role, held []*cluster.Item) {
 		}
 		own, _ := item.RoleOf(a.policies, item.Specimens()[0])
 		if own == role && !role.PoolsReplicas() && len(role.SharesFor(item.Workload)) > 0 && !tally.CanHold(role, replicas) {
-			a.notes.Add(fmt.Sprintf("role %s: its shares cannot all hold, and the earlier one wins, at the size of these workloads", role), item.String())
+			a.notes.Add(fmt.Sprintf("role %s: its shares cannot all hold at the replica count of these workloads, so the earlier share wins", role), item.String())
 		}
 	}
 }
@@ -128,18 +145,18 @@ func LostWithoutScheduler(policies *policy.Set) []string {
 	var lost message.Warnings
 	for _, role := range policies.Roles() {
 		if len(role.Shares) > 0 {
-			lost.Add("no pod spec can state a share, so with --keep-scheduler these roles' shares do nothing for pods that do not name role-scheduler, "+
-				"while their preferences still apply", role.String())
+			lost.Add("only role-scheduler follows shares, and --keep-scheduler does not send pods to it; "+
+				"pods of other schedulers get these roles' preferences, but not their shares", role.String())
 		}
 		if role.SpreadScope != "" {
-			lost.Add("no pod spec can state a spreadScope, so with --keep-scheduler these roles' scope does nothing for pods that do not name role-scheduler", role.String())
+			lost.Add("only role-scheduler follows spreadScope, and --keep-scheduler does not send pods to it; pods of other schedulers ignore it in these roles", role.String())
 		}
 	}
 	return lost.Lines()
 }
 
-// labelHint suggests the label that a role with no nodes may have meant.
-func (a *adviser) labelHint(role *policy.Role) string {
+// labelHint suggests the label that a term with no nodes may have meant.
+func (a *adviser) labelHint(term corev1.NodeSelectorTerm) string {
 	values := map[string]sets.Set[string]{}
 	for _, node := range a.nodes {
 		for key, value := range node.Labels {
@@ -149,17 +166,15 @@ func (a *adviser) labelHint(role *policy.Role) string {
 			values[key].Insert(value)
 		}
 	}
-	for _, term := range role.NodeTerms {
-		for _, requirement := range term.MatchExpressions {
-			hint := ""
-			if known, exists := values[requirement.Key]; !exists {
-				hint = message.Hint(requirement.Key, slices.Sorted(maps.Keys(values)))
-			} else if requirement.Operator == corev1.NodeSelectorOpIn && !known.HasAny(requirement.Values...) {
-				hint = message.Hint(requirement.Values[0], sets.List(known))
-			}
-			if hint != "" {
-				return hint
-			}
+	for _, requirement := range term.MatchExpressions {
+		hint := ""
+		if known, exists := values[requirement.Key]; !exists {
+			hint = message.Hint(requirement.Key, slices.Sorted(maps.Keys(values)))
+		} else if requirement.Operator == corev1.NodeSelectorOpIn && !known.HasAny(requirement.Values...) {
+			hint = message.Hint(requirement.Values[0], sets.List(known))
+		}
+		if hint != "" {
+			return hint
 		}
 	}
 	return ""

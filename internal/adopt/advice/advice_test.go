@@ -41,8 +41,13 @@ func TestWarnsOfRolesThatCannotWorkInTheCluster(t *testing.T) {
 		{`{name: a, nodeSelectors: [{matchLabels: {pool: storage}}]}`, `role p/a: does not tolerate the taint storage=fast:NoSchedule of its nodes: n2`},
 		{
 			`{name: a, nodeSelectors: [{matchLabels: {pool: storage}}], tolerations: [{key: storage, value: fats, effect: NoSchedule}]}`,
-			`role p/a: does not tolerate the taint storage=fast:NoSchedule (did you mean it by "storage=fats:NoSchedule"?) of its nodes: n2`,
+			`role p/a: does not tolerate the taint storage=fast:NoSchedule (is its toleration "storage=fats:NoSchedule" misspelt?) of its nodes: n2`,
 		},
+		{
+			`{name: a, nodeSelectors: [{matchLabels: {pool: general}}, {matchLabels: {pool: storge}}]}`,
+			`role p/a: no node matches (pool In storge)` + noNode + `; did you mean "storage"?`,
+		},
+		{`{name: a, prefer: [{matchLabels: {pool: genral}}]}`, `role p/a: no node matches its preference (pool In genral)` + noNode + `; did you mean "general"?`},
 		{`{name: a, workloads: [fronted]}`, `role p/a: workload "fronted" matches nothing; did you mean "frontend"?`},
 		{`{name: a, podSelector: {matchLabels: {tier: api}}}`, `role p/a: podSelector matches none of its pods`},
 		{`{name: a, podSelector: {}}, {name: b, workloads: ["front*"]}`, shadowedByA},

@@ -117,7 +117,7 @@ func Run(snap *cluster.Snapshot, inputFlags ...string) *Report {
 	}
 	if len(a.leftToAdmission) > 0 {
 		a.report.Warnings = append(a.report.Warnings,
-			"these workloads have no pods now, and admission is taken to give the next ones their role: "+message.List(a.leftToAdmission))
+			"these workloads have no pods now; audit assumes that admission will give their next pods their role: "+message.List(a.leftToAdmission))
 	}
 	slices.SortStableFunc(a.report.Findings, func(x, y Finding) int {
 		return cmp.Compare(slices.Index(types, x.Type), slices.Index(types, y.Type))
@@ -190,7 +190,7 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			case a.snap.Admission && len(item.Pods) == 0 && item.Kind != policy.KindDaemonSet:
 				a.leftToAdmission = append(a.leftToAdmission, item.String())
 			case len(role.SharesFor(item.Workload)) > 0:
-				once(Unenforced, "does not name role-scheduler, which alone heeds its role's shares", fix.enforce)
+				once(Unenforced, "does not name role-scheduler, and no other scheduler follows its role's shares", fix.enforce)
 			default:
 				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
 			}

@@ -64,7 +64,7 @@ func (a *auditor) checkShares(tally shareTally, item *cluster.Item) {
 		Message: "is off its share: " + strings.Join(missed, "; "), Fix: a.simulate("plan"),
 	}
 	if pod.Spec.SchedulerName != v1alpha1.SchedulerName && !a.snap.TablePods.Has(pod.UID) {
-		finding.Message += "; only role-scheduler heeds shares, and its pods do not name it"
+		finding.Message += "; only role-scheduler follows shares, and its pods do not name it"
 		finding.Fix = fixer{auditor: a, item: item, pod: pod, role: role}.enforce()
 	}
 	a.add(finding)

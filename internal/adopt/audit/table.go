@@ -32,7 +32,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 	}
 	if len(r.Dependents) > 0 {
 		page.Blank()
-		page.Line("These depend on role-scheduler, which is no fault; -o json gives the commands that end it:")
+		page.Line("These workloads need role-scheduler to get new pods. That is not a fault; -o json gives the commands that hand them back:")
 		for _, dependent := range r.Dependents {
 			page.Line("  %s", dependent.object())
 		}

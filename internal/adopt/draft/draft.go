@@ -70,7 +70,7 @@ func membersOf(snap *cluster.Snapshot, notes *message.Warnings) []member {
 		pick(&m.role, m.handle.label, []string{m.handle.value}, false)
 		differs := func(pod *corev1.Pod) bool { return keyOf(roleLike(pod)) != m.key }
 		if m.key != "" && (slices.ContainsFunc(pods[1:], differs) || len(newPolicy([]member{m}, m.role).Validate()) > 0) {
-			notes.Add("these workloads are left out, as their pods differ or no role can say what they ask", item.String())
+			notes.Add("these workloads are left out, because their pods differ from each other, or have placement rules that a role cannot express", item.String())
 			m.key = ""
 		}
 		members = append(members, m)
@@ -127,7 +127,7 @@ func policyFor(members []member, notes *message.Warnings) *v1alpha1.RolePolicy {
 	var picks []picking
 	for _, m := range members {
 		if ambiguous.Has(m.handle) {
-			notes.Add("these workloads are left out, as they share a name but not a placement", m.String())
+			notes.Add("these workloads are left out, because they have the same name but different placement rules", m.String())
 		}
 		if m.key == "" || ambiguous.Has(m.handle) || listed.Has(m.handle) {
 			continue

@@ -94,7 +94,7 @@ func (o object) whyLeftAlone() string {
 		// A custom resource's group has a dot, so this is a mistake.
 		advice = "; check its apiVersion and kind"
 	}
-	return "it is no built-in workload, so what seems to be a pod template at " + path[1:] + " is left as it is" + advice
+	return "it is not a built-in workload, so what seems to be a pod template at " + path[1:] + " is left as it is" + advice
 }
 
 // findPodSpec returns the path, with a leading dot, of something that looks like part of a pod.

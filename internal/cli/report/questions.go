@@ -32,7 +32,7 @@ func Explanation(w io.Writer, e *replay.Explanation) error {
 	if e.Pod.Node == "" {
 		page.Blank()
 		if len(e.Fixes) == 0 {
-			page.Line("No safe change of a label, a toleration, a node's room or its own rules would place it, nor would one more node.")
+			page.Line("No safe fix was found. These were tried: a node's labels, a toleration, more room, fewer rules of its own, and one more node.")
 		} else {
 			page.Line("Each of these would place it, as simulated:")
 		}
@@ -102,7 +102,7 @@ func Capacity(w io.Writer, c *replay.CapacityReport) error {
 	case c.RunsOut != "":
 		page.Line("%d more fit; what runs out first: %s", c.More, c.RunsOut)
 	default:
-		page.Line("%d more fit; no node is right for it", c.More)
+		page.Line("%d more fit; no node has the labels and taints that it needs", c.More)
 	}
 	var rows [][]string
 	for _, refusal := range c.Refusals {

@@ -23,5 +23,5 @@ func shareRows(run *replay.RunReport, off bool) [][]string {
 }
 
 func writeShares(page *message.Page, run *replay.RunReport) {
-	section(page, run.Name+": as close to their shares as the role's nodes allow", shareHeader, shareRows(run, false))
+	section(page, run.Name+": shares that hold, or are as close as the role's nodes allow", shareHeader, shareRows(run, false))
 }

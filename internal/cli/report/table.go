@@ -147,13 +147,13 @@ func writeFaults(page *message.Page, run *replay.RunReport, isLast bool) {
 	}
 	for _, w := range run.Workloads {
 		if !w.Even {
-			uneven = append(uneven, []string{w.Namespace + "/" + w.Name, counts(w.PerNode), orDash(counts(w.PerZone))})
+			uneven = append(uneven, []string{w.Namespace + "/" + w.Name, counts(w.PerNode), orDash(w.ZonesText())})
 		}
 	}
 	writePending(page, title(run.Summary.Pending, "pending"), run.Pods)
 	section(page, title(len(misplaced), "misplaced, on a node without their role"), []string{"POD", "ROLE", "NODE"}, misplaced)
 	section(page, title(len(intruders), "intruding on a dedicated node"), []string{"POD", "ROLE", "NODE"}, intruders)
-	section(page, title(len(uneven), "uneven"), []string{"WORKLOAD", "PER NODE", "PER ZONE"}, uneven)
+	section(page, title(len(uneven), "uneven, with a replica that would be better spread on another node"), []string{"WORKLOAD", "PER NODE", "PER ZONE"}, uneven)
 	section(page, title(run.Summary.OffShare, "off their share"), shareHeader, shareRows(run, true))
 	section(page, title(len(run.Preemptions), "preempted"), preemptionHeader, preemptionRows(run.Preemptions))
 	// It follows from how the pods are written, so it would read the same for each run.
@@ -164,9 +164,9 @@ func writeFaults(page *message.Page, run *replay.RunReport, isLast bool) {
 	}
 }
 
-// counts writes replicas per domain, most first, such as 2/2/1.
-func counts(perDomain map[string]int) string {
-	values := slices.Sorted(maps.Values(perDomain))
+// counts writes replicas per node, most first, such as 2/2/1.
+func counts(perNode map[string]int) string {
+	values := slices.Sorted(maps.Values(perNode))
 	slices.Reverse(values)
 	var texts []string
 	for _, n := range values[:min(len(values), 12)] {

@@ -2,6 +2,7 @@ package rolectlcmd
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -9,20 +10,32 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/admission"
 	"github.com/role-scheduler/role-scheduler/internal/adopt/advice"
+	"github.com/role-scheduler/role-scheduler/internal/cli/inputflags"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 func admissionCommand() *cobra.Command {
-	var paths []string
+	var paths, policyPaths []string
 	var opts admission.Options
 	cmd := &cobra.Command{
-		Use:     "admission --policy PATH...",
-		Short:   "Print admission policies that do what render does, inside the API server",
-		Example: "  rolectl admission --policy policy.yaml | kubectl apply -f -",
+		Use:   "admission -f POLICY...",
+		Short: "Print admission policies that give new pods their role in the API server",
+		Long: `admission prints admission policies, for Kubernetes 1.36 or later. Once you apply them, the API server
+gives each new pod its role's node affinity, tolerations and schedulerName, as render does for manifests.
+
+The roles are compiled into the output. Give all of the cluster's RolePolicies at once, and run it again
+after each change.`,
+		Example: "  kubectl get rolepolicies -o yaml | rolectl admission -f - | kubectl apply -f -",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			policies, err := loadPolicies(cmd, paths)
+			if len(paths)+len(policyPaths) == 0 {
+				return errNoPolicy
+			}
+			if err := inputflags.CheckStdin(paths, policyPaths); err != nil {
+				return err
+			}
+			policies, err := inputflags.LoadPolicies(cmd, slices.Concat(paths, policyPaths))
 			if err != nil {
 				return err
 			}
@@ -40,10 +53,11 @@ func admissionCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringArrayVar(&paths, "policy", nil, "file or folder of RolePolicies, or -; give all of the cluster's at once")
-	cmd.Flags().BoolVar(&opts.KeepScheduler, "keep-scheduler", false, "leave schedulerName as it is")
-	cmd.Flags().BoolVar(&opts.Enforce, "enforce", false, "refuse the pods that would get onto dedicated nodes, instead of warning")
-	cmd.Flags().BoolVar(&opts.ServerSide, "server-side", false, "allow output so large that only kubectl apply --server-side takes it")
+	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "read RolePolicies from `PATH`: a file, folder, archive, or - for standard input; can be repeated")
+	cmd.Flags().StringArrayVar(&policyPaths, "policy", nil, "the same as -f `PATH`")
+	cmd.Flags().BoolVar(&opts.KeepScheduler, "keep-scheduler", false, keepSchedulerHelp)
+	cmd.Flags().BoolVar(&opts.Enforce, "enforce", false, "refuse a pod that could get onto another role's dedicated nodes; without this flag it only gets a warning")
+	cmd.Flags().BoolVar(&opts.ServerSide, "server-side", false, "allow objects over 255 KiB, which need kubectl apply --server-side")
 	return cmd
 }
 

@@ -2,23 +2,29 @@
 package rolectlcmd
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/role-scheduler/role-scheduler/internal/cli/version"
 )
 
+const keepSchedulerHelp = "do not set schedulerName, so that pods stay with the scheduler they have"
+
+var errNoPolicy = errors.New("the input holds no RolePolicy; give --policy PATH or -f PATH")
+
 // New returns the command.
 func New() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rolectl",
-		Short: "Draft, check, audit and apply RolePolicies",
-		Long: `rolectl drafts, checks, audits and applies RolePolicies. It changes no cluster.
+		Short: "Draft and check RolePolicies, and bring workloads under their roles",
+		Long: `rolectl drafts and checks RolePolicies, and brings workloads under their roles.
+It only prints: it changes no cluster and no file.
 
-Exit status: 0 done, 1 for audit's findings, 2 bad input or usage.`,
+Exit status: 0 done, 1 if audit or validate --strict finds something, 2 bad input or usage.`,
 		Version: version.String(),
 		RunE:    runBare,
 	}
-	cmd.AddCommand(renderCommand())
-	cmd.AddCommand(reviewCommands()...)
+	cmd.AddCommand(initCommand(), validateCommand(), auditCommand(), renderCommand(), admissionCommand())
 	return cmd
 }

@@ -27,46 +27,68 @@ import (
 const functionPatience = 2 * time.Second
 
 type renderFlags struct {
-	policies      []string
-	namespace     string
-	keepScheduler bool
+	paths, policies []string
+	namespace       string
+	keepScheduler   bool
 }
 
 func renderCommand() *cobra.Command {
 	var flags renderFlags
 	cmd := &cobra.Command{
-		Use:   "render --policy PATH [-n NAMESPACE]",
-		Short: "Write roles into the manifests on standard input",
-		Long: `render reads manifests on standard input, and writes them with each pod template's role:
-its node affinity, its tolerations and schedulerName. It replaces what an earlier
-render added, keeps all other text, and writes nothing on an error.
+		Use:   "render --policy POLICY [-f MANIFESTS] [-n NAMESPACE]",
+		Short: "Print manifests with each workload's role written into its pod template",
+		Long: `render prints manifests with each workload's role written into its pod template: node affinity,
+tolerations and schedulerName. It replaces what an earlier render added, and keeps all other text.
+On an error it prints no manifests.
 
-It also runs as a Helm post-renderer and as a kustomize function.`,
-		Example: `  helm template app ./chart | rolectl render --policy policy.yaml -n app | kubectl apply -n app -f -`,
+-f takes manifests, RolePolicies, or both. If it gives no manifests, they come from standard input.
+render also runs as a Helm post-renderer and as a kustomize function.`,
+		Example: `  helm template app ./chart | rolectl render --policy policy.yaml -n app | kubectl apply -n app -f -
+  rolectl render -f policy.yaml -f manifests/`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("render takes no argument %q: give manifests on standard input, and each policy its own --policy", args[0])
+				return fmt.Errorf("render takes no argument %q: give manifests with -f or on standard input, and repeat -f or --policy for each file", args[0])
 			}
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
-	cmd.Flags().StringArrayVar(&flags.policies, "policy", nil, "a file, folder or archive with RolePolicies; repeats")
-	cmd.Flags().StringVarP(&flags.namespace, "namespace", "n", "", "the namespace of workloads that name none (default $HELM_NAMESPACE)")
-	cmd.Flags().BoolVar(&flags.keepScheduler, "keep-scheduler", false, "leave schedulerName as it is")
+	cmd.Flags().StringArrayVar(&flags.policies, "policy", nil, "read RolePolicies from `PATH`: a file, folder or archive; can be repeated")
+	cmd.Flags().StringArrayVarP(&flags.paths, "filename", "f", nil, "read manifests and RolePolicies from `PATH`: a file, folder, or - for standard input; can be repeated")
+	cmd.Flags().StringVarP(&flags.namespace, "namespace", "n", "", "the `NAMESPACE` of workloads that name none (default $HELM_NAMESPACE)")
+	cmd.Flags().BoolVar(&flags.keepScheduler, "keep-scheduler", false, keepSchedulerHelp)
 	return cmd
 }
 
 func (f renderFlags) run(cmd *cobra.Command) error {
-	if len(f.policies) == 0 && isDevice(cmd.InOrStdin()) {
+	in, err := readRenderPaths(cmd, f.paths)
+	if err != nil {
+		return err
+	}
+	if len(in.manifests) > 0 {
+		return f.render(cmd, in, &render.Function{})
+	}
+	if in.usedStdin {
+		return errors.New("the input holds no manifests to render; give them with another -f")
+	}
+	hasPolicy := len(f.policies)+len(in.policies) > 0
+	if !hasPolicy && isDevice(cmd.InOrStdin()) {
 		// No ResourceList will come from a terminal to give one.
-		return errors.New("no policy: give --policy PATH")
+		return errNoPolicy
 	}
 	manifests, function, err := readManifests(cmd.Context(), cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
-	return f.render(cmd, manifests, cmp.Or(function, &render.Function{}))
+	stdin := manifestFile{files.DisplayName(files.StdinPath), manifests}
+	if !hasPolicy && function == nil {
+		in.policies, _, err = render.PoliciesIn(stdin.name, stdin.text)
+		if err != nil {
+			return err
+		}
+	}
+	in.manifests, in.usedStdin = []manifestFile{stdin}, true
+	return f.render(cmd, in, cmp.Or(function, &render.Function{}))
 }
 
 // runBare is rolectl with no arguments, which is how kustomize may start a function.
@@ -82,11 +104,12 @@ func runBare(cmd *cobra.Command, _ []string) error {
 	if function == nil {
 		return cmd.Help()
 	}
-	return renderFlags{}.render(cmd, manifests, function)
+	in := renderInput{manifests: []manifestFile{{files.DisplayName(files.StdinPath), manifests}}, usedStdin: true}
+	return renderFlags{}.render(cmd, in, function)
 }
 
-func (f renderFlags) render(cmd *cobra.Command, manifests string, function *render.Function) error {
-	policies, err := f.loadPolicies(cmd, function)
+func (f renderFlags) render(cmd *cobra.Command, in renderInput, function *render.Function) error {
+	policies, err := f.loadPolicies(cmd, in, function)
 	if err != nil {
 		return err
 	}
@@ -94,17 +117,25 @@ func (f renderFlags) render(cmd *cobra.Command, manifests string, function *rend
 	if err != nil {
 		return err
 	}
-	result, err := render.Stream(cmd.Context(), manifests, render.Options{
-		Policies: policy.NewSet(policies...), Namespace: namespace, KeepScheduler: f.keepScheduler || function.KeepScheduler,
-	})
-	if err != nil {
-		return fmt.Errorf("standard input: %w", err)
+	options := render.Options{Policies: policy.NewSet(policies...), Namespace: namespace, KeepScheduler: f.keepScheduler || function.KeepScheduler}
+	var texts []string
+	for _, file := range in.manifests {
+		result, err := render.Stream(cmd.Context(), file.text, options)
+		if err != nil {
+			return fmt.Errorf("%s: %w", file.name, err)
+		}
+		for _, warning := range result.Warnings {
+			if len(in.manifests) > 1 {
+				warning = file.name + ": " + warning
+			}
+			message.Warn(cmd.ErrOrStderr(), warning)
+		}
+		texts = append(texts, result.Text)
 	}
-	message.Warn(cmd.ErrOrStderr(), result.Warnings...)
-	if f.keepScheduler || function.KeepScheduler {
-		message.Warn(cmd.ErrOrStderr(), advice.LostWithoutScheduler(policy.NewSet(policies...))...)
+	if options.KeepScheduler {
+		message.Warn(cmd.ErrOrStderr(), advice.LostWithoutScheduler(options.Policies)...)
 	}
-	_, err = io.WriteString(cmd.OutOrStdout(), result.Text)
+	_, err = io.WriteString(cmd.OutOrStdout(), joinDocuments(texts))
 	return err
 }
 
@@ -120,20 +151,25 @@ func (f renderFlags) defaultNamespace(function *render.Function) (string, error)
 	return "", nil
 }
 
-func (f renderFlags) loadPolicies(cmd *cobra.Command, function *render.Function) ([]*v1alpha1.RolePolicy, error) {
-	paths := f.policies
+// loadPolicies adds those of --policy or the functionConfig to the ones that were found among the manifests.
+func (f renderFlags) loadPolicies(cmd *cobra.Command, in renderInput, function *render.Function) ([]*v1alpha1.RolePolicy, error) {
+	paths, found := f.policies, in.policies
 	switch {
-	case len(paths) > 0 && (function.Policy != nil || function.PolicyPath != ""):
-		return nil, errors.New("both --policy and the functionConfig give a policy: keep one")
+	case len(paths)+len(found) > 0 && (function.Policy != nil || function.PolicyPath != ""):
+		return nil, errors.New("both a flag and the functionConfig give a policy: keep one")
 	case function.Policy != nil:
 		return []*v1alpha1.RolePolicy{function.Policy}, nil
 	case function.PolicyPath != "":
 		paths = []string{function.PolicyPath}
 	}
-	if slices.Contains(paths, files.StdinPath) {
+	switch {
+	case len(paths)+len(found) == 0:
+		return nil, errNoPolicy
+	case slices.Contains(paths, files.StdinPath) && in.usedStdin:
 		return nil, errors.New("the policy cannot come from standard input, which holds the manifests")
 	}
-	return loadPolicies(cmd, paths)
+	given, err := inputflags.LoadPolicies(cmd, paths)
+	return lastOfEachName(slices.Concat(found, given)), err
 }
 
 // readManifests also returns the functionConfig, if the manifests are a ResourceList.

@@ -3,12 +3,10 @@ package rolectlcmd
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/role-scheduler/role-scheduler/internal/adopt/advice"
 	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
 	"github.com/role-scheduler/role-scheduler/internal/adopt/draft"
 	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
@@ -16,12 +14,6 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 )
-
-func reviewCommands() []*cobra.Command {
-	return []*cobra.Command{validateCommand(), initCommand(), auditCommand(), admissionCommand()}
-}
-
-var errNoPolicy = errors.New("the input holds no RolePolicy; add -f POLICY")
 
 // withSnapshot gives a command the input flags, and runs it on what they name.
 func withSnapshot(input *inputflags.Flags, cmd *cobra.Command, run func(*cobra.Command, *cluster.Snapshot) error) *cobra.Command {
@@ -37,28 +29,11 @@ func withSnapshot(input *inputflags.Flags, cmd *cobra.Command, run func(*cobra.C
 	return cmd
 }
 
-func validateCommand() *cobra.Command {
-	return withSnapshot(&inputflags.Flags{}, &cobra.Command{
-		Use:   "validate -f POLICY [-f SNAPSHOT]",
-		Short: "Report every error in policies and, with a snapshot, the roles that cannot work",
-	}, func(cmd *cobra.Command, snap *cluster.Snapshot) error {
-		if len(snap.Policies) == 0 {
-			return errNoPolicy
-		}
-		message.Warn(cmd.ErrOrStderr(), advice.Warnings(snap)...)
-		var page message.Page
-		for _, p := range snap.Policies {
-			page.Line("RolePolicy %s is valid", p.Name)
-		}
-		_, err := page.WriteTo(cmd.OutOrStdout())
-		return err
-	})
-}
-
 func initCommand() *cobra.Command {
 	return withSnapshot(&inputflags.Flags{}, &cobra.Command{
-		Use:   "init -f SNAPSHOT",
-		Short: "Draft a policy from the selectors and tolerations in use",
+		Use:     "init -f PATH... | --live",
+		Short:   "Draft a policy from the node selectors and tolerations that workloads have now",
+		Example: "  rolectl init --live > policy.yaml",
 	}, func(cmd *cobra.Command, snap *cluster.Snapshot) error {
 		if len(snap.Pods)+len(snap.Workloads) == 0 {
 			return errors.New("the input holds no pods or workloads to draft a policy from")
@@ -78,8 +53,13 @@ func auditCommand() *cobra.Command {
 	var output string
 	var input inputflags.Flags
 	cmd := withSnapshot(&input, &cobra.Command{
-		Use:     "audit -f PATH... | --live",
-		Short:   "Find what breaks or escapes the policies, with the commands that mend it",
+		Use:   "audit -f PATH... | --live",
+		Short: "Find the pods, workloads and nodes that do not follow the policies",
+		Long: `audit finds the pods, workloads and nodes that do not follow the policies, and prints a command that
+fixes each. Read the commands, and run them in the order shown.
+
+Exit status: 0 no findings, 1 findings, 2 bad input or usage.`,
+		Example: "  rolectl audit --live",
 		PreRunE: func(*cobra.Command, []string) error { return exit.OneOf("-o", []string{"table", "json"}, output) },
 	}, func(cmd *cobra.Command, snap *cluster.Snapshot) error {
 		if len(snap.Policies) == 0 {
@@ -89,9 +69,9 @@ func auditCommand() *cobra.Command {
 		if err := writeAudit(cmd.OutOrStdout(), report, output); err != nil || len(report.Findings) == 0 {
 			return err
 		}
-		return exit.FindingsError(fmt.Sprint("findings: ", len(report.Findings)))
+		return exit.FindingsError(message.Plural(len(report.Findings), "finding"))
 	})
-	cmd.Flags().StringVarP(&output, "output", "o", "table", "format: table, json")
+	cmd.Flags().StringVarP(&output, "output", "o", "table", "output `FORMAT`: table, json")
 	return cmd
 }
 
@@ -99,6 +79,10 @@ func writeAudit(w io.Writer, report *audit.Report, format string) error {
 	if format == "table" {
 		return report.WriteTable(w)
 	}
+	return writeJSON(w, report)
+}
+
+func writeJSON[T any](w io.Writer, report *T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -52,9 +52,9 @@ Each move is tried in the simulator first. plan itself changes nothing.`,
 			return err
 		},
 	}
-	cmd.Flags().StringSliceVar(&asked.Fix, "fix", nil, "mend only these: "+strings.Join(replay.PlanReasons(), ", ")+" (default all but unpreferred)")
-	cmd.Flags().BoolVar(&asked.AllowDowntime, "allow-downtime", false, "evict a workload's only ready replica where it cannot surge")
-	cmd.Flags().BoolVar(&asked.Adopted, "adopted", false, "take every pod with a role to go to role-scheduler")
+	cmd.Flags().StringSliceVar(&asked.Fix, "fix", nil, "fix only these `REASONS`: "+strings.Join(replay.PlanReasons(), ", ")+" (default all but unpreferred)")
+	cmd.Flags().BoolVar(&asked.AllowDowntime, "allow-downtime", false, "also evict a workload's only ready replica, if its replacement cannot start first")
+	cmd.Flags().BoolVar(&asked.Adopted, "adopted", false, "assume that every pod with a role already names role-scheduler")
 	cmd.Flags().IntVar(&asked.MaxMoves, "max-moves", 0, "list at most `N` moves")
 	complete(cmd, "fix", replay.PlanReasons())
 	return q.addOutputFlag(cmd, "table")
@@ -73,6 +73,8 @@ func diffCommand(f *flags) *cobra.Command {
 		Long: `diff applies manifests and policies as kubectl apply would, lets the controllers act, and compares
 with the same cluster left alone. What-if flags count as part of the change. It changes no cluster.
 
+-f, --policy and --live describe the cluster before the change. To try a new policy, give it to --apply.
+
 Exit status: 0 if nothing gets worse, 1 if something does, 2 bad input or usage.`,
 		Example: "  helm template shop ./chart | simulate diff --live -n shop --apply - -o markdown",
 		Args:    cobra.NoArgs,
@@ -90,8 +92,8 @@ Exit status: 0 if nothing gets worse, 1 if something does, 2 bad input or usage.
 			return exit.FindingsError("the change makes placement worse in " + message.Plural(len(result.Worse), "way"))
 		},
 	}
-	cmd.Flags().StringArrayVar(&paths, "apply", nil, "the change: a file, folder, archive, or - for standard input; repeats")
-	cmd.Flags().StringVar(&surviveBy, "survive", "", "also compare the loss of each domain of a node `LABEL`, or of each node, zone or pool")
+	cmd.Flags().StringArrayVar(&paths, "apply", nil, "read the change from `PATH`: a file, folder, archive, or - for standard input; can be repeated")
+	cmd.Flags().StringVar(&surviveBy, "survive", "", "also compare outages: the loss of each node, zone or pool, or of the nodes that share a value of `LABEL`")
 	complete(cmd, "survive", []string{"node", "zone", "pool"})
 	return q.addOutputFlag(cmd, "table")
 }
@@ -106,6 +108,8 @@ func loadChange(cmd *cobra.Command, f *flags, paths []string) (*cluster.Snapshot
 		return nil, nil
 	case slices.Contains(paths, files.StdinPath) && slices.Contains(f.input.Paths, files.StdinPath):
 		return nil, errors.New("-f and --apply cannot both read standard input")
+	case slices.Contains(paths, files.StdinPath) && slices.Contains(f.input.PolicyPaths, files.StdinPath):
+		return nil, errors.New("--policy and --apply cannot both read standard input")
 	}
 	change, err := input.Load(cmd.Context(), paths, input.Options{Namespace: f.input.Namespace, Stdin: cmd.InOrStdin()})
 	if err != nil {

@@ -37,11 +37,18 @@ func compareCommand(f *flags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate -f PATH...",
 		Short: "Replay a cluster through role-scheduler and the stock scheduler",
-		Long: `simulate replays a cluster through the upstream scheduler, with the stock profile and with
-role-scheduler's. It places the covered pods afresh, and changes nothing. For the cluster as it is, see plan and diff.
+		Long: `simulate shows where a cluster's pods would go if they were placed again from the start. It changes nothing.
+It places the pods that have a role or name role-scheduler; with no policy, it places all of them.
+For the cluster as it is now, see plan and diff.
+
+It compares four runs:
+  recorded        the input as it is
+  stock           the stock scheduler, on the pods as written
+  stock-rendered  the stock scheduler, with each role's rules written into its pods
+  role-scheduler  role-scheduler, on the pods as written
 
 NODES is a name glob or a key=value selector. WORKLOAD and POD are NAME or NAMESPACE/NAME.
-Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
+Exit status: 0 done, 1 if --fail-on finds something, 2 bad input or usage.`,
 		Example: `  simulate -f cluster.json -f policy.yaml
   simulate --live -f policy.yaml --drain pool=old -o html > report.html
   helm template shop ./chart | simulate -n shop -f - -f nodes.yaml -f policy.yaml --fail-on pending`,
@@ -61,7 +68,7 @@ Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
 				return err
 			}
 			if runs := f.options.Runs; len(failOn) > 0 && len(runs) > 0 && !slices.Contains(runs, replay.RunRoleScheduler) {
-				return errors.New("--fail-on judges the role-scheduler run, which --runs leaves out")
+				return errors.New("--fail-on checks the role-scheduler run, which --runs leaves out; add role-scheduler to --runs")
 			}
 			result, err := q.answer(cmd, replay.Run)
 			if err != nil {
@@ -71,7 +78,7 @@ Exit status: 0 done, 1 for --fail-on, 2 bad input or usage.`,
 		},
 	}
 	q.addOutputFlag(cmd, "table")
-	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if the role-scheduler run has any of: "+strings.Join(faultKeys(), ", "))
+	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if the role-scheduler run has any of these `FAULTS`: "+strings.Join(faultKeys(), ", "))
 	complete(cmd, "fail-on", faultKeys())
 	return cmd
 }
@@ -132,7 +139,12 @@ func explainCommand(f *flags) *cobra.Command {
 	q := tableOrJSON(f, report.Explanation, func(e *replay.Explanation) replay.Input { return e.Input })
 	return q.addOutputFlag(&cobra.Command{
 		Use: "explain POD", Short: "Tell why a pod has its role and its node, or what would place it",
-		Args: oneArg("pod or workload"), RunE: aboutOne(q, replay.Explain, firstArg),
+		Long: `explain tells which role a pod has, and why each node won, lost or was refused. For a pending pod it lists
+changes that would place it. POD is a pod's or a workload's NAME or NAMESPACE/NAME.
+
+Pods that have a role are placed again first. Add --keep-bound to ask about the cluster as it is.`,
+		Example: "  simulate explain shop/web --live --keep-bound",
+		Args:    oneArg("pod or workload"), RunE: aboutOne(q, replay.Explain, firstArg),
 	}, "table")
 }
 
@@ -140,7 +152,11 @@ func capacityCommand(f *flags) *cobra.Command {
 	q := tableOrJSON(f, report.Capacity, func(c *replay.CapacityReport) replay.Input { return c.Input })
 	return q.addOutputFlag(&cobra.Command{
 		Use: "capacity WORKLOAD", Short: "Count how many more replicas fit, and tell what runs out first",
-		Args: oneArg("workload"), RunE: aboutOne(q, replay.Capacity, firstArg),
+		Long: `capacity adds replicas of a workload until one does not fit. WORKLOAD is NAME or NAMESPACE/NAME.
+
+Pods that have a role are placed again first. Add --keep-bound to ask about the cluster as it is.`,
+		Example: "  simulate capacity shop/web --live --keep-bound",
+		Args:    oneArg("workload"), RunE: aboutOne(q, replay.Capacity, firstArg),
 	}, "table")
 }
 
@@ -150,7 +166,7 @@ func exportCommand(f *flags) *cobra.Command {
 		formats: formats[replay.Exported]{"json": report.JSON[replay.Exported], "yaml": report.YAML[replay.Exported]},
 	}
 	return q.addOutputFlag(&cobra.Command{
-		Use: "export", Short: "Write the outcome as a snapshot for kube-scheduler-simulator", Args: cobra.NoArgs,
+		Use: "export", Short: "Print the simulated cluster as a snapshot for kube-scheduler-simulator", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := q.answer(cmd, replay.Export)
 			return err

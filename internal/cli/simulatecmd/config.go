@@ -28,7 +28,7 @@ func applyConfig(ctx context.Context, flag string, opts *replay.Options) (warnin
 		warnings = append(warnings, path+": extenders are not called")
 	}
 	if used := len(slices.DeleteFunc([]*configv1.KubeSchedulerProfile{sides.Stock, sides.Ours}, isNil)); used < len(cfg.Profiles) {
-		warnings = append(warnings, path+": only one profile for each side is used, whichever scheduler a pod names")
+		warnings = append(warnings, path+": it has more profiles than are used; simulate takes one with RoleFit and one without, whichever scheduler a pod names")
 	}
 	return warnings, nil
 }

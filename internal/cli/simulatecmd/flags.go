@@ -28,16 +28,16 @@ type flags struct {
 func (f *flags) addTo(cmd *cobra.Command) {
 	set := cmd.PersistentFlags()
 	f.input.AddTo(set)
-	set.StringSliceVar(&f.options.Runs, "runs", nil, "make only these runs: recorded, stock, stock-rendered, role-scheduler")
+	set.StringSliceVar(&f.options.Runs, "runs", nil, "make only these `RUNS`: recorded, stock, stock-rendered, role-scheduler")
 	set.BoolVar(&f.options.All, "all", false, "place every pod again, not only those that have a role or name role-scheduler")
-	set.BoolVar(&f.options.KeepBound, "keep-bound", false, "leave bound pods where they are")
-	set.StringArrayVar(&f.configs, "config", nil, "use the profiles of a KubeSchedulerConfiguration: `[stock=|role-scheduler=]FILE`")
-	set.StringArrayVar(&f.addNodes, "add-nodes", nil, "add copies of a node, given by name or in a file: `NODE=COUNT`")
-	set.StringArrayVar(&f.labels, "label", nil, "set a label, or with KEY- remove it: `NODES:KEY=VALUE`")
-	set.StringArrayVar(&f.taints, "taint", nil, "set a taint, or with KEY- remove it: `NODES:KEY=VALUE:EFFECT`")
-	set.StringArrayVar(&f.options.Drains, "drain", nil, "cordon and empty `NODES`, and place only the evicted pods")
-	set.StringArrayVar(&f.scales, "scale", nil, "set a number of replicas: `WORKLOAD=N`")
-	set.StringArrayVar(&f.options.Rollouts, "rollout", nil, "after placement, update each `WORKLOAD` that matches this glob")
+	set.BoolVar(&f.options.KeepBound, "keep-bound", false, "leave running pods where they are, and place only those that have no node")
+	set.StringArrayVar(&f.configs, "config", nil, "use the scheduler profiles of a KubeSchedulerConfiguration: `[stock=|role-scheduler=]FILE`")
+	set.StringArrayVar(&f.addNodes, "add-nodes", nil, "what if: add COUNT nodes like NODES, or like the node in a file: `NODES=COUNT`, as in pool=web=3")
+	set.StringArrayVar(&f.labels, "label", nil, "what if: set a label with `NODES:KEY=VALUE`, or remove it with NODES:KEY-")
+	set.StringArrayVar(&f.taints, "taint", nil, "what if: set a taint with `NODES:KEY=VALUE:EFFECT`, or remove it with NODES:KEY-")
+	set.StringArrayVar(&f.options.Drains, "drain", nil, "what if: drain `NODES`, a name glob or a key=value selector; only the evicted pods are placed again")
+	set.StringArrayVar(&f.scales, "scale", nil, "what if: scale a workload to N replicas: `WORKLOAD=N`")
+	set.StringArrayVar(&f.options.Rollouts, "rollout", nil, "what if: do a rolling update of each `WORKLOAD` that matches this glob")
 	complete(cmd, "runs", replay.RunNames())
 }
 
@@ -65,7 +65,7 @@ func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, replay.Options, err
 	return snap, opts, err
 }
 
-// readModelNode takes the name for a file's where it is no node's.
+// readModelNode reads the node to copy from a file, if the name is a file's and not a node's.
 func readModelNode(cmd *cobra.Command, snap *cluster.Snapshot, addition *replay.NodeAddition) error {
 	_, err := os.Stat(addition.Like)
 	if isFile := err == nil; !isFile || slices.ContainsFunc(snap.Nodes, func(node *corev1.Node) bool { return node.Name == addition.Like }) {

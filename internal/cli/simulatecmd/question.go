@@ -32,7 +32,7 @@ type question[T any] struct {
 }
 
 func (q *question[T]) addOutputFlag(cmd *cobra.Command, usual string) *cobra.Command {
-	cmd.Flags().StringVarP(&q.output, "output", "o", usual, "format: "+strings.Join(q.formats.names(), ", "))
+	cmd.Flags().StringVarP(&q.output, "output", "o", usual, "output `FORMAT`: "+strings.Join(q.formats.names(), ", "))
 	complete(cmd, "output", q.formats.names())
 	return cmd
 }

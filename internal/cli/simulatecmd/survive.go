@@ -60,7 +60,7 @@ Exit status: 0 done, 1 if --fail-on finds something, 2 bad input or usage.`,
 		},
 	}
 	cmd.Flags().StringVar(&by, "by", "node", "what is lost at once: a node, a zone, a pool, or the nodes that share a value of `LABEL`")
-	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if an outage leaves anything: "+strings.Join(harmNames, ", "))
+	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if an outage causes any of these `HARMS`: "+strings.Join(harmNames, ", "))
 	complete(cmd, "by", []string{"node", "zone", "pool"})
 	complete(cmd, "fail-on", harmNames)
 	return q.addOutputFlag(cmd, "table")

@@ -25,13 +25,14 @@ func parseAll[T any](flag string, texts []string, parse func(string) (T, error),
 	return errors.Join(errs...)
 }
 
-// parseCount splits NAME=COUNT at the last equals sign, since a file's name may hold one.
+// parseCount splits NAME=COUNT at the last equals sign, since a selector or a file's name may hold one.
+// It takes a colon too, which is how --label and --taint end their NODES.
 func parseCount(text, form string, limit int) (string, int, error) {
-	i := strings.LastIndexByte(text, '=')
+	i := strings.LastIndexAny(text, "=:")
 	count, err := strconv.Atoi(text[i+1:])
 	switch {
 	case count > limit:
-		return "", 0, fmt.Errorf("that is over the limit of %d", limit)
+		return "", 0, fmt.Errorf("the number is over the limit of %d", limit)
 	case i < 1 || err != nil || count < 0:
 		return "", 0, fmt.Errorf("want %s, with a whole number of 0 or more", form)
 	}
@@ -39,7 +40,7 @@ func parseCount(text, form string, limit int) (string, int, error) {
 }
 
 func parseAddition(text string) (replay.NodeAddition, error) {
-	like, count, err := parseCount(text, "NODE=COUNT", limits.Nodes)
+	like, count, err := parseCount(text, "NODES=COUNT", limits.Nodes)
 	return replay.NodeAddition{Like: like, Count: count}, err
 }
 

@@ -37,9 +37,10 @@ type Options struct {
 	Notify func(message string)
 }
 
-// NodeAddition adds empty copies of a node.
+// NodeAddition adds Count empty copies of nodes.
 type NodeAddition struct {
-	// Like names the node to copy, unless Node gives it.
+	// Like picks the nodes to copy, unless Node gives one. Each copy goes to the zone that has the
+	// fewest of them, and is of the first one there.
 	Like  string
 	Node  *corev1.Node
 	Count int

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -68,6 +69,9 @@ func describePreemptions(preemptions []sim.Preemption) []Preemption {
 			Namespace: victim.Object.Namespace, Pod: victim.Object.Name, Workload: victim.Workload.Name,
 			Node: p.Node, By: p.By.String(), Gone: victim.Deleted,
 		}
+		if victim.Role != nil {
+			entry.Role = victim.Role.Name
+		}
 		if len(p.Budgets) > 0 {
 			entry.Budgets = p.Budgets
 		}
@@ -128,9 +132,25 @@ func (r *run) describeWorkload(workload *sim.Workload) (Workload, error) {
 			}
 		}
 	}
+	w.BlockingBudgets = r.blockingBudgetsOf(workload)
 	var err error
 	w.Even, err = r.IsEven(workload)
+	if !w.Even {
+		w.EmptyZones = r.emptyZones(workload.Pods()[0], w)
+	}
 	return w, err
+}
+
+func (r *run) blockingBudgetsOf(workload *sim.Workload) []string {
+	var names []string
+	for _, budget := range r.blockingBudgets {
+		isBudget := func(pdb *policyv1.PodDisruptionBudget) bool { return pdb.Name == budget.Name }
+		isCovered := func(p *sim.Pod) bool { return slices.ContainsFunc(r.BudgetsOf(p), isBudget) }
+		if budget.Namespace == workload.Namespace && slices.ContainsFunc(workload.Pods(), isCovered) {
+			names = append(names, budget.Name)
+		}
+	}
+	return names
 }
 
 func latencyOf(cycles []time.Duration) Latency {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,7 +31,9 @@ func Run(ctx context.Context, snap *cluster.Snapshot, opts Options) (*Report, er
 		if err := r.play(); err != nil {
 			return RunReport{}, err
 		}
-		return r.report()
+		out, err := r.report()
+		out.Nodes = r.describeLoads()
+		return out, err
 	})
 	if err != nil {
 		return nil, err
@@ -58,11 +61,14 @@ type simulation struct {
 	progress progress
 	// nodeCount and podCount describe the input with its workloads expanded and the what-ifs applied.
 	nodeCount, podCount int
+	// whatIfs is written by the first run that applies them. The other runs make the same changes.
+	whatIfs       []WhatIf
+	recordWhatIfs sync.Once
 }
 
 func (s *simulation) input(warnings *message.Warnings) Input {
 	return Input{
-		Nodes: s.nodeCount, Pods: s.podCount, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles,
+		Nodes: s.nodeCount, Pods: s.podCount, Skipped: s.snap.Skipped, SkippedFiles: s.snap.SkippedFiles, WhatIfs: s.whatIfs,
 		Warnings: append(append([]string{}, s.snap.Warnings...), warnings.Lines()...),
 	}
 }

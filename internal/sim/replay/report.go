@@ -35,7 +35,20 @@ type Input struct {
 	Skipped map[string]int `json:"skipped,omitempty"`
 	// SkippedFiles counts the files of folders and archives that do not bear on scheduling.
 	SkippedFiles int `json:"skippedFiles,omitempty"`
+	// WhatIfs holds the changes that were made to the input, in order. The recorded run has none of them.
+	WhatIfs []WhatIf `json:"whatIfs,omitempty"`
 }
+
+// WhatIf is a change that the options make to the input.
+type WhatIf struct {
+	// Flag and Value give it as the command line does, such as "--drain" and "pool=old".
+	Flag  string `json:"flag"`
+	Value string `json:"value"`
+	// Nodes names the nodes that it adds or changes.
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+func (w WhatIf) String() string { return w.Flag + " " + w.Value }
 
 // Node is a node of the simulated cluster.
 type Node struct {
@@ -48,6 +61,23 @@ type Node struct {
 	Taints []string `json:"taints,omitempty"`
 }
 
+// NodeLoad is a node as one run has it, with what its pods request.
+type NodeLoad struct {
+	Node
+	CPUMillis   Usage `json:"cpuMillis"`
+	MemoryBytes Usage `json:"memoryBytes"`
+	Pods        Usage `json:"pods"`
+	// UnknownRequests counts the pods that come from a kubectl table, which gives no requests.
+	UnknownRequests int `json:"unknownRequests,omitempty"`
+}
+
+// Usage is how much of one resource of a node is requested.
+type Usage struct {
+	Requested int64 `json:"requested"`
+	// Allocatable is nil where the input does not give it.
+	Allocatable *int64 `json:"allocatable,omitempty"`
+}
+
 // RunReport is the cluster at the end of one run.
 type RunReport struct {
 	Name      string     `json:"name"`
@@ -55,6 +85,7 @@ type RunReport struct {
 	Latency   Latency    `json:"latency"`
 	Pods      []Pod      `json:"pods"`
 	Workloads []Workload `json:"workloads"`
+	Nodes     []NodeLoad `json:"nodes"`
 	// BlockingBudgets holds the disruption budgets that stand in the way of a drain.
 	BlockingBudgets []Budget `json:"blockingBudgets,omitempty"`
 	// Preemptions holds the pods that gave way to others, in order.
@@ -66,6 +97,7 @@ type Preemption struct {
 	Namespace string `json:"namespace"`
 	Pod       string `json:"pod"`
 	Workload  string `json:"workload"`
+	Role      string `json:"role,omitempty"`
 	// Node is the node that it left.
 	Node string `json:"node"`
 	// By is the pod that displaced it, as NAMESPACE/NAME.
@@ -150,6 +182,8 @@ type Workload struct {
 	PerNode   map[string]int `json:"perNode"`
 	// PerZone leaves out the nodes that have no zone.
 	PerZone map[string]int `json:"perZone"`
+	// EmptyZones names, for an uneven workload, the zones with a node that it may use and none of its pods.
+	EmptyZones []string `json:"emptyZones,omitempty"`
 	// Even is false where a replica, lifted off its node, would move for the sake of spread.
 	Even bool `json:"even"`
 	// NotCreated counts the pods that an ordered StatefulSet holds back behind one that is not ready.
@@ -160,6 +194,8 @@ type Workload struct {
 	OffShare bool `json:"offShare,omitempty"`
 	// PooledBy is the role, as policy/name, whose shares count the workload as one with its others in the namespace.
 	PooledBy string `json:"pooledBy,omitempty"`
+	// BlockingBudgets names those of the run's blocking budgets that cover its pods.
+	BlockingBudgets []string `json:"blockingBudgets,omitempty"`
 }
 
 // Share tells how a workload stands with one share.

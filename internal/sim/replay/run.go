@@ -27,6 +27,9 @@ type run struct {
 	// unlimited names the nodes whose size is not known, added ones included.
 	unlimited sets.Set[string]
 	drained   sets.Set[string]
+	// applied holds the what-ifs so far, and changedNodes the nodes of the one that is being applied.
+	applied      []WhatIf
+	changedNodes []string
 	// evicting holds, by node, the NoExecute taints that it was given.
 	evicting        map[string][]corev1.Taint
 	blockingBudgets []Budget

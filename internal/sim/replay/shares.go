@@ -60,9 +60,10 @@ func (r *run) warnOfZones(replicas []*sim.Pod, w Workload, allZones int) error {
 	}
 	open, err := r.OpenZones(replicas[i])
 	if len(open) > 0 && evenShare(len(open)) < w.PerZone[fullest] {
-		r.warnings.Add("these workloads are even by node, but would lose fewer replicas with a zone under spreadOver: ["+
-			corev1.LabelTopologyZone+", "+corev1.LabelHostname+"], room allowing",
-			fmt.Sprintf("%s (%d, not %d of %d)", sample.Workload, evenShare(len(open)), w.PerZone[fullest], placed))
+		w.EmptyZones = r.emptyZones(sample, w)
+		r.warnings.Add("these workloads are even by node but not by zone; given room, a zone outage would take fewer replicas with spreadOver: ["+
+			corev1.LabelTopologyZone+", "+corev1.LabelHostname+"]",
+			fmt.Sprintf("%s (%s, but could have at most %d in a zone)", sample.Workload, w.ZonesText(), evenShare(len(open))))
 	}
 	return err
 }

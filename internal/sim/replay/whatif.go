@@ -18,14 +18,14 @@ import (
 // the run has to place again.
 func (r *run) applyWhatIfs() error {
 	for _, step := range []func() error{
-		func() error { return forFlag("--add-nodes", r.opts.AddNodes, r.addNodes) },
-		func() error { return forFlag("--label", r.opts.Labels, r.label) },
-		func() error { return forFlag("--taint", r.opts.Taints, r.taint) },
-		func() error { return forFlag("--drain", r.opts.Drains, r.cordon) },
+		func() error { return forFlag(r, "--add-nodes", r.opts.AddNodes, additionText, r.growPool) },
+		func() error { return forFlag(r, "--label", r.opts.Labels, labelText, r.label) },
+		func() error { return forFlag(r, "--taint", r.opts.Taints, taintText, r.taint) },
+		func() error { return forFlag(r, "--drain", r.opts.Drains, patternText, r.cordon) },
 		r.SyncDaemonSets,
 		r.AddHeldBackReplicas,
-		func() error { return forFlag("--scale", r.opts.Scales, r.scale) },
-		func() error { return forFlag("--rollout", r.opts.Rollouts, r.checkRollout) },
+		func() error { return forFlag(r, "--scale", r.opts.Scales, scaleText, r.scale) },
+		func() error { return forFlag(r, "--rollout", r.opts.Rollouts, patternText, r.checkRollout) },
 		r.evict,
 		r.liftCovered,
 	} {
@@ -33,14 +33,18 @@ func (r *run) applyWhatIfs() error {
 			return err
 		}
 	}
+	r.recordWhatIfs.Do(func() { r.whatIfs = r.applied })
 	return nil
 }
 
-func forFlag[T any](flag string, values []T, apply func(T) error) error {
+// forFlag applies each value of a flag, and writes down the nodes that it changed.
+func forFlag[T any](r *run, flag string, values []T, text func(T) string, apply func(T) error) error {
 	for _, value := range values {
+		r.changedNodes = nil
 		if err := apply(value); err != nil {
 			return fmt.Errorf("%s: %w", flag, err)
 		}
+		r.applied = append(r.applied, WhatIf{Flag: flag, Value: text(value), Nodes: r.changedNodes})
 	}
 	return nil
 }
@@ -60,6 +64,7 @@ func (r *run) addNodes(addition NodeAddition) error {
 		}
 		added++
 		r.AddNode(sim.NodeLike(model, name))
+		r.changedNodes = append(r.changedNodes, name)
 		if r.unlimited.Has(model.Name) {
 			r.unlimited.Insert(name)
 		}
@@ -75,6 +80,7 @@ func (r *run) editNodes(pick string, edit func(*corev1.Node)) error {
 	for _, name := range names {
 		r.EditNode(name, edit)
 	}
+	r.changedNodes = append(r.changedNodes, names...)
 	return err
 }
 

@@ -8,6 +8,9 @@
 {{- if and $values.rebalance.enabled (not $lease.leaderElect) -}}
 {{- fail "the controller moves pods only while the scheduler holds its lease; set config.leaderElection.leaderElect to true, or controller.rebalance.enabled to false" -}}
 {{- end -}}
+{{- if and $values.rebalance.enabled (fromYaml $config).extenders -}}
+{{- fail "the controller cannot tell where config.extenders would send a pod; set controller.rebalance.enabled to false" -}}
+{{- end -}}
 {{- range $values.extraArgs -}}
 {{- with regexFind "^--(leader-elect(ion-id|ion-namespace)?|(metrics|health-probe)-bind-address|scheduler-(lease|config)|rebalance|order-scale-down|admission[-a-z]*)(=|$)" . -}}
 {{- fail (printf "controller.extraArgs: the chart looks after %s itself; see the other values under controller" (trimSuffix "=" .)) -}}

@@ -17,12 +17,14 @@ spec:
   - name: role-controller
     rules:
     - alert: RoleControllerDown
+      {{- /* A leader that cannot read the cluster has no gauges, so the other alerts would stay silent. */}}
       expr: |-
-        absent(leader_election_master_status{ {{- $ours -}} } == 1)
+        absent(leader_election_master_status{ {{- $ours -}} } == 1
+        and on (instance) role_controller_plan_duration_seconds_count{ {{- $ours -}} })
       for: 10m
       labels: {severity: warning}
       annotations:
-        summary: No replica of role-controller answers and holds the lease, so statuses go stale and nothing is mended.
+        summary: No replica of role-controller holds the lease and has read the cluster, so statuses go stale and nothing is mended.
     - alert: RoleControllerCRDOutdated
       expr: |-
         max(role_controller_crd_outdated{ {{- $ours -}} }) > 0
@@ -31,8 +33,10 @@ spec:
       annotations:
         summary: The RolePolicy CRD is older than role-controller. Apply the one in the chart's crds folder.
     - alert: RoleControllerFaultsPersist
+      {{- /* Under admission a policy is satisfied although it has unenforced pods. */}}
       expr: |-
         max by (policy, role, fault) (role_controller_faults{ {{- $ours -}} }) > 0
+        and on (policy) role_controller_policy_satisfied{ {{- $ours -}} } == 0
       for: 1h
       labels: {severity: warning}
       annotations:

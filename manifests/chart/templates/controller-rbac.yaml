@@ -10,8 +10,6 @@ metadata:
 # RBAC cannot limit create to a name.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [role-controller], verbs: [get, update]}
-# Leader election reports each new leader.
-- {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{ include "role-scheduler.controllerRole" (list . "-status" "") }}
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies/status], verbs: [update]}
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies], verbs: [get, list, watch]}

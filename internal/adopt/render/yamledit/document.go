@@ -46,6 +46,9 @@ func Documents(stream string) iter.Seq2[*Document, error] {
 	}
 }
 
+// Source returns the piece's text, and the line of the stream at which it starts.
+func (d *Document) Source() (text string, line int) { return d.text, d.line }
+
 // sections yields each document marker, and the text between markers.
 func sections(stream string) iter.Seq[string] {
 	return func(yield func(string) bool) {

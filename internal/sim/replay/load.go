@@ -1,0 +1,41 @@
+package replay
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+)
+
+// unlimitedCores is the CPU that package input gives a node of unknown size.
+const unlimitedCores = 1_000_000_000
+
+// describeLoads returns each node with the requests of its pods, counted as the scheduler counts them.
+func (r *run) describeLoads() []NodeLoad {
+	loads := make([]NodeLoad, len(r.Nodes()))
+	for i, node := range r.describeNodes() {
+		load := emptyLoad(node, r.Node(node.Name).Status.Allocatable)
+		for _, p := range r.PodsOn(node.Name) {
+			requests := (&framework.PodInfo{Pod: p.Object}).CalculateResource().Resource
+			load.CPUMillis.Requested += requests.GetMilliCPU()
+			load.MemoryBytes.Requested += requests.GetMemory()
+			load.Pods.Requested++
+			load.UnknownRequests += oneIf(p.FromTable)
+		}
+		loads[i] = load
+	}
+	return loads
+}
+
+// emptyLoad leaves out the amounts that only stand in for unknown ones.
+func emptyLoad(node Node, allocatable corev1.ResourceList) NodeLoad {
+	load := NodeLoad{Node: node}
+	if allocatable.Cpu().Value() < unlimitedCores {
+		load.CPUMillis.Allocatable = new(allocatable.Cpu().MilliValue())
+		load.MemoryBytes.Allocatable = new(allocatable.Memory().Value())
+	}
+	if pods := allocatable.Pods().Value(); pods <= limits.Pods {
+		load.Pods.Allocatable = &pods
+	}
+	return load
+}

@@ -20,7 +20,7 @@ func PlanDocument(plan *replay.MovePlan) *Document {
 	if plan.Before.Unchecked > 0 {
 		d.Verdict += "; " + message.Plural(plan.Before.Unchecked, "pod") + " could not be checked"
 	}
-	d.addSummaries(plan.Before, plan.After)
+	d.WhatIfs, d.Counts, d.Pictures = plan.Input.WhatIfs, countChanges(plan.Before, plan.After), planPictures(plan)
 
 	var moves, blocked [][]string
 	var commands []string
@@ -62,7 +62,7 @@ func DiffDocument(change *replay.ChangeReport) *Document {
 	if len(notChecked) > 0 {
 		d.Verdict += "; " + message.Plural(len(notChecked), "part") + " of the change could not be checked"
 	}
-	d.addSummaries(change.Before, change.After)
+	d.WhatIfs, d.Counts, d.Pictures = change.Input.WhatIfs, countChanges(change.Before, change.After), diffPictures(change)
 	d.addTable("Not checked", []string{"PART"}, notChecked)
 	for _, list := range []struct {
 		title       string

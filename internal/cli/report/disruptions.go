@@ -44,35 +44,3 @@ func preemptionRows(preemptions []replay.Preemption) [][]string {
 	}
 	return rows
 }
-
-// harmRows lists what an outage does.
-func harmRows(outage replay.Outage) [][]string {
-	var stranded, stuck, stuckForGood, preempted []string
-	for _, pod := range outage.Stranded {
-		switch {
-		case !pod.Stuck:
-			stranded = append(stranded, podName(pod))
-		case pod.AfterForce != "":
-			stuck = append(stuck, podName(pod))
-		default:
-			stuckForGood = append(stuckForGood, podName(pod))
-		}
-	}
-	for _, p := range outage.Preemptions {
-		preempted = append(preempted, p.Namespace+"/"+p.Pod+" (by "+p.By+")")
-	}
-	var rows [][]string
-	for _, row := range [][]string{
-		{"lose every replica, as they are badly spread", message.List(outage.BadlySpread)},
-		{"lose their only replica", message.List(outage.SingleReplica)},
-		{"find no new place", message.List(stranded)},
-		{"stay down until removed by force", message.List(stuck)},
-		{"stay down even if removed by force", message.List(stuckForGood)},
-		{"are preempted", message.List(preempted)},
-	} {
-		if row[1] != "" {
-			rows = append(rows, row)
-		}
-	}
-	return rows
-}

@@ -12,8 +12,12 @@ import (
 type Document struct {
 	Title string
 	// Verdict is the result in a line, and Bad is set if that is bad news.
-	Verdict  string
-	Bad      bool
+	Verdict string
+	Bad     bool
+	WhatIfs []replay.WhatIf
+	Counts  []CountChange
+	// Pictures show what the sections say. Only the page draws them.
+	Pictures []Picture
 	Sections []Section
 	// Warnings go to standard error beside a table, and into the other formats.
 	Warnings []string
@@ -34,21 +38,39 @@ func (d *Document) addTable(title string, header []string, rows [][]string) {
 	}
 }
 
-func (d *Document) addSummaries(before, after replay.Summary) {
-	rows := [][]string{{"placed", strconv.Itoa(before.Placed), strconv.Itoa(after.Placed)}}
+// CountChange is one count of a summary, before and after.
+type CountChange struct {
+	Key           string
+	Before, After int
+	Worse, Better bool
+}
+
+func countChanges(before, after replay.Summary) []CountChange {
+	counts := []CountChange{{Key: "placed", Before: before.Placed, After: after.Placed}}
 	for _, fault := range Faults() {
-		if !fault.Rare || fault.Of(before)+fault.Of(after) > 0 {
-			rows = append(rows, []string{fault.Key, strconv.Itoa(fault.Of(before)), strconv.Itoa(fault.Of(after))})
+		was, is := fault.Of(before), fault.Of(after)
+		if !fault.Rare || was+is > 0 {
+			counts = append(counts, CountChange{Key: fault.Key, Before: was, After: is, Worse: is > was, Better: is < was})
 		}
 	}
-	d.addTable("", []string{"", "before", "after"}, rows)
+	return counts
+}
+
+// textSections puts the counts before the sections, as a table.
+func (d *Document) textSections() []Section {
+	counts := Section{Header: []string{"", "before", "after"}}
+	for _, count := range d.Counts {
+		counts.Rows = append(counts.Rows, []string{count.Key, strconv.Itoa(count.Before), strconv.Itoa(count.After)})
+	}
+	return append([]Section{counts}, d.Sections...)
 }
 
 // WriteTable writes the document for a terminal. It cuts nothing short: a plan with a move missing would be another plan.
 func (d *Document) WriteTable(w io.Writer) error {
 	var page message.Page
 	page.Line("%s", d.Verdict)
-	for _, s := range d.Sections {
+	writeWhatIfs(&page, d.WhatIfs)
+	for _, s := range d.textSections() {
 		page.Blank()
 		for _, line := range []string{s.Title, s.Text} {
 			if line != "" {

@@ -3,7 +3,6 @@ package report
 import (
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/role-scheduler/role-scheduler/internal/message"
@@ -26,11 +25,14 @@ func (d *Document) WriteMarkdown(w io.Writer) error {
 		page.Line("| %s |", strings.Join(written, " | "))
 	}
 	page.Line("### %s: %s", d.Title, d.Verdict)
+	for _, whatIf := range d.WhatIfs {
+		page.Line("- with %s", markdownText(whatIf.String()))
+	}
 	warnings := Section{Title: "Warnings", Header: []string{"What had to be assumed"}}
 	for _, warning := range d.Warnings {
 		warnings.Rows = append(warnings.Rows, []string{warning})
 	}
-	for _, s := range append(slices.Clip(d.Sections), warnings) {
+	for _, s := range append(d.textSections(), warnings) {
 		if len(s.Rows) == 0 {
 			continue
 		}

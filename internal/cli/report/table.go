@@ -65,7 +65,18 @@ func Table(w io.Writer, report *replay.Report) error {
 // heading starts every table.
 func heading(page *message.Page, input replay.Input) {
 	page.Line("%s, %s%s", message.Plural(input.Nodes, "node"), message.Plural(input.Pods, "pod"), skipped(input))
+	writeWhatIfs(page, input.WhatIfs)
 	page.Blank()
+}
+
+func writeWhatIfs(page *message.Page, whatIfs []replay.WhatIf) {
+	for _, whatIf := range whatIfs {
+		if len(whatIf.Nodes) == 0 {
+			page.Line("with %s", whatIf.String())
+		} else {
+			page.Line("with %s (%s)", whatIf.String(), message.Plural(len(whatIf.Nodes), "node"))
+		}
+	}
 }
 
 func skipped(input replay.Input) string {
@@ -219,10 +230,14 @@ func writeOtherNodes(page *message.Page, report *replay.Report, run *replay.RunR
 	}
 	var mends, others [][]string
 	for _, pod := range run.Pods {
-		row := []string{podName(pod), pod.From, cmp.Or(pod.Node, "(pending)"), why[podName(pod)]}
-		if pod.From != "" && why[podName(pod)] != "" {
+		// A pending pod is on no other node, and has its own list.
+		if pod.From == "" || pod.Node == "" {
+			continue
+		}
+		row := []string{podName(pod), pod.From, pod.Node, why[podName(pod)]}
+		if why[podName(pod)] != "" {
 			mends = append(mends, row)
-		} else if pod.From != "" {
+		} else {
 			others = append(others, row)
 		}
 	}

@@ -2,6 +2,7 @@ package simulatecmd
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
 	"github.com/role-scheduler/role-scheduler/internal/cli/report"
+	htmlreport "github.com/role-scheduler/role-scheduler/internal/cli/report/html"
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
@@ -30,6 +32,9 @@ func surviveCommand(f *flags) *cobra.Command {
 	var failOn []string
 	harmNames := slices.Sorted(maps.Keys(harms))
 	q := tableOrJSON(f, report.Survival, func(s *replay.SurvivalReport) replay.Input { return s.Input })
+	q.formats["html"] = func(w io.Writer, s *replay.SurvivalReport) error {
+		return htmlreport.WriteDocument(w, report.SurvivalDocument(s))
+	}
 	cmd := &cobra.Command{
 		Use:   "survive --by LABEL",
 		Short: "Show what the loss of each node, zone or pool would do",

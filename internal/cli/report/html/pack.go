@@ -1,97 +1,13 @@
 package html
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
 )
-
-// text is a position in packed.Texts. Zero is the empty text.
-type text int
-
-// state tells what became of a pod in one run. assets/model.js has the same bits.
-type state int
-
-const (
-	alive state = 1 << iota
-	moved
-	misplaced
-	intruder
-	unenforced
-	landed
-)
-
-// packed is a report that holds each text once, and each pod once for all runs.
-type packed struct {
-	Texts        []string     `json:"texts"`
-	PodCount     int          `json:"podCount"`
-	Skipped      int          `json:"skipped"`
-	SkippedFiles int          `json:"skippedFiles"`
-	Afresh       bool         `json:"afresh"`
-	Warnings     []text       `json:"warnings"`
-	Nodes        []packedNode `json:"nodes"`
-	Pods         podColumns   `json:"pods"`
-	Runs         []packedRun  `json:"runs"`
-}
-
-type packedNode struct {
-	Name   text   `json:"name"`
-	Pool   text   `json:"pool"`
-	Zone   text   `json:"zone"`
-	Roles  []text `json:"roles,omitempty"`
-	Taints []text `json:"taints,omitempty"`
-}
-
-// podColumns is indexed by pod.
-type podColumns struct {
-	Namespace []text `json:"namespace,omitempty"`
-	Name      []text `json:"name,omitempty"`
-	Workload  []text `json:"workload,omitempty"`
-	Role      []text `json:"role,omitempty"`
-	From      []text `json:"from,omitempty"`
-}
-
-type packedRun struct {
-	Name    text           `json:"name"`
-	Latency replay.Latency `json:"latency"`
-	Summary replay.Summary `json:"summary"`
-	// State, Node and Reason are indexed by pod. They end before the pods that later runs bring.
-	State     []state          `json:"state"`
-	Node      []text           `json:"node"`
-	Reason    map[int]text     `json:"reason"`
-	Workloads []packedWorkload `json:"workloads,omitempty"`
-	Budgets   []packedBudget   `json:"budgets,omitempty"`
-}
-
-type packedWorkload struct {
-	Namespace text  `json:"namespace"`
-	Name      text  `json:"name"`
-	Kind      text  `json:"kind"`
-	Uneven    bool  `json:"uneven,omitempty"`
-	PerNode   []int `json:"perNode"`
-	PerZone   []int `json:"perZone"`
-
-	Shares   []packedShare `json:"shares,omitempty"`
-	OffShare bool          `json:"offShare,omitempty"`
-	PooledBy text          `json:"pooledBy,omitempty"`
-}
-
-type packedShare struct {
-	Share text `json:"share"`
-	Have  int  `json:"have"`
-	Want  int  `json:"want"`
-	Holds bool `json:"holds"`
-}
-
-type packedBudget struct {
-	Namespace text `json:"namespace"`
-	Name      text `json:"name"`
-	Allowed   int  `json:"allowed"`
-	Evicted   int  `json:"evicted"`
-	ForGood   bool `json:"forGood"`
-}
 
 type podKey struct {
 	namespace, name, workload, role text
@@ -118,6 +34,9 @@ func pack(report *replay.Report) *packed {
 		p.addNode(node)
 	}
 	p.Warnings = p.internAll(report.Input.Warnings)
+	for _, whatIf := range report.Input.WhatIfs {
+		p.WhatIfs = append(p.WhatIfs, packedWhatIf{Words: p.intern(whatIf.String()), Drain: whatIf.Flag == "--drain", Nodes: p.internAll(whatIf.Nodes)})
+	}
 	for i := range report.Runs {
 		p.addRun(&report.Runs[i])
 	}
@@ -148,25 +67,39 @@ func (p *packer) addNode(node replay.Node) {
 		return
 	}
 	p.nodes[name] = true
-	p.Nodes = append(p.Nodes, packedNode{
-		Name: name, Pool: p.intern(node.Pool), Zone: p.intern(node.Zone),
+	p.Nodes = append(p.Nodes, p.packNode(node))
+}
+
+func (p *packer) packNode(node replay.Node) packedNode {
+	return packedNode{
+		Name: p.intern(node.Name), Pool: p.intern(node.Pool), Zone: p.intern(node.Zone),
 		Roles: p.internAll(node.Roles), Taints: p.internAll(node.Taints),
-	})
+	}
 }
 
 func (p *packer) addRun(run *replay.RunReport) {
 	out := packedRun{
-		Name: p.intern(run.Name), Latency: run.Latency, Summary: run.Summary,
+		Name: p.intern(run.Name), Latency: run.Latency,
 		State: make([]state, len(p.pods)), Node: make([]text, len(p.pods)), Reason: map[int]text{},
+	}
+	for _, load := range run.Nodes {
+		p.addNode(load.Node)
+		out.Nodes = append(out.Nodes, packedLoad{
+			packedNode: p.packNode(load.Node), CPU: load.CPUMillis, Memory: load.MemoryBytes, Pods: load.Pods, UnknownRequests: load.UnknownRequests,
+		})
 	}
 	for _, pod := range run.Pods {
 		p.addPod(&out, pod)
+	}
+	for _, preemption := range run.Preemptions {
+		p.addPreemption(&out, preemption)
 	}
 	for _, w := range run.Workloads {
 		out.Workloads = append(out.Workloads, packedWorkload{
 			Namespace: p.intern(w.Namespace), Name: p.intern(w.Name), Kind: p.intern(w.Kind),
 			Uneven: !w.Even, PerNode: mostFirst(w.PerNode), PerZone: mostFirst(w.PerZone),
 			Shares: p.packShares(w.Shares), OffShare: w.OffShare, PooledBy: p.intern(w.PooledBy),
+			Zones: p.intern(w.ZonesText()), Budgets: p.internAll(w.BlockingBudgets),
 		})
 	}
 	for _, b := range run.BlockingBudgets {
@@ -190,17 +123,34 @@ func (p *packer) addPod(run *packedRun, pod replay.Pod) {
 	run.State[i], run.Node[i] = stateOf(pod), p.intern(pod.Node)
 	// A pod may be bound to a node that the input lacks.
 	p.addNode(replay.Node{Name: pod.Node})
-	if pod.Reason != "" {
-		run.Reason[i] = p.intern(pod.Reason)
+	if reason := cmp.Or(pod.Blocked, pod.Reason); reason != "" {
+		run.Reason[i] = p.intern(reason)
 	}
 	if pod.From != "" {
 		p.Pods.From[i] = p.intern(pod.From)
 	}
 }
 
+// addPreemption gives a position even to a victim that no run has alive, so that the filters can find it.
+func (p *packer) addPreemption(run *packedRun, preemption replay.Preemption) {
+	victim := replay.Pod{Namespace: preemption.Namespace, Name: preemption.Pod, Workload: preemption.Workload, Role: preemption.Role}
+	i, known := p.pods[p.keyOf(victim)]
+	if !known {
+		i = p.positionOf(run, victim)
+	}
+	run.Preemptions = append(run.Preemptions, packedPreemption{
+		Pod: i, Node: p.intern(preemption.Node), By: p.intern(preemption.By), Budgets: p.internAll(preemption.Budgets),
+		Successor: p.intern(preemption.Successor), Gone: preemption.Gone,
+	})
+}
+
+func (p *packer) keyOf(pod replay.Pod) podKey {
+	return podKey{namespace: p.intern(pod.Namespace), name: p.intern(pod.Name), workload: p.intern(pod.Workload), role: p.intern(pod.Role)}
+}
+
 // positionOf finds the pod among those of earlier runs, or adds it.
 func (p *packer) positionOf(run *packedRun, pod replay.Pod) int {
-	key := podKey{namespace: p.intern(pod.Namespace), name: p.intern(pod.Name), workload: p.intern(pod.Workload), role: p.intern(pod.Role)}
+	key := p.keyOf(pod)
 	for i, known := p.pods[key]; known; i, known = p.pods[key] {
 		if run.State[i] == 0 {
 			return i
@@ -225,8 +175,8 @@ func stateOf(pod replay.Pod) state {
 		}
 		return 0
 	}
-	return alive | bit(moved, pod.From != "") | bit(misplaced, pod.Misplaced) | bit(intruder, pod.Intruder) | bit(unenforced, pod.Unenforced) |
-		bit(landed, pod.New)
+	return alive | bit(moved, pod.From != "" && pod.Node != "") | bit(misplaced, pod.Misplaced) | bit(intruder, pod.Intruder) | bit(unenforced, pod.Unenforced) |
+		bit(landed, pod.New) | bit(blocked, pod.Blocked != "") | bit(unchecked, pod.Unchecked)
 }
 
 func mostFirst(perDomain map[string]int) []int {

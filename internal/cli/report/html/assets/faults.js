@@ -1,52 +1,98 @@
 // What is wrong in each of the compared runs, and why.
 
-const counts = perDomain => firstOf(perDomain, 12, " / ") || "–";
+/**
+ * @typedef {object} Fault
+ * @property {"pending" | "misplaced" | "intruders" | "uneven" | "unenforced" | "offShare" | "preempted" | "blocked" | "unchecked"} key
+ * @property {string} meaning
+ * @property {(run: Run) => Content} list
+ * @property {(run: WholeRun) => boolean} [arises] is set for a fault that most reports have no column for
+ */
+
+/** @type {<Key>(groups: Map<Key, Pod[]>) => [Key, Pod[]][]} */
 const largestFirst = groups => [...groups].sort((a, b) => b[1].length - a[1].length);
+
+/** @type {(run: Run, ...body: Content[]) => HTMLElement} */
 const runColumn = (run, ...body) => make("div", {}, make("h3", {}, run.name), body);
+
+/** @param {string} words */
 const allClear = words => make("p", {class: "all-clear"}, words);
 
-const breaches = (run, some) => pagedTable(["Pod", "Node"], some, pod => [
-  [podLink(pod), " ", aside(pods.role[pod] === NO_ROLE ? "no role" : `role ${pods.role[pod]}`)],
-  [nodeLink(run.node[pod]), " ", aside(rolesOf(run.node[pod]))],
-]);
+/** @param {Pod[]} some */
+const podList = some => paged(some, 5, page => page.map(pod => make("div", {}, podLink(pod))));
 
-const FAULT_LISTS = {
-  pending: run => pagedTable(["Reason", "Pods"], largestFirst(groupBy(run.pending, run.reason)), ([reason, held]) =>
-    [[reason, note(plural(held.length, "pod"))], paged(held, 5, page => page.map(pod => make("div", {}, podLink(pod))))], 5),
-  misplaced: run => breaches(run, run.misplaced),
-  intruders: run => breaches(run, run.intruders),
-  uneven: run => pagedTable(["Workload", "Replicas per node", "Replicas per zone"], run.uneven,
-    w => [workloadLink(w.key), counts(w.perNode), counts(w.perZone)]),
-  unenforced: run => pagedTable(["Workload", "Role", "Pods"], largestFirst(groupBy(run.unenforced, workloadOf)),
-    ([key, replicas]) => [workloadLink(key), pods.role[replicas[0]], number(replicas.length)]),
-  offShare: run => pagedTable(["Workload", "Shares"], run.offShare, w => [shareOwner(w), shareLines(w)]),
-};
+/** @type {(run: Run, some: Pod[]) => Content} */
+const breaches = (run, some) =>
+  pagedTable(["Pod", "Node"], some, pod => [
+    [podLink(pod), " ", aside(pods.role[pod] === NO_ROLE ? "no role" : `role ${pods.role[pod]}`)],
+    [nodeLink(run.node[pod]), " ", aside(rolesOfNode(run, pod))],
+  ]);
 
+/** @type {Fault[]} */
+const FAULTS = [
+  {
+    key: "pending",
+    meaning: "Pods that have no node.",
+    list: run => pagedTable(["Reason", "Pods"], largestFirst(groupBy(run.pending, run.reason)), ([reason, held]) => [[reason, note(plural(held.length, "pod"))], podList(held)], 5),
+  },
+  {key: "misplaced", meaning: "Pods on a node without their role.", list: run => breaches(run, run.misplaced)},
+  {key: "intruders", meaning: "Pods on a dedicated node that would refuse them.", list: run => breaches(run, run.intruders)},
+  {
+    key: "uneven",
+    meaning: "Workloads with a replica that would be better spread on another node.",
+    list: run => pagedTable(["Workload", "Replicas per node", "Replicas per zone"], run.uneven, w => [workloadLink(w.key), firstOf(w.perNode.map(number), 12, " / ") || "–", w.zones || "–"]),
+  },
+  {
+    key: "unenforced",
+    meaning: "Pods whose role a live cluster ignores until they name role-scheduler or are rendered.",
+    list: run => pagedTable(["Workload", "Role", "Pods"], largestFirst(groupBy(run.unenforced, workloadOf)), ([key, replicas]) => [workloadLink(key), pods.role[replicas[0]], number(replicas.length)]),
+  },
+  {
+    key: "offShare",
+    meaning: "Workloads that would come closer to their role's shares if one replica moved, whether or not there is room.",
+    list: run => pagedTable(["Workload", "Shares"], run.offShare, w => [shareOwner(w), shareLines(w)]),
+    arises: run => run.workloads.some(w => w.shares.length > 0),
+  },
+  {
+    key: "preempted",
+    meaning: "Pods that were evicted to make room for one of higher priority.",
+    list: run => preemptionList(run),
+    arises: run => run.preemptions.length > 0,
+  },
+  {
+    key: "blocked",
+    meaning: "Pods that the drain can never evict, so it never ends.",
+    list: run => pagedTable(["Pod", "Node", "Why"], run.blocked, pod => [podLink(pod), nodeLink(run.node[pod]), run.reason(pod)]),
+    arises: run => allPods.some(pod => run.has(pod, BLOCKED)),
+  },
+  {
+    key: "unchecked",
+    meaning: "Pods on nodes whose labels the input does not give. They may be misplaced.",
+    list: run => pagedTable(["Node", "Pods"], largestFirst(groupBy(run.unchecked, pod => run.node[pod])), ([node, held]) => [nodeLink(node), podList(held)], 5),
+    arises: run => allPods.some(pod => run.has(pod, UNCHECKED)),
+  },
+];
+
+/** @type {(title: string, meaning: string, list: Content) => Content} */
 const faultList = (title, meaning, list) => [make("h4", {class: "bad"}, title), note(meaning), list];
 
+/** @param {Run} run */
 function budgetList(run) {
-  return faultList(plural(run.budgets.length, "blocking budget"), "Disruption budgets that allow fewer evictions at once than the drain needs.",
-    pagedTable(["Budget", "Evictions", "Effect"], run.budgets, budget => [
-      `${budget.namespace}/${budget.name}`, `${budget.allowed} allowed, ${budget.evicted} needed`,
-      budget.forGood ? "blocks the drain for good" : "the drain waits for replacements",
-    ]));
+  const list = pagedTable(["Budget", "Evictions", "Effect"], run.budgets, budget => [
+    budget.key,
+    `${budget.allowed} allowed, ${budget.evicted} needed`,
+    budget.forGood ? "blocks the drain for good" : "the drain waits for replacements",
+  ]);
+  return faultList(plural(run.budgets.length, "blocking budget"), "Disruption budgets that allow fewer evictions at once than the drain needs.", list);
 }
 
-// The page has only the totals of these, so filters do not narrow them.
-const COUNTED_FAULTS = new Map([
-  ["preempted", "Pods of the whole run that gave way to others."],
-  ["blocked", "Pods of the whole run that the drain can never evict."],
-  ["unchecked", "Pods of the whole run on nodes whose labels the input does not give."],
-]);
+/** @param {Run} run */
+function faultsOf(run) {
+  const lists = FAULTS.filter(({key}) => run[key].length > 0).map(({key, meaning, list}) => faultList(`${number(run[key].length)} ${key}`, meaning, list(run)));
+  if (run.budgets.length > 0) lists.push(budgetList(run));
+  if (lists.length > 0) return lists;
+  return noPodsMatch(run) ?? allClear(view.filtered ? "Nothing is wrong with the pods that match." : "Nothing is wrong.");
+}
 
 function drawFaults() {
-  fill(byID("faults-body"), view.compared.map(run => {
-    const lists = [...FAULTS].filter(([fault]) => run[fault].length > 0)
-      .map(([fault, meaning]) => faultList(`${number(run[fault].length)} ${fault}`, meaning, FAULT_LISTS[fault](run)));
-    for (const [fault, meaning] of COUNTED_FAULTS) {
-      if (run.summary[fault] > 0) lists.push(faultList(`${number(run.summary[fault])} ${fault}`, meaning, note("-o json names them.")));
-    }
-    if (run.budgets.length > 0) lists.push(budgetList(run));
-    return runColumn(run, lists.length > 0 ? lists : allClear("Nothing is wrong."));
-  }));
+  fill(byID("faults-body"), view.compared.map(run => runColumn(run, faultsOf(run))));
 }

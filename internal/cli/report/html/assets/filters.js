@@ -1,80 +1,98 @@
 // The toolbar: which pods and which runs are shown.
 
-const FILTERS = ["namespace", "role", "workload"];
 const MAX_SUGGESTIONS = 100;
 
-// matcher takes a whole name as that name alone, and any other text as a part of names.
-function matcher(names, typed) {
-  if (names.includes(typed)) return name => name === typed;
+/** @param {string} id */
+const typedIn = id => field(id).value.trim();
+
+/**
+ * matching takes a whole name as that name alone, and any other text as a part of names.
+ * @template Item
+ * @param {Item[]} items
+ * @param {string} typed
+ * @param {(item: Item) => string[]} namesOf
+ */
+function matching(items, typed, namesOf) {
+  if (!typed) return items;
+  const named = items.filter(item => namesOf(item).includes(typed));
   const part = typed.toLowerCase();
-  return name => name.toLowerCase().includes(part);
+  return named.length > 0 ? named : items.filter(item => namesOf(item).some(name => name.toLowerCase().includes(part)));
 }
+
+/** @type {Record<string, (pod: Pod, typed: string) => string[]>} The names by which each filter knows a pod. It suggests the first. */
+const POD_FILTERS = {
+  namespace: pod => [pods.namespace[pod]],
+  role: pod => [pods.role[pod]],
+  workload: (pod, typed) => (typed.includes("/") ? [workloadOf(pod), podName(pod)] : [pods.workload[pod], pods.name[pod]]),
+};
 
 // applyFilters also suggests, for each filter, only what the ones before it leave.
 function applyFilters() {
   let chosen = allPods;
-  for (const filter of FILTERS) {
-    const column = pods[filter], input = byID(filter);
-    const matches = matcher(column, input.value.trim());
-    const names = [...new Set(chosen.map(pod => column[pod]))].filter(matches);
-    const wanted = new Set(names);
-    fill(input.list, names.sort().slice(0, MAX_SUGGESTIONS).map(value => make("option", {value})));
-    chosen = chosen.filter(pod => wanted.has(column[pod]));
+  for (const [id, namesOf] of Object.entries(POD_FILTERS)) {
+    const typed = typedIn(id);
+    // All pods are searched, so that a whole name never turns into a part of names as another filter changes.
+    const matches = typed && new Set(matching(allPods, typed, pod => namesOf(pod, typed)));
+    if (matches) chosen = chosen.filter(pod => matches.has(pod));
+    const suggestions = [...new Set(chosen.map(pod => namesOf(pod, typed)[0]))].sort().slice(0, MAX_SUGGESTIONS);
+    fill(byID(`${id}s`), suggestions.map(value => make("option", {value})));
   }
   view.pods = chosen;
-  view.filtered = FILTERS.some(filter => byID(filter).value.trim());
-  const among = keyOf => {
-    const keys = view.filtered && new Set(chosen.map(keyOf));
-    return key => !keys || keys.has(key);
-  };
-  const choice = {pods: chosen, hasWorkload: among(workloadOf), hasNamespace: among(pod => pods.namespace[pod])};
+  view.filtered = Object.keys(POD_FILTERS).some(typedIn);
+  const choice = view.filtered ? {pods: new Set(chosen), workloads: new Set(chosen.map(workloadOf))} : undefined;
   view.runs = runs.map(run => narrow(run, choice));
 }
 
 function applyComparison() {
-  view.compared = [...new Set(["left", "right"].map(side => view.runs[byID(side).selectedIndex]))];
+  const names = new Set([field("left").value, field("right").value]);
+  view.compared = [...names].flatMap(name => view.runs.filter(run => run.name === name));
 }
 
-function setInputs(values) {
-  for (const [id, value] of Object.entries(values)) byID(id).value = value;
+// foundNodes returns the nodes that the Find field leaves.
+const foundNodes = () => matching(nodes, typedIn("node"), node => [node.name, node.pool, node.zone, node.group, ...whatIfsOn(node).map(w => w.words)]);
+
+/**
+ * show sets fields as the user could have, and goes to a section.
+ * @param {Record<string, string>} values
+ * @param {string} [section]
+ */
+function show(values, section) {
+  for (const [id, value] of Object.entries(values)) field(id).value = value;
+  writeAddress();
+  closeDetails();
   drawAll();
+  if (section) goTo(section);
 }
 
-function workloadLink(key) {
-  return link(() => {
-    const pod = allPods.find(pod => workloadOf(pod) === key);
-    byID("details").close();
-    setInputs({namespace: pods.namespace[pod], workload: pods.workload[pod]});
-    goTo("nodes");
-  }, key);
-}
-
-// goTo takes the keyboard along, as the control that was used may have been drawn anew.
-function goTo(id) {
-  const section = byID(id);
-  section.tabIndex = -1;
-  section.focus({preventScroll: true});
-  section.scrollIntoView();
-}
+/** @param {string} key the workload's namespace and name */
+const workloadLink = key => link(() => show({namespace: "", role: "", workload: key}, "nodes"), key);
 
 function setUpToolbar() {
   for (const side of ["left", "right"]) {
-    fill(byID(side), runs.map(run => make("option", {}, run.name))).addEventListener("change", drawComparison);
+    fill(byID(side), runs.map(run => make("option", {}, run.name))).addEventListener("change", () => {
+      writeAddress();
+      drawComparison();
+    });
   }
-  byID("right").selectedIndex = runs.length - 1;
   byID("compare").hidden = runs.length === 1;
-  for (const filter of FILTERS) onTyping(byID(filter), drawAll);
-  onTyping(byID("node"), drawNodes);
-  byID("clear").addEventListener("click", () => setInputs({namespace: "", role: "", workload: "", node: ""}));
+  for (const id of Object.keys(POD_FILTERS)) onTyping(id, drawAll);
+  onTyping("node", drawComparison);
+  byID("clear").addEventListener("click", () => show({namespace: "", role: "", workload: "", node: ""}));
 }
 
-// onTyping waits for a pause, as a large cluster takes longer to draw than a key to press.
-function onTyping(input, draw) {
-  let timer;
+/**
+ * onTyping waits for a pause, as a large cluster takes longer to draw than a key to press.
+ * @param {string} id
+ * @param {() => void} draw
+ */
+function onTyping(id, draw) {
+  const input = byID(id);
+  let timer = 0;
   input.addEventListener("input", () => {
     clearTimeout(timer);
-    input.setAttribute("aria-busy", true);
+    input.setAttribute("aria-busy", "true");
     timer = setTimeout(() => {
+      writeAddress(id);
       draw();
       input.removeAttribute("aria-busy");
     }, 150);

@@ -1,12 +1,22 @@
-// Unpacks what pack.go wrote. A pod is a position in the columns of pods and of each run.
+// The report, unpacked.
 
-const ALIVE = 1, MOVED = 2, MISPLACED = 4, INTRUDER = 8, UNENFORCED = 16, LANDED = 32;
+/** @typedef {number} Pod A position in the columns of pods, and of each run. */
+/** @typedef {ReturnType<typeof unpackNode>} ClusterNode */
+/** @typedef {ReturnType<typeof unpackWorkload>} Workload */
+/** @typedef {ReturnType<typeof unpackRun>} WholeRun */
+/** @typedef {WholeRun["preemptions"][number]} Preemption */
+
+// What became of a pod in one run. packed.go has the same bits.
+const ALIVE = 1;
+const MOVED = 2;
+const MISPLACED = 4;
+const INTRUDER = 8;
+const UNENFORCED = 16;
+const LANDED = 32;
+const BLOCKED = 64;
+const UNCHECKED = 128;
+
 const NO_ROLE = "(no role)";
-
-const data = JSON.parse(byID("data").textContent);
-const text = position => data.texts[position];
-const texts = positions => (positions ?? []).map(text);
-const workloadKey = (namespace, name) => `${namespace}/${name}`;
 
 const pods = {
   namespace: texts(data.pods.namespace),
@@ -16,65 +26,82 @@ const pods = {
   from: texts(data.pods.from),
 };
 const allPods = [...pods.name.keys()];
+
+/** @param {Pod} pod */
 const podName = pod => `${pods.namespace[pod]}/${pods.name[pod]}`;
-const workloadOf = pod => workloadKey(pods.namespace[pod], pods.workload[pod]);
 
-const nodes = data.nodes.map(node => ({
-  name: text(node.name), pool: text(node.pool), zone: text(node.zone), roles: texts(node.roles), taints: texts(node.taints),
-  group: [text(node.pool), text(node.zone)].filter(Boolean).join(" · ") || "no pool or zone",
-})).sort((a, b) => byText(a.group, b.group) || byText(a.name, b.name));
-const nodeByName = new Map(nodes.map(node => [node.name, node]));
+/** @param {Pod} pod */
+const workloadOf = pod => `${pods.namespace[pod]}/${pods.workload[pod]}`;
 
-const runs = data.runs.map(run => ({
-  name: text(run.name),
-  latency: run.latency,
-  summary: run.summary,
-  node: texts(run.node),
-  has: (pod, bits) => (run.state[pod] & bits) !== 0,
-  reason: pod => text(run.reason[pod] ?? 0) || "The input gives no reason.",
-  workloads: (run.workloads ?? []).map(w => ({...w, key: workloadKey(text(w.namespace), text(w.name)), kind: text(w.kind)})),
-  budgets: (run.budgets ?? []).map(b => ({...b, namespace: text(b.namespace), name: text(b.name)})),
-}));
-const hasShares = runs.some(run => run.workloads.some(w => w.shares));
-const recorded = runs.find(run => run.name === "recorded");
-
-const COLOURS = 7, PATTERNS = 3;
-// The roles with most pods get the plain colours. Filters do not change them.
-const roleStyles = new Map([...groupBy(allPods, pod => pods.role[pod])]
-  .filter(([role]) => role !== NO_ROLE)
-  .sort((a, b) => b[1].length - a[1].length)
-  .slice(0, COLOURS * PATTERNS)
-  .map(([role], i) => [role, `colour-${i % COLOURS} pattern-${Math.floor(i / COLOURS)}`]))
-  .set(NO_ROLE, "no-role");
-const roleStyle = role => roleStyles.get(role) ?? "other-role";
-
-// countedForShares leaves the workloads that have shares. Of those that a role pools, it leaves the first.
-function countedForShares(workloads) {
-  const counted = groupBy(workloads.filter(w => w.shares), w => w.pooledBy ? `${w.namespace} ${w.pooledBy}` : w);
-  return [...counted.values()].map(([first]) => first);
+/** @param {PackedNode} node */
+function unpackNode(node) {
+  const pool = text(node.pool);
+  const zone = text(node.zone);
+  const group = [pool, zone].filter(Boolean).join(" · ") || "no pool or zone";
+  return {name: text(node.name), pool, zone, group, roles: texts(node.roles), taints: texts(node.taints)};
 }
 
-// narrow returns a run with only the chosen pods, and their workloads and budgets.
-function narrow(run, chosen) {
-  const alive = chosen.pods.filter(pod => run.has(pod, ALIVE));
-  const having = bits => alive.filter(pod => run.has(pod, bits));
-  const placed = alive.filter(pod => run.node[pod]);
-  const workloads = run.workloads.filter(w => chosen.hasWorkload(w.key));
-  const withShares = countedForShares(workloads);
+const nodes = data.nodes.map(unpackNode).sort((a, b) => byText(a.group, b.group) || byText(a.name, b.name));
+const nodeByName = new Map(nodes.map(node => [node.name, node]));
+
+/** @param {PackedWorkload} w */
+function unpackWorkload(w) {
+  const namespace = text(w.namespace);
   return {
-    ...run, placed, workloads, withShares,
-    budgets: run.budgets.filter(budget => chosen.hasNamespace(budget.namespace)),
-    onNode: groupBy(placed, pod => run.node[pod]),
-    pending: alive.filter(pod => !run.node[pod]),
-    misplaced: having(MISPLACED), intruders: having(INTRUDER), unenforced: having(UNENFORCED), moved: having(MOVED),
-    uneven: workloads.filter(w => w.uneven),
-    offShare: withShares.filter(w => w.offShare),
+    ...w,
+    namespace,
+    key: `${namespace}/${text(w.name)}`,
+    kind: text(w.kind),
+    zones: text(w.zones),
+    pooledBy: text(w.pooledBy),
+    shares: (w.shares ?? []).map(share => ({...share, share: text(share.share)})),
+    budgets: texts(w.budgets).map(name => `${namespace}/${name}`),
   };
 }
 
-// view is what the filters and the choice of runs leave to be shown.
-const view = {pods: [], filtered: false, runs: [], compared: []};
-const podsOn = (run, node) => run.onNode.get(node.name) ?? [];
-const isAtFault = (run, pod) => run.has(pod, MISPLACED | INTRUDER);
-const faultsFirst = (run, some) => [...some].sort((a, b) =>
-  isAtFault(run, b) - isAtFault(run, a) || byText(pods.role[a], pods.role[b]) || a - b);
+/** @param {PackedRun} run */
+function unpackRun(run) {
+  // A what-if changes the nodes, so each run has its own.
+  const loads = (run.nodes ?? []).map(node => ({...node, ...unpackNode(node)}));
+  return {
+    name: text(run.name),
+    latency: run.latency,
+    node: texts(run.node),
+    loads: new Map(loads.map(load => [load.name, load])),
+    /** @type {(pod: Pod, bits: number) => boolean} */
+    has: (pod, bits) => (run.state[pod] & bits) !== 0,
+    /** @param {Pod} pod why it is pending, or cannot be evicted */
+    reason: pod => text(run.reason[pod]) || "The input gives no reason.",
+    workloads: (run.workloads ?? []).map(unpackWorkload),
+    budgets: (run.budgets ?? []).map(b => ({...b, key: `${text(b.namespace)}/${text(b.name)}`})),
+    preemptions: (run.preemptions ?? []).map(p => ({...p, node: text(p.node), by: text(p.by), budgets: texts(p.budgets), successor: text(p.successor)})),
+  };
+}
+
+const runs = data.runs.map(unpackRun);
+const recorded = runs.find(run => run.name === "recorded");
+
+/** @type {(run: WholeRun, name: string) => ClusterNode | undefined} */
+const nodeIn = (run, name) => run.loads.get(name) ?? nodeByName.get(name);
+
+/** @type {(run: WholeRun, node: ClusterNode) => boolean} */
+const lacksNode = (run, node) => run.loads.size > 0 && !run.loads.has(node.name);
+
+const whatIfs = (data.whatIfs ?? []).map(whatIf => ({...whatIf, words: text(whatIf.words), nodes: new Set(texts(whatIf.nodes))}));
+
+/** @param {ClusterNode} node */
+const whatIfsOn = node => whatIfs.filter(whatIf => whatIf.nodes.has(node.name));
+
+const COLOURS = 7;
+const PATTERNS = 3;
+// The roles with most pods get the plain colours. Filters do not change them.
+const roleStyles = new Map(
+  [...groupBy(allPods, pod => pods.role[pod])]
+    .filter(([role]) => role !== NO_ROLE)
+    .sort((a, b) => b[1].length - a[1].length)
+    .slice(0, COLOURS * PATTERNS)
+    .map(([role], i) => [role, `colour-${i % COLOURS} pattern-${Math.floor(i / COLOURS)}`]),
+).set(NO_ROLE, "no-role");
+
+/** @param {string} role */
+const roleStyle = role => roleStyles.get(role) ?? "other-role";

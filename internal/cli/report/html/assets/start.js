@@ -2,22 +2,29 @@
 
 function drawComparison() {
   applyComparison();
+  drawInput();
   drawNodes();
+  drawLoad();
   drawFaults();
   drawMoves();
 }
 
 function drawAll() {
   applyFilters();
-  drawInput();
   drawSummary();
   drawLegend();
   drawComparison();
   drawPlots();
+  drawWarnings();
 }
 
 setUpToolbar();
-byID("close").addEventListener("click", () => byID("details").close());
+byID("close").addEventListener("click", closeDetails);
+phone.addEventListener("change", drawPlots);
 labelMoves();
-drawWarnings();
-drawAll();
+drawWhatIfs();
+drawWholeForPrinting(drawAll);
+followAddress(() => {
+  closeDetails();
+  drawAll();
+});

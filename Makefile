@@ -29,8 +29,11 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_PREFIX)/bin/golangci-lint
 # before this one was moved, would miss the path rules of .golangci.yml, so each location has its own cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 
+PAGE_TOOLS := .tools/node/installed
+PAGE_PATH := PATH="$(CURDIR)/.tools/node/bin:$(CURDIR)/hack/page-tools/node_modules/.bin:$$PATH"
+
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth soak test-race fuzz bench bench-check vet lint tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth soak test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
 
 build: bin/role-scheduler bin/role-controller bin/simulate bin/rolectl ## Build the programs into bin/
 
@@ -89,16 +92,23 @@ vet: ## Run go vet
 	go vet ./...
 	go -C hack/release vet ./...
 
-lint: $(GOLANGCI_LINT) ## Run golangci-lint
+lint: $(GOLANGCI_LINT) lint-page ## Run golangci-lint and lint-page
 	$(GOLANGCI_LINT) run
 	cd hack/release && ../../$(GOLANGCI_LINT) run
 
-tools: $(GOLANGCI_LINT) ## Install Chromium, and into .tools/ the other programs that checks use
+lint-page: $(PAGE_TOOLS) ## Lint and type-check the scripts of the HTML report
+	$(PAGE_PATH) biome check --error-on-warnings --config-path hack/page-tools internal/cli/report/html/assets/*.js
+	$(PAGE_PATH) tsc -p hack/page-tools
+
+tools: $(GOLANGCI_LINT) $(PAGE_TOOLS) ## Install Chromium, and into .tools/ the other programs that checks use
 	hack/install-chromium.sh
 	hack/install-tools.sh
 
 $(GOLANGCI_LINT):
 	hack/install-golangci-lint.sh $(GOLANGCI_LINT_VERSION) "$(CURDIR)/$(GOLANGCI_LINT_PREFIX)"
+
+$(PAGE_TOOLS): hack/install-page-tools.sh hack/page-tools/package-lock.json
+	hack/install-page-tools.sh
 
 generate: ## Regenerate the deep copies, the CRD and install.yaml
 	hack/generate.sh

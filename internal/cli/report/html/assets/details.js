@@ -62,7 +62,8 @@ function showNode(node) {
   showDetails(
     node.name,
     whatIfsOn(node).map(whatIfTag),
-    view.filtered && make("p", {class: "filtered"}, "The filters are on, so only the pods that match them are listed. The load counts every pod."),
+    view.filtered &&
+      make("p", {class: "filtered"}, "The filters are on, so only the pods that match them are listed. The load counts every pod."),
     view.compared.map(run => (lacksNode(run, node) ? make("h4", {}, `${run.name}: not in this run`) : nodeInRun(run, node))),
   );
 }

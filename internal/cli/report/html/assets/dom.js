@@ -66,7 +66,12 @@ const link = (click, ...children) => make("button", {type: "button", class: "lin
 
 /** @type {(cells: Content[], attributes?: Attributes) => HTMLTableRowElement} */
 const row = ([first, ...rest], attributes = {}) =>
-  make("tr", attributes, make("th", {scope: "row"}, first), rest.map(cell => make("td", {}, cell)));
+  make(
+    "tr",
+    attributes,
+    make("th", {scope: "row"}, first),
+    rest.map(cell => make("td", {}, cell)),
+  );
 
 /**
  * table labels each cell with its heading, which a narrow screen shows in place of the table's head.
@@ -74,7 +79,11 @@ const row = ([first, ...rest], attributes = {}) =>
  * @param {HTMLTableRowElement[]} rows
  */
 function table(headings, rows) {
-  const head = make("tr", {}, headings.map(heading => make("th", {scope: "col"}, heading)));
+  const head = make(
+    "tr",
+    {},
+    headings.map(heading => make("th", {scope: "col"}, heading)),
+  );
   for (const {cells} of rows) {
     for (let i = 1; i < cells.length; i++) cells[i].dataset.label = head.cells[i].textContent ?? "";
   }
@@ -89,11 +98,13 @@ function table(headings, rows) {
  * @param {number} full
  */
 function bar(parts, full) {
-  const pieces = parts.filter(part => part.count > 0).map(part => {
-    const piece = make("span", {class: part.style, title: part.title});
-    piece.style.flexGrow = String(part.count);
-    return piece;
-  });
+  const pieces = parts
+    .filter(part => part.count > 0)
+    .map(part => {
+      const piece = make("span", {class: part.style, title: part.title});
+      piece.style.flexGrow = String(part.count);
+      return piece;
+    });
   const whole = make("div", {class: "bar", role: "img", "aria-label": parts.map(part => part.title).join(", ")}, pieces);
   whole.style.width = `${(100 * sum(parts.map(part => part.count))) / full}%`;
   return whole;

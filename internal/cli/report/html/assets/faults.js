@@ -32,19 +32,35 @@ const FAULTS = [
   {
     key: "pending",
     meaning: "Pods that have no node.",
-    list: run => pagedTable(["Reason", "Pods"], largestFirst(groupBy(run.pending, run.reason)), ([reason, held]) => [[reason, note(plural(held.length, "pod"))], podList(held)], 5),
+    list: run =>
+      pagedTable(
+        ["Reason", "Pods"],
+        largestFirst(groupBy(run.pending, run.reason)),
+        ([reason, held]) => [[reason, note(plural(held.length, "pod"))], podList(held)],
+        5,
+      ),
   },
   {key: "misplaced", meaning: "Pods on a node without their role.", list: run => breaches(run, run.misplaced)},
   {key: "intruders", meaning: "Pods on a dedicated node that would refuse them.", list: run => breaches(run, run.intruders)},
   {
     key: "uneven",
     meaning: "Workloads with a replica that would be better spread on another node.",
-    list: run => pagedTable(["Workload", "Replicas per node", "Replicas per zone"], run.uneven, w => [workloadLink(w.key), firstOf(w.perNode.map(number), 12, " / ") || "–", w.zones || "–"]),
+    list: run =>
+      pagedTable(["Workload", "Replicas per node", "Replicas per zone"], run.uneven, w => [
+        workloadLink(w.key),
+        firstOf(w.perNode.map(number), 12, " / ") || "–",
+        w.zones || "–",
+      ]),
   },
   {
     key: "unenforced",
     meaning: "Pods whose role a live cluster ignores until they name role-scheduler or are rendered.",
-    list: run => pagedTable(["Workload", "Role", "Pods"], largestFirst(groupBy(run.unenforced, workloadOf)), ([key, replicas]) => [workloadLink(key), pods.role[replicas[0]], number(replicas.length)]),
+    list: run =>
+      pagedTable(["Workload", "Role", "Pods"], largestFirst(groupBy(run.unenforced, workloadOf)), ([key, replicas]) => [
+        workloadLink(key),
+        pods.role[replicas[0]],
+        number(replicas.length),
+      ]),
   },
   {
     key: "offShare",
@@ -67,7 +83,13 @@ const FAULTS = [
   {
     key: "unchecked",
     meaning: "Pods on nodes whose labels the input does not give. They may be misplaced.",
-    list: run => pagedTable(["Node", "Pods"], largestFirst(groupBy(run.unchecked, pod => run.node[pod])), ([node, held]) => [nodeLink(node), podList(held)], 5),
+    list: run =>
+      pagedTable(
+        ["Node", "Pods"],
+        largestFirst(groupBy(run.unchecked, pod => run.node[pod])),
+        ([node, held]) => [nodeLink(node), podList(held)],
+        5,
+      ),
     arises: run => allPods.some(pod => run.has(pod, UNCHECKED)),
   },
 ];
@@ -82,17 +104,26 @@ function budgetList(run) {
     `${budget.allowed} allowed, ${budget.evicted} needed`,
     budget.forGood ? "blocks the drain for good" : "the drain waits for replacements",
   ]);
-  return faultList(plural(run.budgets.length, "blocking budget"), "Disruption budgets that allow fewer evictions at once than the drain needs.", list);
+  return faultList(
+    plural(run.budgets.length, "blocking budget"),
+    "Disruption budgets that allow fewer evictions at once than the drain needs.",
+    list,
+  );
 }
 
 /** @param {Run} run */
 function faultsOf(run) {
-  const lists = FAULTS.filter(({key}) => run[key].length > 0).map(({key, meaning, list}) => faultList(`${number(run[key].length)} ${key}`, meaning, list(run)));
+  const lists = FAULTS.filter(({key}) => run[key].length > 0).map(({key, meaning, list}) =>
+    faultList(`${number(run[key].length)} ${key}`, meaning, list(run)),
+  );
   if (run.budgets.length > 0) lists.push(budgetList(run));
   if (lists.length > 0) return lists;
   return noPodsMatch(run) ?? allClear(view.filtered ? "Nothing is wrong with the pods that match." : "Nothing is wrong.");
 }
 
 function drawFaults() {
-  fill(byID("faults-body"), view.compared.map(run => runColumn(run, faultsOf(run))));
+  fill(
+    byID("faults-body"),
+    view.compared.map(run => runColumn(run, faultsOf(run))),
+  );
 }

@@ -35,7 +35,10 @@ function applyFilters() {
     const matches = typed && new Set(matching(allPods, typed, pod => namesOf(pod, typed)));
     if (matches) chosen = chosen.filter(pod => matches.has(pod));
     const suggestions = [...new Set(chosen.map(pod => namesOf(pod, typed)[0]))].sort().slice(0, MAX_SUGGESTIONS);
-    fill(byID(`${id}s`), suggestions.map(value => make("option", {value})));
+    fill(
+      byID(`${id}s`),
+      suggestions.map(value => make("option", {value})),
+    );
   }
   view.pods = chosen;
   view.filtered = Object.keys(POD_FILTERS).some(typedIn);
@@ -49,7 +52,8 @@ function applyComparison() {
 }
 
 // foundNodes returns the nodes that the Find field leaves.
-const foundNodes = () => matching(nodes, typedIn("node"), node => [node.name, node.pool, node.zone, node.group, ...whatIfsOn(node).map(w => w.words)]);
+const foundNodes = () =>
+  matching(nodes, typedIn("node"), node => [node.name, node.pool, node.zone, node.group, ...whatIfsOn(node).map(w => w.words)]);
 
 /**
  * show sets fields as the user could have, and goes to a section.
@@ -69,7 +73,10 @@ const workloadLink = key => link(() => show({namespace: "", role: "", workload: 
 
 function setUpToolbar() {
   for (const side of ["left", "right"]) {
-    fill(byID(side), runs.map(run => make("option", {}, run.name))).addEventListener("change", () => {
+    fill(
+      byID(side),
+      runs.map(run => make("option", {}, run.name)),
+    ).addEventListener("change", () => {
       writeAddress();
       drawComparison();
     });

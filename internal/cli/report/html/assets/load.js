@@ -70,7 +70,10 @@ function loadTable(run, page) {
     };
     return make("button", {type: "button", class: "link", id, click}, heading);
   });
-  const drawn = table(headings, page.map(load => row([[nodeLink(load.name), whatIfsOn(load).map(whatIfTag)], ...RESOURCES.map(resource => usageCell(resource, load))])));
+  const drawn = table(
+    headings,
+    page.map(load => row([[nodeLink(load.name), whatIfsOn(load).map(whatIfTag)], ...RESOURCES.map(resource => usageCell(resource, load))])),
+  );
   // Names start at A, and amounts at the most.
   const direction = (column === "node") === reversed ? "descending" : "ascending";
   drawn.rows[0].cells[columns.findIndex(({key}) => key === column)]?.setAttribute("aria-sort", direction);

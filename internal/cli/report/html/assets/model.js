@@ -74,7 +74,13 @@ function unpackRun(run) {
     reason: pod => text(run.reason[pod]) || "The input gives no reason.",
     workloads: (run.workloads ?? []).map(unpackWorkload),
     budgets: (run.budgets ?? []).map(b => ({...b, key: `${text(b.namespace)}/${text(b.name)}`})),
-    preemptions: (run.preemptions ?? []).map(p => ({...p, node: text(p.node), by: text(p.by), budgets: texts(p.budgets), successor: text(p.successor)})),
+    preemptions: (run.preemptions ?? []).map(p => ({
+      ...p,
+      node: text(p.node),
+      by: text(p.by),
+      budgets: texts(p.budgets),
+      successor: text(p.successor),
+    })),
   };
 }
 

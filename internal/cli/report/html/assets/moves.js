@@ -11,7 +11,15 @@ const MOVE_WORDS = data.afresh
       legend: "runs elsewhere now",
       from: "placed afresh; it runs on",
     }
-  : {heading: "What moves", none: "No pod moves to another node.", some: "would move", columns: ["From", "To"], count: "moved", legend: "moved here", from: "moved from"};
+  : {
+      heading: "What moves",
+      none: "No pod moves to another node.",
+      some: "would move",
+      columns: ["From", "To"],
+      count: "moved",
+      legend: "moved here",
+      from: "moved from",
+    };
 
 function labelMoves() {
   for (const label of document.querySelectorAll('#moves h2, nav [href="#moves"]')) fill(label, MOVE_WORDS.heading);
@@ -33,7 +41,11 @@ function moveLists(run) {
   return [
     mendsFirst.length > 0 && [
       make("h4", {}, `${plural(mendsFirst.length, "pod")} ${MOVE_WORDS.some}`),
-      pagedTable(["Pod", ...MOVE_WORDS.columns], mendsFirst, pod => [[podLink(pod), " ", aside(whyMoved(pod))], nodeLink(pods.from[pod]), nodeLink(run.node[pod])]),
+      pagedTable(["Pod", ...MOVE_WORDS.columns], mendsFirst, pod => [
+        [podLink(pod), " ", aside(whyMoved(pod))],
+        nodeLink(pods.from[pod]),
+        nodeLink(run.node[pod]),
+      ]),
     ],
     landed.length > 0 && [
       make("h4", {}, `${plural(landed.length, "pod")} would get a first node`),
@@ -45,5 +57,8 @@ function moveLists(run) {
 
 function drawMoves() {
   const simulated = view.compared.filter(run => run.name !== recorded?.name);
-  fill(byID("moves-body"), simulated.length > 0 ? simulated.map(run => runColumn(run, moveLists(run))) : note("The recorded run moves nothing."));
+  fill(
+    byID("moves-body"),
+    simulated.length > 0 ? simulated.map(run => runColumn(run, moveLists(run))) : note("The recorded run moves nothing."),
+  );
 }

@@ -8,7 +8,10 @@
  * @param {Workload[]} workloads
  */
 function countedForShares(workloads) {
-  const counted = groupBy(workloads.filter(w => w.shares.length > 0), shareIdentity);
+  const counted = groupBy(
+    workloads.filter(w => w.shares.length > 0),
+    shareIdentity,
+  );
   return [...counted.values()].map(([first]) => first);
 }
 

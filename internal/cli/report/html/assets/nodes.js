@@ -35,28 +35,42 @@ function chosenNodes() {
 function drawNodes() {
   const chosen = chosenNodes();
   const groups = groupBy(chosen, node => node.group);
-  const faulty = new Set(chosen.filter(node => view.compared.some(run => run.preemptedOn.has(node.name) || podsOn(run, node).some(pod => isAtFault(run, pod)))));
+  const faulty = new Set(
+    chosen.filter(node => view.compared.some(run => run.preemptedOn.has(node.name) || podsOn(run, node).some(pod => isAtFault(run, pod)))),
+  );
   const fitsOnePage = chosen.length <= NODES_PER_PAGE;
   let ordered = [...new Set([...faulty, ...chosen.filter(node => whatIfsOn(node).length > 0), ...chosen])];
   if (fitsOnePage) ordered = [...groupBy(ordered, node => node.group).values()].flat();
 
-  const headings = [["Node ", faulty.size > 0 && aside(`${number(faulty.size)} with faults, listed first`)], ...view.compared.map(run => run.name)];
+  const headings = [
+    ["Node ", faulty.size > 0 && aside(`${number(faulty.size)} with faults, listed first`)],
+    ...view.compared.map(run => run.name),
+  ];
   /** @param {ClusterNode[]} page */
   const rowsOf = page =>
-    [...groupBy(page, node => node.group)].flatMap(([group, members]) => [groupRow(group, groups.get(group) ?? []), ...members.map(node => nodeRow(node, faulty.has(node)))]);
+    [...groupBy(page, node => node.group)].flatMap(([group, members]) => [
+      groupRow(group, groups.get(group) ?? []),
+      ...members.map(node => nodeRow(node, faulty.has(node))),
+    ]);
   fill(byID("pools"), !fitsOnePage && groups.size > 1 && poolOverview(groups));
-  fill(byID("nodes-body"), chosen.length === 0 ? note("No nodes to show.") : paged(ordered, NODES_PER_PAGE, page => table(headings, rowsOf(page))));
+  fill(
+    byID("nodes-body"),
+    chosen.length === 0 ? note("No nodes to show.") : paged(ordered, NODES_PER_PAGE, page => table(headings, rowsOf(page))),
+  );
 }
 
 /** @param {ClusterNode[]} members */
 const groupSize = members => [" ", aside(plural(members.length, "node"))];
 
 /** @type {(group: string, members: ClusterNode[]) => HTMLTableRowElement} */
-const groupRow = (group, members) => make("tr", {class: "group"}, make("th", {colspan: view.compared.length + 1}, group, groupSize(members)));
+const groupRow = (group, members) =>
+  make("tr", {class: "group"}, make("th", {colspan: view.compared.length + 1}, group, groupSize(members)));
 
 /** @type {(node: ClusterNode, isFaulty: boolean) => HTMLTableRowElement} */
 function nodeRow(node, isFaulty) {
-  const cells = view.compared.map(run => (lacksNode(run, node) && !run.onNode.has(node.name) ? aside("not in this run") : podMarks(run, node)));
+  const cells = view.compared.map(run =>
+    lacksNode(run, node) && !run.onNode.has(node.name) ? aside("not in this run") : podMarks(run, node),
+  );
   return row([[nodeLink(node.name), whatIfsOn(node).map(whatIfTag)], ...cells], {class: isFaulty ? "node faulty" : "node"});
 }
 
@@ -88,7 +102,12 @@ function podMark(run, pod) {
   const style = [roleStyle(pods.role[pod]), ...SHAPES.filter(([, bit]) => run.has(pod, bit)).map(([shape]) => shape)].join(" ");
   const details = {"data-pod": pod, title: [podName(pod), `role: ${pods.role[pod]}`, ...remarks(run, pod)].join("\n")};
   if (view.pods.length > MAX_NAMED_PODS) return make("span", {class: `swatch ${style}`, ...details});
-  return make("span", {class: isAtFault(run, pod) ? "chip bad" : "chip", ...details}, swatch(style), make("span", {class: "clip"}, pods.workload[pod] || pods.name[pod]));
+  return make(
+    "span",
+    {class: isAtFault(run, pod) ? "chip bad" : "chip", ...details},
+    swatch(style),
+    make("span", {class: "clip"}, pods.workload[pod] || pods.name[pod]),
+  );
 }
 
 /**
@@ -105,7 +124,10 @@ function poolOverview(groups) {
     .sort((a, b) => sum(b.faults) - sum(a.faults));
   const most = pools.flatMap(pool => pool.held).reduce((n, held) => Math.max(n, held.length), 1);
   /** @param {(typeof pools)[number]} pool */
-  const cellsOf = pool => [[link(() => show({node: pool.group}, "nodes"), pool.group), groupSize(pool.members)], ...pool.held.map((held, i) => poolPods(held, pool.faults[i], most))];
+  const cellsOf = pool => [
+    [link(() => show({node: pool.group}, "nodes"), pool.group), groupSize(pool.members)],
+    ...pool.held.map((held, i) => poolPods(held, pool.faults[i], most)),
+  ];
   return pagedTable(["Pool and zone", ...view.compared.map(run => run.name)], pools, cellsOf, 12);
 }
 

@@ -20,7 +20,13 @@ function paged(items, size, draw) {
   const previous = step("Previous", -1);
   const next = step("Next", 1);
   /** @type {HTMLInputElement} */
-  const jump = make("input", {type: "number", class: "jump", min: 1, max: pages, change: () => turnTo(Math.trunc(jump.valueAsNumber) || page)});
+  const jump = make("input", {
+    type: "number",
+    class: "jump",
+    min: 1,
+    max: pages,
+    change: () => turnTo(Math.trunc(jump.valueAsNumber) || page),
+  });
 
   /** @param {number} wanted */
   function turnTo(wanted) {
@@ -40,7 +46,13 @@ function paged(items, size, draw) {
 }
 
 /** @type {<Item>(headings: Content[], items: Item[], cellsOf: (item: Item) => Content[], size?: number) => Content} */
-const pagedTable = (headings, items, cellsOf, size = 15) => paged(items, size, page => table(headings, page.map(item => row(cellsOf(item)))));
+const pagedTable = (headings, items, cellsOf, size = 15) =>
+  paged(items, size, page =>
+    table(
+      headings,
+      page.map(item => row(cellsOf(item))),
+    ),
+  );
 
 /** @param {() => void} draw */
 function drawWholeForPrinting(draw) {

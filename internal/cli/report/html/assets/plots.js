@@ -32,16 +32,33 @@ function barPlot({plotted, bars, axisLabel, smallestStep}) {
   const x = value => PLOT.left + (value / end) * (width - PLOT.left - PLOT.right);
   /** @type {(b: PlotBar, y: number) => Content} */
   const drawBar = (b, y) => [
-    makeSVG("rect", {class: b.style, x: x(b.from), width: x(b.to) - x(b.from), y: y + b.top, height: b.height}, makeSVG("title", {}, b.title)),
+    makeSVG(
+      "rect",
+      {class: b.style, x: x(b.from), width: x(b.to) - x(b.from), y: y + b.top, height: b.height},
+      makeSVG("title", {}, b.title),
+    ),
     b.label && plotLabel({x: x(b.to) + 5, y: y + b.top + b.height / 2}, b.label),
   ];
-  const spoken = plotted.map(run => `${run.name}: ${bars(run).map(b => b.title).join(", ")}`).join(". ");
+  const spoken = plotted
+    .map(
+      run =>
+        `${run.name}: ${bars(run)
+          .map(b => b.title)
+          .join(", ")}`,
+    )
+    .join(". ");
   return makeSVG(
     "svg",
     {viewBox: `0 0 ${width} ${bottom + PLOT.axis}`, role: "img", "aria-label": spoken},
-    ticks.map(tick => [makeSVG("line", {x1: x(tick), x2: x(tick), y1: 0, y2: bottom}), plotLabel({class: "tick", x: x(tick), y: bottom + 10, "text-anchor": "middle"}, number(tick))]),
+    ticks.map(tick => [
+      makeSVG("line", {x1: x(tick), x2: x(tick), y1: 0, y2: bottom}),
+      plotLabel({class: "tick", x: x(tick), y: bottom + 10, "text-anchor": "middle"}, number(tick)),
+    ]),
     plotLabel({class: "axis", x: x(end / 2), y: bottom + 30, "text-anchor": "middle"}, axisLabel),
-    plotted.map((run, i) => [plotLabel({x: PLOT.left - 8, y: (i + 0.5) * PLOT.row, "text-anchor": "end"}, run.name), bars(run).map(b => drawBar(b, i * PLOT.row))]),
+    plotted.map((run, i) => [
+      plotLabel({x: PLOT.left - 8, y: (i + 0.5) * PLOT.row, "text-anchor": "end"}, run.name),
+      bars(run).map(b => drawBar(b, i * PLOT.row)),
+    ]),
   );
 }
 
@@ -61,15 +78,32 @@ function crowdingBars(run) {
   return CROWDING.map((replicas, level) => {
     const count = levels.get(level)?.length ?? 0;
     end += count;
-    return {from: end - count, to: end, top: 9, height: 20, style: `crowd-${level}`, title: `${plural(count, "workload")} with ${replicas}`};
+    return {
+      from: end - count,
+      to: end,
+      top: 9,
+      height: 20,
+      style: `crowd-${level}`,
+      title: `${plural(count, "workload")} with ${replicas}`,
+    };
   });
 }
 
 function crowdingPlot() {
   const title = "Replicas on a workload's fullest node";
-  if (!view.runs.some(run => run.workloads.some(canSpread))) return figure("crowding", title, note("No workload has several replicas to spread."));
-  const legend = make("div", {class: "legend"}, CROWDING.map((replicas, level) => legendEntry(`crowd-${level}`, replicas)));
-  return figure("crowding", title, legend, barPlot({plotted: view.runs, bars: crowdingBars, axisLabel: "workloads with several replicas", smallestStep: 1}));
+  if (!view.runs.some(run => run.workloads.some(canSpread)))
+    return figure("crowding", title, note("No workload has several replicas to spread."));
+  const legend = make(
+    "div",
+    {class: "legend"},
+    CROWDING.map((replicas, level) => legendEntry(`crowd-${level}`, replicas)),
+  );
+  return figure(
+    "crowding",
+    title,
+    legend,
+    barPlot({plotted: view.runs, bars: crowdingBars, axisLabel: "workloads with several replicas", smallestStep: 1}),
+  );
 }
 
 /** @param {Run} run */
@@ -86,7 +120,13 @@ function latencyPlot() {
   const title = "Time to schedule one pod";
   const plotted = view.runs.filter(run => run.latency.p99Ms > 0 || run.latency.podsPerSecond > 0);
   if (plotted.length === 0) return figure("latency", title, note("No run scheduled a pod."));
-  const legend = make("div", {class: "legend"}, legendEntry("crowd-1", "p50"), legendEntry("crowd-2", "p99"), aside("of all cycles, whatever the filters"));
+  const legend = make(
+    "div",
+    {class: "legend"},
+    legendEntry("crowd-1", "p50"),
+    legendEntry("crowd-2", "p99"),
+    aside("of all cycles, whatever the filters"),
+  );
   return figure("latency", title, legend, barPlot({plotted, bars: latencyBars, axisLabel: "milliseconds", smallestStep: 0.001}));
 }
 
@@ -97,7 +137,8 @@ function spreadBar(w, domain, most) {
   const style = w.uneven ? "colour-6" : "crowd-2";
   const rest = perDomain.slice(MAX_SEGMENTS);
   const parts = perDomain.slice(0, MAX_SEGMENTS).map(count => ({count, style, title: `${number(count)} in one ${domain}`}));
-  if (rest.length > 0) parts.push({count: sum(rest), style: "no-role", title: `${number(sum(rest))} in ${plural(rest.length, `other ${domain}`)}`});
+  if (rest.length > 0)
+    parts.push({count: sum(rest), style: "no-role", title: `${number(sum(rest))} in ${plural(rest.length, `other ${domain}`)}`});
   const caption = domain === "zone" ? w.zones : `${plural(perDomain.length, domain)}, at most ${number(perDomain[0])} on one`;
   return [bar(parts, most), make("div", {class: "note"}, caption)];
 }
@@ -105,7 +146,12 @@ function spreadBar(w, domain, most) {
 /** @type {(w: Workload | undefined, most: number) => Content} */
 function spreadCell(w, most) {
   if (!w) return "–";
-  return [spreadBar(w, "node", most), spreadBar(w, "zone", most), w.perNode.length === 0 && aside("none placed"), w.uneven && make("div", {class: "note bad"}, "uneven")];
+  return [
+    spreadBar(w, "node", most),
+    spreadBar(w, "zone", most),
+    w.perNode.length === 0 && aside("none placed"),
+    w.uneven && make("div", {class: "note bad"}, "uneven"),
+  ];
 }
 
 // spreadTable has a row for each workload, the uneven ones first.

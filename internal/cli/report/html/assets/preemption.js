@@ -14,7 +14,12 @@ function successorOf(p) {
  * @param {Preemption} p
  */
 const preemptedMark = p =>
-  make("span", {class: "chip leaves", "data-preempted": p.pod, title: preemptionText(p)}, swatch(roleStyle(pods.role[p.pod])), make("span", {class: "clip"}, pods.workload[p.pod] || pods.name[p.pod]));
+  make(
+    "span",
+    {class: "chip leaves", "data-preempted": p.pod, title: preemptionText(p)},
+    swatch(roleStyle(pods.role[p.pod])),
+    make("span", {class: "clip"}, pods.workload[p.pod] || pods.name[p.pod]),
+  );
 
 /** @param {Run} run */
 function preemptionList(run) {
@@ -29,6 +34,13 @@ function preemptionList(run) {
       p.budgets.length > 0 && make("span", {class: "bad"}, `breaks budget ${p.budgets.join(", ")}`),
     );
   return paged(events, 10, page =>
-    page.map(victims => make("div", {class: "card"}, make("p", {}, make("span", {class: "chip arrives"}, victims[0].by), " takes room on ", nodeLink(victims[0].node)), victims.map(victim))),
+    page.map(victims =>
+      make(
+        "div",
+        {class: "card"},
+        make("p", {}, make("span", {class: "chip arrives"}, victims[0].by), " takes room on ", nodeLink(victims[0].node)),
+        victims.map(victim),
+      ),
+    ),
   );
 }

@@ -40,14 +40,24 @@ function drawWhatIfs() {
       stuck.length > 0 && make("span", {class: "bad"}, ` This drain never ends in ${stuck.map(run => run.name).join(", ")}.`),
     );
   });
-  fill(byID("what-ifs"), make("h2", {}, "What if"), make("ul", {}, entries), recorded && note("The recorded run shows the input without these changes."));
+  fill(
+    byID("what-ifs"),
+    make("h2", {}, "What if"),
+    make("ul", {}, entries),
+    recorded && note("The recorded run shows the input without these changes."),
+  );
   byID("what-ifs").hidden = entries.length === 0;
 }
 
 function drawSummary() {
   const headings = ["run", "placed", ...countedFaults.map(fault => make("abbr", {title: fault.meaning}, fault.key)), MOVE_WORDS.count];
   const rows = view.runs.map(run =>
-    row([[make("b", {}, run.name), " ", aside(RUN_MEANINGS.get(run.name))], number(run.placed.length), ...countedFaults.map(fault => faultCount(run, fault)), number(run.moved.length)]),
+    row([
+      [make("b", {}, run.name), " ", aside(RUN_MEANINGS.get(run.name))],
+      number(run.placed.length),
+      ...countedFaults.map(fault => faultCount(run, fault)),
+      number(run.moved.length),
+    ]),
   );
   fill(byID("summary-body"), table(headings, rows));
 }
@@ -62,7 +72,16 @@ function faultCount(run, {key}) {
 
 function drawWarnings() {
   const warnings = texts(data.warnings);
-  const list = paged(warnings, 20, page => make("ul", {}, page.map(warning => make("li", {}, warning))));
+  const list = paged(warnings, 20, page =>
+    make(
+      "ul",
+      {},
+      page.map(warning => make("li", {}, warning)),
+    ),
+  );
   fill(byID("to-warnings"), plural(warnings.length, "warning")).classList.toggle("bad", warnings.length > 0);
-  fill(byID("warnings-body"), warnings.length === 0 ? note("None.") : [note("These are about the whole input, whatever the filters."), list]);
+  fill(
+    byID("warnings-body"),
+    warnings.length === 0 ? note("None.") : [note("These are about the whole input, whatever the filters."), list],
+  );
 }

@@ -19,21 +19,32 @@ function shareGauge(share, replicas) {
   const full = Math.max(replicas, share.have, share.want, 1);
   const mark = make("span", {class: "wanted"});
   mark.style.left = `${(100 * share.want) / full}%`;
-  const have = bar([{count: share.have, style: share.holds ? "crowd-2" : "colour-6", title: `${number(share.have)} of ${number(full)}`}], full);
+  const have = bar(
+    [{count: share.have, style: share.holds ? "crowd-2" : "colour-6", title: `${number(share.have)} of ${number(full)}`}],
+    full,
+  );
   return [make("div", {class: "track"}, have, mark), standing(share)];
 }
 
 /** @type {(run: WholeRun) => Map<string, number>} The placed replicas that each owner of shares has, whatever the filters. */
 function replicasForShares(run) {
-  const owners = groupBy(run.workloads.filter(w => w.shares.length > 0), shareIdentity);
+  const owners = groupBy(
+    run.workloads.filter(w => w.shares.length > 0),
+    shareIdentity,
+  );
   return new Map([...owners].map(([id, pooled]) => [id, sum(pooled.flatMap(w => w.perNode))]));
 }
 
 // shareTable has a row for each share of each workload, first those that a run has off their share.
 function shareTable() {
-  const perRun = view.runs.map((run, i) => ({owners: new Map(run.withShares.map(w => [shareIdentity(w), w])), replicas: replicasForShares(runs[i])}));
+  const perRun = view.runs.map((run, i) => ({
+    owners: new Map(run.withShares.map(w => [shareIdentity(w), w])),
+    replicas: replicasForShares(runs[i]),
+  }));
   const all = view.runs.flatMap(run => run.withShares);
-  const rows = [...groupBy([...all.filter(w => w.offShare), ...all], shareIdentity)].flatMap(([id, [w]]) => w.shares.map(({share}) => ({id, w, words: share})));
+  const rows = [...groupBy([...all.filter(w => w.offShare), ...all], shareIdentity)].flatMap(([id, [w]]) =>
+    w.shares.map(({share}) => ({id, w, words: share})),
+  );
   /** @param {(typeof rows)[number]} row */
   const cellsOf = ({id, w, words}) => [
     shareOwner(w),
@@ -46,7 +57,9 @@ function shareTable() {
   if (rows.length === 0) return null;
   return [
     make("h3", {}, "Shares of each workload"),
-    note("A track stands for all the replicas, and its bar for those on the share's nodes. The mark is the least or the most that the share wants."),
+    note(
+      "A track stands for all the replicas, and its bar for those on the share's nodes. The mark is the least or the most that the share wants.",
+    ),
     pagedTable(["Workload", "Share", ...view.runs.map(run => run.name)], rows, cellsOf),
   ];
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -22,7 +23,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages, light and dark")
+var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages: light, dark and on a phone")
+
+const (
+	deskWidth  = 1280
+	phoneWidth = 390
+)
 
 // hangAfter ends the wait for an element that never comes.
 const hangAfter = 3 * time.Minute
@@ -80,7 +86,7 @@ func open(t *testing.T, file []byte) *page {
 	p := &page{t: t, url: (&url.URL{Scheme: "file", Path: path}).String()}
 	p.ctx = startChromium(t, chromedp.WithListener(p.listen))
 	t.Cleanup(func() { assert.Empty(t, p.takeComplaints()) })
-	p.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(p.url))
+	p.do(chromedp.EmulateViewport(deskWidth, 900), chromedp.Navigate(p.url))
 	return p
 }
 
@@ -95,7 +101,7 @@ func (p *page) listen(event any) {
 	case *log.EventEntryAdded:
 		p.complaints = append(p.complaints, e.Entry.Text)
 	case *network.EventRequestWillBeSent:
-		if e.Request.URL != p.url {
+		if file, _, _ := strings.Cut(e.Request.URL, "#"); file != p.url {
 			p.complaints = append(p.complaints, "request for "+e.Request.URL)
 		}
 	}
@@ -156,18 +162,40 @@ func (p *page) filter(selector, text string) {
 	p.do(chromedp.WaitReady(chromedp.CSS(selector + ":not([aria-busy])")))
 }
 
+func (p *page) value(selector string) string {
+	p.t.Helper()
+	return evaluate[string](p, fmt.Sprintf("document.querySelector(%q).value", selector))
+}
+
+// back goes back one step, and waits until the page has followed.
+func (p *page) back() {
+	p.t.Helper()
+	evaluate[bool](p, `new Promise(resolve => { addEventListener("popstate", () => resolve(true)); history.back(); })`)
+}
+
+// resize waits for two frames, so that the page has heard of its new width.
+func (p *page) resize(width int64) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(width, 900))
+	evaluate[bool](p, "new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(() => resolve(true))))")
+}
+
 func (p *page) screenshot(name string) {
 	p.t.Helper()
 	if *screenshots == "" {
 		return
 	}
-	for _, scheme := range []string{"dark", "light"} {
+	for _, look := range []struct {
+		name, scheme string
+		width        int64
+	}{{"dark", "dark", deskWidth}, {"phone", "light", phoneWidth}, {"light", "light", deskWidth}} {
 		_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
 		})
 		require.NoError(p.t, err)
+		p.resize(look.width)
 		picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 		require.NoError(p.t, err)
-		require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o600))
+		require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+look.name+".png"), picture, 0o600))
 	}
 }

@@ -29,3 +29,30 @@ func TestAPlanShowsUsersTextAsText(t *testing.T) {
 	assert.Contains(t, p.texts("td"), message.Escape(name))
 	assert.Zero(t, p.count("img"))
 }
+
+func TestAPlanIsDrawn(t *testing.T) {
+	p := simulate(t, "plan", "-f", cases+"plan/zone-returns.yaml")
+	p.screenshot("plan")
+	assert.Contains(t, p.text("#verdict"), "4 moves")
+	assert.Equal(t, 4, p.count(".picture .chip.leaves"))
+	assert.Equal(t, 4, p.count(".picture .chip.arrives"))
+	assert.Equal(t, []string{"uneven1 → 0"}, p.texts(".counts .better"))
+	p.assertFitsAPhone()
+}
+
+func TestADiffIsDrawn(t *testing.T) {
+	p := simulate(t, "diff", "-f", cases+"diff/cluster.yaml", "--change", cases+"diff/misspelt-pool.yaml")
+	p.screenshot("diff")
+	assert.Equal(t, 1, p.count("#verdict.bad"))
+	assert.Positive(t, p.count(".counts .worse"))
+	assert.Contains(t, p.text(".picture .card.harmed"), "web")
+	p.assertFitsAPhone()
+}
+
+func TestSurvivalIsDrawn(t *testing.T) {
+	p := simulateMixed(t, "survive")
+	p.screenshot("survive")
+	assert.Equal(t, 1, p.count("#verdict.bad"))
+	assert.Contains(t, p.texts(".picture .card.harmed .chip"), "default/db")
+	p.assertFitsAPhone()
+}

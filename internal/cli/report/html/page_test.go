@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
 )
@@ -29,7 +28,7 @@ func TestGitpod(t *testing.T) {
 	for i, run := range report.Runs {
 		s, moved := run.Summary, 0
 		for _, pod := range run.Pods {
-			if pod.From != "" {
+			if pod.From != "" && pod.Node != "" {
 				moved++
 			}
 		}
@@ -54,11 +53,7 @@ func TestGitpod(t *testing.T) {
 }
 
 func TestShares(t *testing.T) {
-	snap, err := input.Load(t.Context(), []string{"../../../../testdata/cases/shares/on-demand-floor.yaml"}, input.Options{})
-	require.NoError(t, err)
-	report, err := replay.Run(t.Context(), snap, replay.Options{Runs: []string{replay.RunStockRendered, replay.RunRoleScheduler}})
-	require.NoError(t, err)
-	p := open(t, write(t, report))
+	p := simulate(t, "-f", cases+"shares/on-demand-floor.yaml", "--runs", "stock-rendered,role-scheduler")
 	p.screenshot("shares")
 
 	const share = "at least 2 on {karpenter.sh/capacity-type=on-demand}"
@@ -67,6 +62,7 @@ func TestShares(t *testing.T) {
 	assert.Contains(t, p.text("#faults"), share+": have 0, want 2")
 	assert.Equal(t, []string{share, "have 0, want 2", "have 2, want 2"}, p.texts("#shares td"))
 	assert.Equal(t, []string{"have 0, want 2"}, p.texts("#shares .bad"))
+	assert.Equal(t, 2, p.count("#shares .track .wanted"))
 
 	p.filter("#workload", "other")
 	assert.Equal(t, []string{"0", "0"}, p.texts("#summary tbody td:nth-child(8)"))
@@ -139,13 +135,13 @@ func TestUsersTextStaysText(t *testing.T) {
 		t.Run(label, func(t *testing.T) {
 			p := open(t, write(t, reportNamed(name)))
 			shown := message.Escape(name)
-			for _, selector := range []string{"#warnings li", "#legend button", "tr.node th", ".chip"} {
+			for _, selector := range []string{"#warnings li", "#legend button", "tr.node button", "[data-pod]"} {
 				assert.Equal(t, shown, p.text(selector), selector)
 			}
-			for _, selector := range []string{"tr.group", "#faults", "#moves", "#spread", "#shares"} {
+			for _, selector := range []string{"tr.group", "#what-ifs", "#load", "#faults", "#faults .victim", "#moves", "#spread", "#shares"} {
 				assert.Contains(t, p.text(selector), shown, selector)
 			}
-			assert.Equal(t, []string{"1 pending", "1 misplaced", "1 intruders", "1 uneven", "2 unenforced", "1 offShare", "1 blocking budget"}, p.texts("#faults h4"))
+			assert.Equal(t, []string{"1 pending", "1 misplaced", "1 intruders", "1 uneven", "2 unenforced", "1 offShare", "1 preempted", "1 blocked", "1 blocking budget"}, p.texts("#faults h4"))
 			assert.True(t, evaluate[bool](p, "document.documentElement.scrollWidth <= innerWidth"), "the page fits the window")
 			p.press("tr.node button", "\r")
 			assert.Contains(t, p.texts("dialog p"), "Taints: "+shown)
@@ -178,7 +174,7 @@ func TestSparseReports(t *testing.T) {
 		"no pods":      {replay.Report{Nodes: []replay.Node{{Name: "n1"}}, Runs: stock()}, "tr.group", "no pool or zone 1 node"},
 		"no nodes":     {replay.Report{Runs: stock(replay.Pod{Name: "web", Reason: "no nodes."})}, "#faults tbody th", "no nodes.1 pod"},
 		"unknown node": {replay.Report{Runs: stock(replay.Pod{Name: "web", Node: "gone"})}, "tr.node:has(.no-role) th", "gone"},
-		"unchecked":    {replay.Report{Runs: []replay.RunReport{{Name: replay.RunStock, Summary: replay.Summary{Unchecked: 2}}}}, "#faults h4", "2 unchecked"},
+		"unchecked":    {replay.Report{Runs: stock(replay.Pod{Name: "web", Node: "n1", Unchecked: true})}, "#faults h4", "1 unchecked"},
 		"only recorded": {
 			replay.Report{Runs: []replay.RunReport{{Name: replay.RunRecorded}}}, "#moves-body", "The recorded run moves nothing.",
 		},

@@ -1,15 +1,39 @@
 package html_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/cli/simulatecmd"
 	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
 )
+
+const cases = "../../../../testdata/cases/"
+
+// simulate runs the command with -o html, and opens what it writes.
+func simulate(t *testing.T, args ...string) *page {
+	t.Helper()
+	var file bytes.Buffer
+	command := simulatecmd.New()
+	command.SetArgs(append(args, "-o", "html"))
+	command.SetOut(&file)
+	command.SetErr(io.Discard)
+	err := command.ExecuteContext(t.Context())
+	require.Contains(t, file.String(), "</html>", "the command ended with: %v", err)
+	return open(t, file.Bytes())
+}
+
+// simulateMixed runs on a cluster whose nodes are with and without a pool and a zone.
+func simulateMixed(t *testing.T, args ...string) *page {
+	t.Helper()
+	return simulate(t, append(args, "-f", cases+"inputs/control-plane.yaml", "-f", "testdata/running.yaml")...)
+}
 
 // gitpodReport simulates the Gitpod example, with more of its files if given.
 func gitpodReport(t *testing.T, more ...string) *replay.Report {
@@ -29,11 +53,12 @@ func gitpodReport(t *testing.T, more ...string) *replay.Report {
 func reportNamed(name string) *replay.Report {
 	pod := replay.Pod{Namespace: name, Name: name, Workload: name, Role: name, From: name, Unenforced: true}
 	placed, pending := pod, pod
-	placed.Node, placed.Misplaced, placed.Intruder = name, true, true
+	placed.Node, placed.Blocked, placed.Misplaced, placed.Intruder = name, name, true, true
+	node := replay.Node{Name: name, Pool: name, Zone: name, Roles: []string{name}, Taints: []string{name}}
 	pending.Reason = name
 	return &replay.Report{
-		Input: replay.Input{Nodes: 1, Pods: 2, Warnings: []string{name}},
-		Nodes: []replay.Node{{Name: name, Pool: name, Zone: name, Roles: []string{name}, Taints: []string{name}}},
+		Input: replay.Input{Nodes: 1, Pods: 2, Warnings: []string{name}, WhatIfs: []replay.WhatIf{{Flag: "--drain", Value: name, Nodes: []string{name}}}},
+		Nodes: []replay.Node{node},
 		Runs: []replay.RunReport{{
 			Name: replay.RunRoleScheduler,
 			Pods: []replay.Pod{placed, pending},
@@ -42,6 +67,10 @@ func reportNamed(name string) *replay.Report {
 				Shares: []replay.Share{{Share: name, Want: 1}}, OffShare: true, PooledBy: name,
 			}},
 			BlockingBudgets: []replay.Budget{{Namespace: name, Name: name, Evicted: 1}},
+			Nodes:           []replay.NodeLoad{{Node: node}},
+			Preemptions: []replay.Preemption{{
+				Namespace: name, Pod: name + "-old", Workload: name, Role: name, Node: name, By: name, Budgets: []string{name}, Successor: name,
+			}},
 		}},
 	}
 }
@@ -52,7 +81,7 @@ const (
 	largeReplicas = 10
 )
 
-// largeReport has 30 roles, and faults only on the last node.
+// largeReport has 30 roles, and faults only on the last node. Its first nodes lack a pool or a zone.
 func largeReport() *replay.Report {
 	report := &replay.Report{Input: replay.Input{Nodes: largeNodes, Pods: largePods}}
 	for i := range largeNodes {
@@ -61,6 +90,7 @@ func largeReport() *replay.Report {
 		})
 		report.Input.Warnings = append(report.Input.Warnings, fmt.Sprintf("warning %d", i))
 	}
+	report.Nodes[0].Pool, report.Nodes[0].Zone, report.Nodes[1].Zone = "", "", ""
 	for i, name := range replay.RunNames() {
 		run := replay.RunReport{Name: name}
 		if name != replay.RunRecorded {

@@ -1,4 +1,4 @@
-# Three spot nodes, two on demand, and a Deployment of 8 replicas. docs/spot.md works through it.
+# Three spot nodes, two on demand, and a Deployment of 8 replicas. docs/tasks/spot.md works through it.
 apiVersion: v1
 kind: Node
 metadata:

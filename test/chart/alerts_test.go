@@ -27,7 +27,7 @@ func TestControllersAlertsUseItsMetrics(t *testing.T) {
 }
 
 func TestEveryAlertAndControllerMetricIsDocumented(t *testing.T) {
-	manual := string(readChartFile(t, "../../docs/chart.md")) + string(readChartFile(t, "../../docs/operations.md"))
+	manual := string(readChartFile(t, "../../docs/reference/chart.md")) + string(readChartFile(t, "../../docs/reference/operations.md"))
 	for name := range controllermetrics.Labels(t) {
 		if strings.HasPrefix(name, "role_controller_") {
 			assert.True(t, strings.Contains(manual, "`"+name+"`"), name)

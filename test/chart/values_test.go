@@ -223,7 +223,7 @@ func TestSchemaHasEveryFieldOfTheAPIs(t *testing.T) {
 }
 
 func TestEveryValueIsDocumented(t *testing.T) {
-	reference := string(readChartFile(t, "../../docs/chart.md"))
+	reference := string(readChartFile(t, "../../docs/reference/chart.md"))
 	var values map[string]json.RawMessage
 	require.NoError(t, yaml.Unmarshal(readChartFile(t, "values.yaml"), &values))
 	for name, value := range values {

@@ -86,7 +86,7 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 }
 
 func TestTheCommandsOfTheSpotTask(t *testing.T) {
-	const page = "docs/spot.md"
+	const page = "docs/tasks/spot.md"
 	controlplane.Binary(t, "simulate")
 	c := cluster{controlplane.Start(t)}
 	c.Create(t, read(t, "../../examples/spot/cluster.yaml"))

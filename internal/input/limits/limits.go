@@ -1,5 +1,5 @@
 // Package limits holds the bounds on input, past which it is refused rather than allowed to
-// exhaust memory or time. docs/inputs.md lists them.
+// exhaust memory or time. docs/reference/inputs.md lists them.
 package limits
 
 const (

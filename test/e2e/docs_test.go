@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -17,7 +18,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )
 
-var shellBlock = regexp.MustCompile("(?s)(<!-- needs a (?:kubelet|registry) -->\n)?```sh\n(.*?)```")
+var shellBlock = regexp.MustCompile("(?s)(<!-- needs [^>]* -->\n)?```sh\n(.*?)```")
 
 // commandsOf returns a page's shell blocks as one script, less those that no test can run.
 func commandsOf(t *testing.T, page string) string {
@@ -29,7 +30,30 @@ func commandsOf(t *testing.T, page string) string {
 		}
 	}
 	// This is the command that runs this test.
-	return regexp.MustCompile(`(?m)^make test\b.*$`).ReplaceAllString(script.String(), "")
+	commands := regexp.MustCompile(`(?m)^make test\b.*$`).ReplaceAllString(script.String(), "")
+	return regexp.MustCompile(`(?m)^(.*)# exits 1\b.*$`).ReplaceAllString(commands, `status=0; $1 || status=$$?; test $$status = 1`)
+}
+
+// withHelm begins a script that may run helm, which keeps its files in the folder.
+func withHelm(t *testing.T, folder string) string {
+	t.Helper()
+	home := message.Command(folder)
+	return "helm() { " + message.Command(tools.Path(t, "helm4")) + ` "$@"; }` + "
+" +
+		"export HELM_CACHE_HOME=" + home + " HELM_CONFIG_HOME=" + home + " HELM_DATA_HOME=" + home + "
+"
+}
+
+// assertShownIsTrue holds a page to the example's policy, and its text blocks to what its commands printed.
+func assertShownIsTrue(t *testing.T, page, policy, output string) {
+	t.Helper()
+	text := string(read(t, "../../"+page))
+	assert.Contains(t, text, string(read(t, "../../"+policy)))
+	shown := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(text, -1)
+	require.NotEmpty(t, shown)
+	for _, block := range shown {
+		assert.Contains(t, output, block[1])
+	}
 }
 
 const shop = `
@@ -49,7 +73,6 @@ spec:
       containers: [{name: main, image: app}]`
 
 func TestTheCommandsOfTheManual(t *testing.T) {
-	helm := tools.Path(t, "helm4")
 	// Helm refuses the API server that is linked in, which reports no version.
 	c := cluster{controlplane.StartExternal(t, tools.Path(t, "kube-apiserver-1.34"), controlplane.WithoutCRD())}
 	c.RunControllers(t, "--emulated-version=1.34")
@@ -68,9 +91,7 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 
 	follow := func(page, folder string) string {
 		scratch := message.Command(folder)
-		return c.shell(t, "cd ../..; helm() { "+message.Command(helm)+` "$@"; }`+"\n"+
-			"export GOBIN="+scratch+" TMPDIR="+scratch+" HELM_CACHE_HOME="+scratch+" HELM_CONFIG_HOME="+scratch+" HELM_DATA_HOME="+scratch+"\n"+
-			"PATH=$GOBIN:$PATH\n"+commandsOf(t, page))
+		return c.shell(t, withHelm(t, folder)+"cd ../..; export GOBIN="+scratch+" TMPDIR="+scratch+"; PATH=$GOBIN:$PATH\n"+commandsOf(t, page))
 	}
 	installed := t.TempDir()
 	output := follow("docs/tutorial.md", installed)
@@ -92,12 +113,14 @@ func TestTheCommandsOfTheSpotTask(t *testing.T) {
 	c.Create(t, read(t, "../../examples/spot/cluster.yaml"))
 	output := c.shell(t, "cd ../..\n"+commandsOf(t, page))
 	assert.Contains(t, output, "no findings")
+	assertShownIsTrue(t, page, "examples/spot/policy.yaml", output)
+}
 
-	text := string(read(t, "../../"+page))
-	assert.Contains(t, text, string(read(t, "../../examples/spot/policy.yaml")))
-	shown := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(text, -1)
-	require.NotEmpty(t, shown)
-	for _, block := range shown {
-		assert.Contains(t, output, block[1])
-	}
+func TestTheExampleOfTheConcepts(t *testing.T) {
+	const page = "docs/concepts.md"
+	command := exec.CommandContext(t.Context(), "bash", "-ec", "cd ../..\n"+commandsOf(t, page))
+	command.Env = []string{"PATH=" + filepath.Dir(controlplane.Binary(t, "simulate"))}
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assertShownIsTrue(t, page, "examples/shop/policy.yaml", string(output))
 }

@@ -38,10 +38,8 @@ func commandsOf(t *testing.T, page string) string {
 func withHelm(t *testing.T, folder string) string {
 	t.Helper()
 	home := message.Command(folder)
-	return "helm() { " + message.Command(tools.Path(t, "helm4")) + ` "$@"; }` + "
-" +
-		"export HELM_CACHE_HOME=" + home + " HELM_CONFIG_HOME=" + home + " HELM_DATA_HOME=" + home + "
-"
+	return "helm() { " + message.Command(tools.Path(t, "helm4")) + ` "$@"; }` + "\n" +
+		"export HELM_CACHE_HOME=" + home + " HELM_CONFIG_HOME=" + home + " HELM_DATA_HOME=" + home + "\n"
 }
 
 // assertShownIsTrue holds a page to the example's policy, and its text blocks to what its commands printed.

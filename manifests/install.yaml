@@ -1229,8 +1229,6 @@ rules:
 # RBAC cannot limit create to a name.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [role-controller], verbs: [get, update]}
-# Leader election reports each new leader.
-- {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -126,6 +126,16 @@ func (c *Cluster) EvictionRefusal(p *Pod) string {
 	return fmt.Sprintf("disruption budget %s needs %d ready pods, and has %d", budget.Name, status.DesiredHealthy, status.CurrentHealthy)
 }
 
+// BudgetWaitsForPods reports whether the pod's budget refuses it now, and would not if all the pods that it expects were ready.
+func (c *Cluster) BudgetWaitsForPods(p *Pod) bool {
+	budgets := c.BudgetsOf(p)
+	if len(budgets) != 1 || c.EvictionRefusal(p) == "" {
+		return false
+	}
+	status := c.BudgetStatus(budgets[0])
+	return status.ExpectedPods > status.DesiredHealthy
+}
+
 func namesOf(budgets []*policyv1.PodDisruptionBudget) []string {
 	names := make([]string, len(budgets))
 	for i, budget := range budgets {

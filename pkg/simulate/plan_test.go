@@ -144,6 +144,32 @@ func TestPlanTakesNoServiceDown(t *testing.T) {
 	}
 }
 
+func TestABudgetThatWaitsForAnotherWorkloadCausesNoRestart(t *testing.T) {
+	const shared = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {maxUnavailable: 1, selector: {}}}`
+	other := deployed("other", "100m", "", "", "right")
+	other[1] = withStatus(other[1], `phase: Running, conditions: [{type: Ready, status: "False"}]`)
+	made := plan(t, cluster(t, twoPools(deployed("db", "100m", "", "", "wrong", "wrong"), other, []string{shared})...), simulate.PlanOptions{})
+	assert.Equal(t, map[string]string{"db": "busy"}, verdicts(made))
+}
+
+// A pod that is stopping still holds its room and its zone, and the scheduler does not wait for it.
+func TestAMovePreemptsNoPodWhileTheOldOneStops(t *testing.T) {
+	const apart = `priority: 9, affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {app: db}}}]}}`
+	role := roles(`{name: r, workloads: [db], nodeSelectors: [{matchLabels: {pool: right}}]}`)
+	nodes := []string{role, node("wrong", "zone: a", ""), node("a", "pool: right, zone: a", ""), node("b", "pool: right, zone: b", ""), node("full", "pool: right, zone: c", "")}
+	for name, db := range map[string][]string{
+		"an eviction": deployed("db", "1500m", "", apart, "wrong", "b"),
+		"a restart":   append(deployed("db", "1500m", "", "priority: 9", "b", "wrong"), budget("b", "maxUnavailable: 0")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			made := plan(t, cluster(t, slices.Concat(nodes, db, []string{pod("low", "1", "", "nodeName: full, priority: 0")})...), simulate.PlanOptions{})
+			assert.Empty(t, made.Moves)
+			require.Len(t, made.Blocked, 1)
+			assert.Contains(t, made.Blocked[0].Message, "preempt")
+		})
+	}
+}
+
 func TestAPendingPodKeepsItsClaimToRoom(t *testing.T) {
 	made := plan(t, cluster(t, twoPools(deployed("db", "1500m", "", "", "wrong"), deployed("waiting", "1", "", "", ""))...), simulate.PlanOptions{})
 	assert.Equal(t, map[string]string{"db": "no-room"}, verdicts(made))

@@ -23,6 +23,9 @@ type State struct {
 	Current bool
 }
 
+// Enforces reports whether every new pod will follow its role. Spread and shares need the scheduler.
+func (s State) Enforces() bool { return s.Installed && s.Current && s.SetsScheduler }
+
 // Judge compares the live MutatingAdmissionPolicy and its binding with the policies. Either may be
 // nil, and of version v1 or v1beta1, which have the same fields.
 func Judge(set *policy.Set, mutating, binding *unstructured.Unstructured) State {

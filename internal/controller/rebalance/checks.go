@@ -7,6 +7,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -106,6 +107,10 @@ func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *cor
 		for _, cached := range r.Survey.Cluster.BudgetsOf(replica) {
 			var budget policyv1.PodDisruptionBudget
 			err := r.Client.Get(ctx, client.ObjectKeyFromObject(cached), &budget)
+			// The pod of a finished Job under the selector is enough for this, and the mirror has no such pods.
+			if c := meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
+				return waitFor("Budget", "Disruption budget %s/%s allows no eviction until you mend it: %s.", cached.Namespace, cached.Name, c.Message)
+			}
 			if err != nil || budget.Status.ObservedGeneration < budget.Generation || budget.Status.DisruptionsAllowed < 1 {
 				return waitFor("Budget", "Disruption budget %s/%s does not allow an eviction at the moment.", cached.Namespace, cached.Name)
 			}

@@ -56,9 +56,15 @@ type Rebalancer struct {
 
 type attempt struct {
 	*wait
-	at time.Time
+	// first is when the first of the attempts in a row that made no move was, and at the last.
+	first, at time.Time
 	// offset is where among the due workloads the next attempt starts, so that none can block the rest.
 	offset int
+}
+
+// isRecent spaces attempts further apart the longer they have failed, as each reads from the API server.
+func (a attempt) isRecent() bool {
+	return time.Since(a.at) < min(max(a.at.Sub(a.first)/10, shortestRetry), longestRetry)
 }
 
 // wait is why no pod moves, as the condition Rebalancing gives it.
@@ -69,8 +75,8 @@ func waitFor(reason, format string, args ...any) *wait {
 }
 
 const (
-	// retryInterval spaces out the attempts, each of which reads from the API server.
-	retryInterval = time.Second
+	shortestRetry = time.Second
+	longestRetry  = time.Minute
 	// plannedTogether bounds the workloads that one attempt plans for.
 	plannedTogether = 20
 )
@@ -135,7 +141,7 @@ func (r *Rebalancer) advance(ctx context.Context, d *status.Draft, all []*status
 	switch {
 	case why != nil:
 		return attempt{wait: why}, nil
-	case time.Since(last.at) < retryInterval:
+	case last.isRecent():
 		return last, nil
 	}
 	offset := last.offset % len(due)
@@ -146,7 +152,12 @@ func (r *Rebalancer) advance(ctx context.Context, d *status.Draft, all []*status
 		}
 		return attempt{}, err
 	}
-	return attempt{why, time.Now(), offset + 1}, err
+	// The condition speaks of the most urgent workload only, or it would change with each attempt.
+	if offset > 0 {
+		why = last.wait
+	}
+	now := time.Now()
+	return attempt{wait: why, first: cmp.Or(last.first, now), at: now, offset: offset + 1}, err
 }
 
 // dueWorkloads returns those of the policy that may move now, most urgent first, or else why none may.
@@ -175,6 +186,9 @@ func (r *Rebalancer) dueWorkloads(d *status.Draft, all []*status.Draft, moving s
 		return due, nil
 	case why == nil && d.Status.TotalBlocked > 0:
 		why = waitFor("Blocked", "%s cannot be moved; status.blocked says why.", message.Plural(int(d.Status.TotalBlocked), "pod"))
+	}
+	if invalid := r.Survey.SharesNamespaceWithInvalid(d.Policy); invalid != nil {
+		why = cmp.Or(why, waitFor("InvalidPolicy", "RolePolicy %s is invalid, so no pod of its namespaces is moved.", invalid.Name))
 	}
 	return nil, cmp.Or(why, waitFor("NothingToMove", "The plan is empty."))
 }

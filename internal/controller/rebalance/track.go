@@ -47,11 +47,13 @@ func (f flight) follow(ctx context.Context) (ended bool, err error) {
 		return true, nil
 	}
 	replicas := f.workload.Replicas()
-	if !f.hasBegun(replicas) {
-		return f.giveUp(ctx), nil
-	}
 	fresh := slices.DeleteFunc(slices.Clone(replicas), func(p *sim.Pod) bool { return !p.Object.CreationTimestamp.After(f.move.NewestReplica.Time) })
 	restarts, want := f.move.How == string(plan.Restart), int(f.workload.Source.Replicas)
+	// A restart that was rolled back leaves some old pods, and one revision.
+	undone := restarts && len(fresh) < len(replicas) && !hasTwoRevisions(replicas)
+	if undone || !f.hasBegun(replicas) {
+		return f.giveUp(ctx), nil
+	}
 	allThere := len(replicas) >= want && (!restarts || len(fresh) == len(replicas))
 	if !f.move.Landed && allThere && !slices.ContainsFunc(fresh, isUnbound) {
 		f.move.Landed = true
@@ -59,7 +61,8 @@ func (f flight) follow(ctx context.Context) (ended bool, err error) {
 			return false, err
 		}
 	}
-	if allThere && f.move.Landed && !slices.ContainsFunc(fresh, isUnready) {
+	// Only the workload's controller knows whether the replacements have stayed ready for minReadySeconds.
+	if allThere && f.move.Landed && !slices.ContainsFunc(fresh, isUnready) && f.checkRolledOut(ctx, f.workload.Source) == nil {
 		f.finish(fresh)
 		return true, nil
 	}
@@ -72,15 +75,19 @@ func isUnbound(p *sim.Pod) bool { return p.Node() == "" }
 // isUnready takes only the kubelet's word, where the simulator gives a pod the benefit of the doubt.
 func isUnready(p *sim.Pod) bool { return !podutil.IsPodReady(p.Object) }
 
+func hasTwoRevisions(replicas []*sim.Pod) bool {
+	return slices.ContainsFunc(replicas, func(p *sim.Pod) bool { return p.Identity.Revision != replicas[0].Identity.Revision })
+}
+
 func (f flight) hasBegun(replicas []*sim.Pod) bool {
 	// A new pod of the old revision proves nothing: the workload may have been scaled.
-	if f.move.How == string(plan.Restart) && slices.ContainsFunc(replicas, func(p *sim.Pod) bool { return p.Identity.Revision != replicas[0].Identity.Revision }) {
+	if f.move.How == string(plan.Restart) && hasTwoRevisions(replicas) {
 		return true
 	}
 	return !slices.ContainsFunc(replicas, func(p *sim.Pod) bool { return p.Object.UID == f.move.PodUID })
 }
 
-// giveUp drops a move that was written down and never made, once that is certain.
+// giveUp drops a move that was written down and never made, or was undone, once that is certain.
 func (f flight) giveUp(ctx context.Context) bool {
 	if time.Since(f.move.Started.Time) < giveUpAfter {
 		return false
@@ -95,7 +102,7 @@ func (f flight) giveUp(ctx context.Context) bool {
 		f.checkOverdue(nil)
 		return false
 	}
-	f.backOff(f.draft, f.move.Move, causeRefused, fmt.Sprintf("the request to %s pod %s had no effect", f.move.How, f.move.Pod))
+	f.backOff(f.draft, f.move.Move, causeRefused, fmt.Sprintf("the request to %s pod %s had no effect, or was undone", f.move.How, f.move.Pod))
 	return true
 }
 
@@ -157,6 +164,8 @@ func (f flight) checkOverdue(fresh []*sim.Pod) {
 		f.move.Stuck = fmt.Sprintf("no replacement for pod %s was created in %s; see the Events of the workload and its ReplicaSet", f.move.Pod, f.ReadyTimeout)
 		if i := slices.IndexFunc(fresh, isUnready); i >= 0 {
 			f.move.Stuck = fmt.Sprintf("pod %s has not got ready in %s", fresh[i].Object.Name, f.ReadyTimeout)
+		} else if f.move.Landed {
+			f.move.Stuck = fmt.Sprintf("the workload has not had all its replicas available in %s", f.ReadyTimeout)
 		}
 	}
 	if f.move.Stuck != "" {

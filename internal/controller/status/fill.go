@@ -105,7 +105,7 @@ func (d *Draft) judge(found *survey.Survey) {
 			fmt.Sprintf("RolePolicy %s is invalid and holds one of this policy's namespaces, whose pods are not judged.", invalid.Name))
 		return
 	}
-	reason, faults := d.faults(found.Admission.Installed)
+	reason, faults := d.faults(found.Admission.Enforces())
 	if reason != "" {
 		d.SetCondition(v1alpha1.ConditionSatisfied, metav1.ConditionFalse, reason, strings.Join(faults, "; ")+"."+d.emptyRoles())
 		return
@@ -117,9 +117,9 @@ func (d *Draft) judge(found *survey.Survey) {
 	d.SetCondition(v1alpha1.ConditionSatisfied, metav1.ConditionTrue, "Satisfied", summary+d.emptyRoles())
 }
 
-// faults lists what is wrong, and names the first. Under admission, a pod that is in place but
-// unenforced is no fault, since its replacement will be enforced.
-func (d *Draft) faults(underAdmission bool) (reason string, faults []string) {
+// faults lists what is wrong, and names the first. A pod that is in place but unenforced is no fault
+// if admission will enforce its replacement.
+func (d *Draft) faults(admissionEnforces bool) (reason string, faults []string) {
 	s := &d.Status
 	note := func(count int32, name, noun, state string) {
 		if count > 0 {
@@ -131,7 +131,7 @@ func (d *Draft) faults(underAdmission bool) (reason string, faults []string) {
 	note(s.Intruders, string(v1alpha1.FaultIntruder), "pod", "on another role's dedicated nodes")
 	note(s.OffShare, string(v1alpha1.FaultOffShare), "workload", "off a share")
 	note(s.Uneven, string(v1alpha1.FaultUneven), "workload", "uneven")
-	if !underAdmission {
+	if !admissionEnforces {
 		note(s.Unenforced, "Unenforced", "pod", "unenforced")
 	}
 	if reason == "" {

@@ -152,7 +152,8 @@ func (s *Survey) count(finding *Finding, tally *policy.ShareTally, firstOfGroup 
 		case breach.IntrudesOn != nil:
 			finding.countsOf(s.policyOf(pod), pod.Role).Intruders++
 		}
-		if pod.Role == nil && !pod.LacksNamedRole {
+		// Outside every policy, no status could count a pod whose label names no role.
+		if pod.Role == nil && (!pod.LacksNamedRole || finding.Policy == "") {
 			continue
 		}
 		counts := finding.countsOf(s.policyOf(pod), pod.Role)

@@ -146,7 +146,7 @@ type hold struct {
 }
 
 func (s *Survey) holdOf(w *sim.Workload, p *Policy) hold {
-	replicas := w.Replicas()
+	replicas, invalid := w.Replicas(), s.firstPolicy(func(other *Policy) bool { return other.Err != nil })
 	switch {
 	case w.Source == nil:
 		return hold{plan.Unmovable, "the controller cannot read its " + w.Kind + ", or the template of that; if the kind is new to the cluster, restart the controller"}
@@ -154,6 +154,8 @@ func (s *Survey) holdOf(w *sim.Workload, p *Policy) hold {
 		return hold{plan.Busy, "its workload is being deleted"}
 	case slices.ContainsFunc(replicas, func(pod *sim.Pod) bool { return s.policyOf(pod) != p.Name }):
 		return hold{plan.Unmovable, "its workload's pods follow different policies; give them one role"}
+	case s.Admission.Installed && invalid != nil:
+		return hold{plan.Unenforced, "admission cannot be checked against the policies while RolePolicy " + invalid.Name + " is invalid; mend that policy"}
 	case s.Admission.Installed && !s.Admission.Current:
 		return hold{plan.Unenforced, "the admission policy is older than the policies, so its replacement would get old rules; " +
 			"apply rolectl admission again, or run the controller with --admission"}

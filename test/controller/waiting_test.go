@@ -1,0 +1,89 @@
+package controller
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
+)
+
+func TestWaiting(t *testing.T) {
+	t.Parallel()
+	p := startPlane(t)
+	p.run(t, "for budgets that cannot be counted", testBrokenBudgets)
+	p.run(t, "for minReadySeconds", testMinReadySeconds)
+	p.run(t, "for a restart that is rolled back", testRestartRolledBack)
+	p.run(t, "for admission that is out of date", testOutdatedAdmission)
+}
+
+func testBrokenBudgets(t *testing.T, s *stage) {
+	s.addNodes("web-a-0", "web-b-0")
+	for _, name := range []string{"web", "worker"} {
+		s.place(app{name: name}, "web-a-0", "web-a-0")
+		s.create(`{apiVersion: batch/v1, kind: Job, metadata: {name: migrate-%s, namespace: %s}, spec: {template: {metadata: {labels: {app: %[1]s}},
+  spec: {nodeName: web-a-0, restartPolicy: Never, containers: [{name: main, image: "app:1"}]}}}}`, name, s.namespace)
+		s.awaitShape(name, itself, map[string]int{"web-a-0": 3})
+		for _, pod := range s.podsOf(name) {
+			if pod.Labels["job-name"] != "" {
+				_, err := s.Client.CoreV1().Pods(s.namespace).Patch(t.Context(), pod.Name, types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`), metav1.PatchOptions{}, "status")
+				require.NoError(t, err)
+			}
+		}
+		s.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s, namespace: %s}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: %[1]s}}}}", name, s.namespace)
+	}
+	s.setPolicy(atOnce + ", " + webRole)
+	s.start()
+	status := s.awaitRest("Budget")
+	assert.Contains(t, meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionRebalancing).Message, "/web allows no eviction until you mend it")
+	writes := s.writesMade()
+	assert.Never(t, func() bool { return len(s.writesMade()) > len(writes) }, 2*quiet, poll)
+	assert.Zero(t, s.movesAsked())
+}
+
+func testMinReadySeconds(t *testing.T, s *stage) {
+	s.addNodes("web-a-0", "web-b-0")
+	s.place(app{name: "web"}, "web-a-0", "web-a-0")
+	s.place(app{name: "worker"}, "web-a-0", "web-a-0")
+	s.awaitAllReady()
+	s.setPolicy(atOnce + ", " + webRole)
+	s.onMove(1, controlplane.NoFault, func() { s.patchDeployment("web", `{"spec": {"minReadySeconds": 3600}}`) })
+	s.start()
+	s.awaitShape("web", zoneOf, map[string]int{"a": 1, "b": 1})
+	s.assertStopsAfter(1, "Moving")
+	s.patchDeployment("web", `{"spec": {"minReadySeconds": 0}}`)
+	s.awaitShape("worker", zoneOf, map[string]int{"a": 1, "b": 1})
+}
+
+func testRestartRolledBack(t *testing.T, s *stage) {
+	s.addNodes("web-a-0", "other-a-0")
+	s.place(app{name: "web"}, "other-a-0", "other-a-0", "other-a-0")
+	s.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: %s}, spec: {maxUnavailable: 0, selector: {matchLabels: {app: web}}}}", s.namespace)
+	s.awaitAllReady()
+	s.neverReady.Store(true)
+	s.setPolicy(atOnce + ", " + webRole)
+	s.start("--backoff=1h")
+	moving := s.awaitCondition(v1alpha1.ConditionRebalancing, "Moving").InFlight[0]
+	s.awaitShape("web", poolOf, map[string]int{"other": 3, "unready": 1})
+
+	s.patchDeployment("web", `{"spec": {"template": {"metadata": {"annotations": null}}}}`)
+	require.NoError(t, s.Client.CoreV1().Pods(s.namespace).Delete(t.Context(), moving.Pod, metav1.DeleteOptions{}))
+	s.awaitShape("web", poolOf, map[string]int{"other": 2, "unready": 1})
+	s.neverReady.Store(false)
+	assert.Contains(t, s.awaitCondition(v1alpha1.ConditionRebalancing, "BackingOff").History[0].Message, "was undone")
+}
+
+func testOutdatedAdmission(t *testing.T, s *stage) {
+	s.addNodes("web-a-0")
+	s.place(app{name: "web", scheduler: "default-scheduler"}, "web-a-0")
+	s.setPolicy("roles: [{name: db, workloads: [db]}]")
+	s.Create(t, s.ask("rolectl", "admission"))
+	s.setPolicy(webRole)
+	s.startController()
+	assert.EqualValues(t, 1, s.awaitCondition(v1alpha1.ConditionSatisfied, "Unenforced").Unenforced)
+}

@@ -45,8 +45,6 @@ type Options struct {
 	Stdin io.Reader
 	// Cluster, if set, is listed before the paths are read, so that a file can replace its objects.
 	Cluster *rest.Config
-	// Policies are added last, so each replaces the input's policy of the same name.
-	Policies []*v1alpha1.RolePolicy
 	// RefuseEmpty makes it an error if the paths hold no object of a kind that is read.
 	RefuseEmpty bool
 }
@@ -55,7 +53,12 @@ type Options struct {
 // formats by content. It returns as soon as ctx is done, though a read from a pipe that has
 // stalled goes on waiting in the background.
 func Load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot, error) {
-	return files.UntilDone(ctx, func() (*cluster.Snapshot, error) { return load(ctx, paths, opts) })
+	return LoadWithPolicies(ctx, paths, nil, opts)
+}
+
+// LoadWithPolicies adds the policies last, so that each replaces the input's policy of the same name.
+func LoadWithPolicies(ctx context.Context, paths []string, policies []*v1alpha1.RolePolicy, opts Options) (*cluster.Snapshot, error) {
+	return files.UntilDone(ctx, func() (*cluster.Snapshot, error) { return load(ctx, paths, policies, opts) })
 }
 
 // loader feeds a collector from files.
@@ -68,7 +71,7 @@ type loader struct {
 	policyErrors []error
 }
 
-func load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot, error) {
+func load(ctx context.Context, paths []string, policies []*v1alpha1.RolePolicy, opts Options) (*cluster.Snapshot, error) {
 	l := &loader{objects: newCollector(cmp.Or(opts.Namespace, metav1.NamespaceDefault))}
 	walker := &files.Walker{Stdin: opts.Stdin, Visit: l.readFile}
 	var err error
@@ -82,8 +85,8 @@ func load(ctx context.Context, paths []string, opts Options) (*cluster.Snapshot,
 			err = fmt.Errorf("%s: holds %s", files.DisplayName(paths[i]), nothingRecognised)
 		}
 	}
-	for i := 0; i < len(opts.Policies) && err == nil; i++ {
-		err = l.objects.add(policyKind, opts.Policies[i], origin{})
+	for i := 0; i < len(policies) && err == nil; i++ {
+		err = l.objects.add(policyKind, policies[i], origin{})
 	}
 	if err := errors.Join(append(l.policyErrors, err)...); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corehelper "k8s.io/kubernetes/pkg/apis/core/helper"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -40,18 +41,25 @@ func (c *Cluster) KeepOrder(replicas []*Pod) ([]*Pod, error) {
 	if err != nil || len(replicas) == 0 || len(replicas[0].Role.Shares)+len(replicas[0].Role.Prefer) == 0 {
 		return order, err
 	}
-	// Shares and preferences take some pods early, whatever their zone. Among those, one from a zone
-	// that has few others leaves the later picks more to choose from.
-	inZone := map[string]int{}
+	// Shares and preferences take some pods early, whatever their zone, and a tie there can cost a
+	// later pick its choice of zone. So each zone in turn is made to lose the ties, if that does better.
+	zones := sets.New[string]()
 	for _, p := range replicas {
-		inZone[c.zoneOf(p)]++
+		zones.Insert(c.zoneOf(p))
 	}
-	slices.SortStableFunc(replicas, func(a, b *Pod) int { return cmp.Compare(inZone[c.zoneOf(a)], inZone[c.zoneOf(b)]) })
-	other, otherCosts, err := c.putBackInOrder(replicas)
-	if slices.Compare(otherCosts, costs) < 0 {
-		return other, err
+	for _, zone := range sets.List(zones) {
+		inZone := func(p *Pod) bool { return c.zoneOf(p) == zone }
+		outside := func(p *Pod) bool { return !inZone(p) }
+		zoneLast := slices.Concat(slices.DeleteFunc(slices.Clone(order), inZone), slices.DeleteFunc(slices.Clone(order), outside))
+		other, otherCosts, err := c.putBackInOrder(zoneLast)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Compare(otherCosts, costs) < 0 {
+			order, costs = other, otherCosts
+		}
 	}
-	return order, err
+	return order, nil
 }
 
 // deletionCost is lowest for a pod that has none, which is a new one.

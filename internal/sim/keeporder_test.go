@@ -37,25 +37,33 @@ func keepCost(kept []host, floor int) []int {
 	return []int{max(0, min(floor, len(kept))-onDemand), onDemand, nodePairs, zonePairs}
 }
 
-// bestKeepCosts tries every set, and returns the best cost for each size.
-func bestKeepCosts(hosts []host, floor int) [][]int {
-	best := make([][]int, len(hosts)+1)
-	for set := range uint(1) << len(hosts) {
+// bestKeepCosts tries every set, and returns the best cost for each size. It also reports whether one order can have them all.
+func bestKeepCosts(hosts []host, floor int) (best [][]int, inOneOrder bool) {
+	best = make([][]int, len(hosts)+1)
+	costs := make([][]int, 1<<len(hosts))
+	for set := range costs {
 		var kept []host
 		for i, h := range hosts {
 			if set>>i&1 == 1 {
 				kept = append(kept, h)
 			}
 		}
-		if size, cost := bits.OnesCount(set), keepCost(kept, floor); best[size] == nil || slices.Compare(cost, best[size]) < 0 {
-			best[size] = cost
+		costs[set] = keepCost(kept, floor)
+		if size := len(kept); best[size] == nil || slices.Compare(costs[set], best[size]) < 0 {
+			best[size] = costs[set]
 		}
 	}
-	return best
+	reached := map[int]bool{0: true}
+	for set, cost := range costs {
+		for i := range hosts {
+			reached[set] = reached[set] || reached[set&^(1<<i)] && slices.Equal(cost, best[bits.OnesCount(uint(set))])
+		}
+	}
+	return best, reached[len(costs)-1]
 }
 
 func TestEveryPrefixOfTheKeepOrderIsTheBestToKeep(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(300) {
 		random, floor := rand.New(rand.NewPCG(seed, 0)), int(seed%4)
 		role := "{name: web, workloads: [web], orderScaleDown: true}"
 		if floor > 0 {
@@ -81,8 +89,13 @@ func TestEveryPrefixOfTheKeepOrderIsTheBestToKeep(t *testing.T) {
 		for _, p := range order {
 			hosts = append(hosts, nodes[p.Node()])
 		}
-		for size, best := range bestKeepCosts(hosts, floor) {
-			require.Equal(t, best, keepCost(hosts[:size], floor), "seed %d, %d of %v", seed, size, hosts)
+		bests, inOneOrder := bestKeepCosts(hosts, floor)
+		for size, best := range bests {
+			if !inOneOrder {
+				// The zones that are best for one size are not among the best for another.
+				best = best[:len(best)-1]
+			}
+			require.Equal(t, best, keepCost(hosts[:size], floor)[:len(best)], "seed %d, %d of %v", seed, size, hosts)
 		}
 	}
 }

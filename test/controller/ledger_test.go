@@ -49,11 +49,11 @@ func startLedger(t testing.TB, c *controlplane.Cluster) *ledger {
 	t.Helper()
 	l := &ledger{pods: map[types.UID]*corev1.Pod{}, boundAt: map[types.UID]time.Time{}}
 	l.startWatching()
-	informer := coreinformers.NewPodInformer(c.Client, metav1.NamespaceAll, 0, nil)
-	_, err := informer.AddEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
+	informer := coreinformers.NewTypedPodInformer(c.Client, metav1.NamespaceAll, 0, nil)
+	_, err := informer.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
 		AddFunc:    func(pod *corev1.Pod) { l.note(pod, false) },
 		UpdateFunc: func(_, pod *corev1.Pod) { l.note(pod, false) },
-		DeleteFunc: func(pod *corev1.Pod) { l.note(pod, true) },
+		DeleteFunc: func(gone cache.DeletedObject[*corev1.Pod]) { l.note(gone.OptionalObj, true) },
 	})
 	require.NoError(t, err)
 	var running sync.WaitGroup

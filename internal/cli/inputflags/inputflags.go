@@ -92,8 +92,8 @@ func (f *Flags) Load(cmd *cobra.Command) (*cluster.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snap, err := input.Load(cmd.Context(), f.Paths, input.Options{
-		Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: config, Policies: policies, RefuseEmpty: true,
+	snap, err := input.LoadWithPolicies(cmd.Context(), f.Paths, policies, input.Options{
+		Namespace: f.Namespace, Stdin: cmd.InOrStdin(), Cluster: config, RefuseEmpty: true,
 	})
 	if err != nil {
 		return nil, err

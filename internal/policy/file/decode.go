@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // decode reads root into target with the API server's strict JSON decoder. That decoder stops at
@@ -33,8 +35,8 @@ func (d *document) toJSON(node *yaml.Node, want reflect.Type, path *field.Path) 
 	d.setLine(path, node.Line)
 	node, want = dealias(node), withoutPointer(want)
 	d.count(node)
-	// FieldsV1 is the API server's own record. It has no fixed fields and does not affect a policy.
-	if d.tooLarge() || want == reflect.TypeFor[metav1.FieldsV1]() {
+	// The API server's own record and the controller's do not affect a policy, and a later release may add to them.
+	if d.tooLarge() || want == reflect.TypeFor[metav1.FieldsV1]() || want == reflect.TypeFor[v1alpha1.RolePolicyStatus]() {
 		return jsonNull
 	}
 	value := valueOf(node)

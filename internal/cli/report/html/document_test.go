@@ -33,15 +33,15 @@ func TestAPlanShowsUsersTextAsText(t *testing.T) {
 func TestAPlanIsDrawn(t *testing.T) {
 	p := simulate(t, "plan", "-f", cases+"plan/zone-returns.yaml")
 	p.screenshot("plan")
-	assert.Contains(t, p.text("#verdict"), "4 moves")
-	assert.Equal(t, 4, p.count(".picture .chip.leaves"))
-	assert.Equal(t, 4, p.count(".picture .chip.arrives"))
+	assert.Contains(t, p.text("#verdict"), "2 moves")
+	assert.Equal(t, 2, p.count(".picture .chip.leaves"))
+	assert.Equal(t, 2, p.count(".picture .chip.arrives"))
 	assert.Equal(t, []string{"uneven1 → 0"}, p.texts(".counts .better"))
 	p.assertFitsAPhone()
 }
 
 func TestADiffIsDrawn(t *testing.T) {
-	p := simulate(t, "diff", "-f", cases+"diff/cluster.yaml", "--change", cases+"diff/misspelt-pool.yaml")
+	p := simulate(t, "diff", "-f", cases+"diff/cluster.yaml", "--apply", cases+"diff/misspelt-pool.yaml")
 	p.screenshot("diff")
 	assert.Equal(t, 1, p.count("#verdict.bad"))
 	assert.Positive(t, p.count(".counts .worse"))

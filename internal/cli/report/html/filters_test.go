@@ -60,7 +60,7 @@ func TestFiltersCountOneRunsPods(t *testing.T) {
 		{"--rollout", "web", "3 pods"},
 		{"--scale", "web=5", "3 pods in recorded and 5 pods in role-scheduler"},
 	} {
-		p := simulate(t, "-f", cases+"inputs/control-plane.yaml", test.flag, test.value, "--runs", "recorded,role-scheduler")
+		p := simulate(t, "-f", cases+"truth/two-budgets.yaml", "-f", cases+"inputs/control-plane.yaml", test.flag, test.value)
 		p.filter("#workload", "web")
 		assert.Equal(t, " · the filters leave "+test.want, p.text("#input b"), test.flag)
 	}

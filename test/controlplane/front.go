@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	"bytes"
+	"context"
 	"encoding/pem"
 	"io"
 	"log"
@@ -38,6 +40,13 @@ type Front struct {
 func (c *Cluster) Front(t testing.TB, user string, faultFor func(*http.Request) Fault) Front {
 	t.Helper()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The client may be killed before its request is passed on.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		fault := NoFault
 		if faultFor != nil {
 			fault = faultFor(r)
@@ -47,7 +56,7 @@ func (c *Cluster) Front(t testing.TB, user string, faultFor func(*http.Request) 
 			c.forward(w, r, user)
 			return
 		case AnswerLost:
-			c.forward(httptest.NewRecorder(), r, user)
+			c.forward(httptest.NewRecorder(), r.WithContext(context.WithoutCancel(r.Context())), user)
 		case Refused:
 		}
 		http.Error(w, "injected fault", http.StatusInternalServerError)

@@ -126,6 +126,10 @@ func costsOf(c *sim.Cluster, replicas []*sim.Pod) ([]cost, error) {
 		}
 	}
 	for _, pods := range revisions {
+		// A ReplicaSet that is shrinking has picked its pods already, and they leave in any order.
+		if source := pods[0].Workload.Source; source != nil && len(pods) > int(source.Replicas) {
+			continue
+		}
 		order, err := c.KeepOrder(pods)
 		if err != nil {
 			return nil, err

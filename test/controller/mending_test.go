@@ -63,7 +63,7 @@ func (s *stage) installGitpod() {
 		s.place(a, names...)
 	}
 	s.awaitAllReady()
-	s.Create(s.t, s.ask("rolectl", "admission"))
+	s.installAdmission()
 }
 
 func testGitpod(t *testing.T, s *stage) {

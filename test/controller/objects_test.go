@@ -1,9 +1,11 @@
 package controller
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
 
 func (s *stage) create(format string, args ...any) {
@@ -198,4 +201,18 @@ func simulate[T any](s *stage, args ...string) (answer T) {
 	s.t.Helper()
 	require.NoError(s.t, json.Unmarshal(s.ask("simulate", append(args, "-o", "json")...), &answer))
 	return answer
+}
+
+// installAdmission applies the output of rolectl admission for the stage's policy.
+func (s *stage) installAdmission() {
+	s.t.Helper()
+	stored, err := s.Dynamic.Resource(v1alpha1.RolePolicies).Get(s.t.Context(), s.namespace, metav1.GetOptions{})
+	require.NoError(s.t, err)
+	manifest, err := stored.MarshalJSON()
+	require.NoError(s.t, err)
+	command := exec.CommandContext(s.t.Context(), controlplane.Binary(s.t, "rolectl"), "admission", "--policy", "-")
+	command.Stdin = bytes.NewReader(manifest)
+	output, err := command.Output()
+	require.NoError(s.t, err)
+	s.Create(s.t, output)
 }

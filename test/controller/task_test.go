@@ -30,9 +30,9 @@ func testTheTask(t *testing.T, s *stage) {
 	shell.Env = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + s.Kubeconfig, "PATH=" + filepath.Dir(kubectl) + ":" + os.Getenv("PATH")}
 	output, err := shell.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	for _, want := range []string{`SATISFIED.*\n\S+ +True +False`, `evict web-\S+: web-[ab]-\d to web-c-\d, uneven`, `Moving pod web-`} {
+	for _, want := range []string{`SATISFIED.*\n\S+ +\S+ +False +12`, `evict web-\S+: web-[ab]-\d to web-c-\d, uneven`, `Moving pod web-`} {
 		assert.Regexp(t, want, string(output))
 	}
-	assert.Equal(t, even, s.shape("web", zoneOf))
+	s.awaitShape("web", zoneOf, even)
 	s.eventually(func(collect *assert.CollectT) { assert.Len(collect, s.costs(), 12) })
 }

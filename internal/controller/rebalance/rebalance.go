@@ -54,19 +54,6 @@ type Rebalancer struct {
 	tried map[string]attempt
 }
 
-type attempt struct {
-	*wait
-	// first is when the first of the attempts in a row that made no move was, and at the last.
-	first, at time.Time
-	// offset is where among the due workloads the next attempt starts, so that none can block the rest.
-	offset int
-}
-
-// isRecent spaces attempts further apart the longer they have failed, as each reads from the API server.
-func (a attempt) isRecent() bool {
-	return time.Since(a.at) < min(max(a.at.Sub(a.first)/10, shortestRetry), longestRetry)
-}
-
 // wait is why no pod moves, as the condition Rebalancing gives it.
 type wait struct{ reason, message string }
 
@@ -74,12 +61,8 @@ func waitFor(reason, format string, args ...any) *wait {
 	return &wait{reason, fmt.Sprintf(format, args...)}
 }
 
-const (
-	shortestRetry = time.Second
-	longestRetry  = time.Minute
-	// plannedTogether bounds the workloads that one attempt plans for.
-	plannedTogether = 20
-)
+// plannedTogether bounds the workloads that one attempt plans for.
+const plannedTogether = 20
 
 // Step follows the moves in flight, and starts at most one. It reports whether time alone may bring more to do.
 func (r *Rebalancer) Step(ctx context.Context, drafts []*status.Draft) (again bool, err error) {
@@ -152,12 +135,7 @@ func (r *Rebalancer) advance(ctx context.Context, d *status.Draft, all []*status
 		}
 		return attempt{}, err
 	}
-	// The condition speaks of the most urgent workload only, or it would change with each attempt.
-	if offset > 0 {
-		why = last.wait
-	}
-	now := time.Now()
-	return attempt{wait: why, first: cmp.Or(last.first, now), at: now, offset: offset + 1}, err
+	return last.failedAgain(offset, why, time.Now()), err
 }
 
 // dueWorkloads returns those of the policy that may move now, most urgent first, or else why none may.

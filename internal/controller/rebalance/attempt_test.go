@@ -1,0 +1,29 @@
+package rebalance
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestOnlyALastingWaitOfOneWorkloadLetsTheNextGoFirst(t *testing.T) {
+	start := time.Now()
+	var last attempt
+	for _, step := range []struct {
+		second        int
+		reason, shown string
+		next          int
+	}{
+		{0, "SchedulerDown", "SchedulerDown", 0},
+		{60, "SchedulerDown", "SchedulerDown", 0},
+		{61, "Budget", "Budget", 0},
+		{70, "Budget", "Budget", 1},
+		{71, "Unavailable", "Budget", 2},
+		{72, "NotLeader", "NotLeader", 0},
+	} {
+		last = last.failedAgain(last.offset, &wait{reason: step.reason}, start.Add(time.Duration(step.second)*time.Second))
+		assert.Equal(t, step.shown, last.reason, step)
+		assert.Equal(t, step.next, last.offset, step)
+	}
+}

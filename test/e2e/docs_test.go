@@ -50,7 +50,8 @@ func assertShownIsTrue(t *testing.T, page, policy, output string) {
 	shown := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(text, -1)
 	require.NotEmpty(t, shown)
 	for _, block := range shown {
-		assert.Contains(t, output, block[1])
+		// A column is as wide as the times that a run took.
+		assert.Contains(t, strings.Join(strings.Fields(output), " "), strings.Join(strings.Fields(block[1]), " "))
 	}
 }
 

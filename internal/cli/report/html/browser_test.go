@@ -199,3 +199,14 @@ func (p *page) screenshot(name string) {
 		require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+look.name+".png"), picture, 0o600))
 	}
 }
+
+// screenshotOfTheTop saves what the window shows.
+func (p *page) screenshotOfTheTop(name string) {
+	p.t.Helper()
+	if *screenshots == "" {
+		return
+	}
+	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	require.NoError(p.t, err)
+	require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o600))
+}

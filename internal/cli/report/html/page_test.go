@@ -23,6 +23,7 @@ func TestGitpod(t *testing.T) {
 	report := gitpodReport(t)
 	p := open(t, write(t, report))
 	p.screenshot("gitpod")
+	p.screenshotOfTheTop("readme")
 
 	assert.Equal(t, replay.RunNames(), p.texts("#summary tbody b"))
 	for i, run := range report.Runs {

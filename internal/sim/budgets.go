@@ -123,7 +123,7 @@ func (c *Cluster) EvictionRefusal(p *Pod) string {
 	case status.ExpectedPods == 0:
 		return fmt.Sprintf("disruption budget %s allows no eviction, as it counts its pods' controllers' replicas and finds none to count; give it a whole number for minAvailable", budget.Name)
 	}
-	return fmt.Sprintf("disruption budget %s needs %d ready pods, and has %d", budget.Name, status.DesiredHealthy, status.CurrentHealthy)
+	return fmt.Sprintf("disruption budget %s needs %s, and has %d", budget.Name, message.Plural(int(status.DesiredHealthy), "ready pod"), status.CurrentHealthy)
 }
 
 // BudgetWaitsForPods reports whether the pod's budget refuses it now, and would not if all the pods that it expects were ready.

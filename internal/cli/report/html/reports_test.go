@@ -22,6 +22,7 @@ func simulate(t *testing.T, args ...string) *page {
 	var file bytes.Buffer
 	command := simulatecmd.New()
 	command.SetArgs(append(args, "-o", "html"))
+	command.SilenceUsage = true
 	command.SetOut(&file)
 	command.SetErr(io.Discard)
 	err := command.ExecuteContext(t.Context())

@@ -1,5 +1,5 @@
 # Running pods for cases/inputs/control-plane.yaml, whose nodes are with and without a pool and a zone.
-# Its web pods have no node yet, but for one that runs outside the pool. A budget allows no eviction of db.
+# The web pod runs outside its pool. A budget allows no eviction of db.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: db, namespace: default}

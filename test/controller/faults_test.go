@@ -26,7 +26,7 @@ func (p *plane) withFault(t *testing.T, name string, test func(*testing.T, *stag
 		}
 		s.create("{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: unasked}, spec: {namespaces: [%s-unasked], roles: [{name: all, workloads: ['*']}]}}", s.namespace)
 		// No policy holds the namespace, so the label names no role, and no status counts the pod.
-		s.create(`{apiVersion: v1, kind: Pod, metadata: {name: labelled, namespace: %s-outside, labels: {role-scheduler.dev/role: gone}},
+		s.create(`{apiVersion: v1, kind: Pod, metadata: {name: labelled, namespace: %s-outside, labels: {app: labelled, role-scheduler.dev/role: gone}},
   spec: {nodeName: web-a-0, containers: [{name: main, image: "app:1"}]}}`, s.namespace)
 		s.place(app{name: "worker"}, "web-a-0", "web-a-0", "web-a-0")
 		s.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: %s}, spec: {minAvailable: 11, selector: {matchLabels: {app: web}}}}", s.namespace)

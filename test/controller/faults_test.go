@@ -189,6 +189,8 @@ func TestFaultsOfTheCluster(t *testing.T) {
 		assert.Equal(t, 2, s.movesAsked())
 	})
 	p.withFault(t, "a selector is misspelt, and then a policy is invalid", func(t *testing.T, s *stage) {
+		// A later release's CRD would let in a field that this one does not know. A watch that is older than the CRD would drop it.
+		s.patchCRD(`[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/later", "value": {"type": "boolean"}}]`)
 		s.setPolicy("roles: [{name: web, workloads: [web, worker], nodeSelectors: [{matchLabels: {pool: wbe}}]}]")
 		s.start()
 		status := s.assertStopsAfter(0, "Blocked")
@@ -196,8 +198,6 @@ func TestFaultsOfTheCluster(t *testing.T) {
 		assert.Equal(t, "no-room", status.Blocked[0].Obstacle)
 		assert.Contains(t, meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionSatisfied).Message, "These roles match no node: web.")
 
-		// A later release's CRD would let in a field that this one does not know.
-		s.patchCRD(`[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/later", "value": {"type": "boolean"}}]`)
 		s.eventually(func(collect *assert.CollectT) {
 			require.NoError(collect, s.TryCreate(t.Context(), []byte(`{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: later},
   spec: {later: true, namespaces: [`+s.namespace+`], roles: [{name: none, workloads: [none]}]}}`)))

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -72,12 +73,11 @@ func (c chartCluster) patchersOf(t *testing.T, kubeconfig string) (pod, deployme
 	return pod, deployment
 }
 
-// assertRefuses first waits until the guard is in force. Of the two probes, one is always a change.
+// assertRefuses first waits until the guard is in force. Each probe is a change.
 func (p patcher) assertRefuses(t *testing.T, field string, patches ...string) {
 	t.Helper()
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
-		require.ErrorContains(collect, p(`{"metadata": {"labels": {"probe": "a"}}}`), field)
-		require.ErrorContains(collect, p(`{"metadata": {"labels": {"probe": "b"}}}`), field)
+		require.ErrorContains(collect, p(`{"metadata": {"labels": {"probe": "`+string(uuid.NewUUID())+`"}}}`), field)
 	}, patience, 10*poll)
 	for _, patch := range patches {
 		err := p(patch)

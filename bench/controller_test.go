@@ -104,7 +104,8 @@ func storeRunning(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snaps
 // awaitBinding has a pod like the given one placed, and removes it again.
 func awaitBinding(b *testing.B, plane *controlplane.Cluster, like *corev1.Pod) {
 	pods, pod := plane.Client.CoreV1().Pods(like.Namespace), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "first", Labels: like.Labels}, Spec: like.Spec}
-	pod.Spec.NodeName = ""
+	// A running pod's terms have their matchLabelKeys merged in, which a new pod's may not.
+	pod.Spec.NodeName, pod.Spec.TopologySpreadConstraints, pod.Spec.Affinity = "", nil, nil
 	_, err := pods.Create(b.Context(), pod, metav1.CreateOptions{})
 	require.NoError(b, err)
 	require.Eventually(b, func() bool {

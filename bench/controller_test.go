@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -59,6 +60,12 @@ func BenchmarkController(b *testing.B) {
 		}
 	}
 	full, change := metric(plans+`sum{scope="all"}`), (metric(passes)-before)/changes
+
+	// A pod that goes leaves room, so the workloads that may want it are looked at again.
+	before, gone := metric(passes), snap.Pods[2]
+	require.NoError(b, plane.Client.CoreV1().Pods(gone.Namespace).Delete(b.Context(), gone.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+	await(passes, math.Nextafter(before, math.Inf(1)))
+	b.ReportMetric(full/(metric(passes)-before), "full-plan/deletion")
 	b.ReportMetric(full, "full-plan-s")
 	b.ReportMetric(change*1000, "change-ms")
 	b.ReportMetric(full/change, "full-plan/change")

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,7 +60,7 @@ func New(live client.Client) *Mirror {
 type Changes struct {
 	// Workloads holds those whose pods or controllers changed.
 	Workloads sets.Set[cluster.WorkloadID]
-	// Hosts names the nodes of the pods that changed.
+	// Hosts names the nodes of the pods that changed in a way that can bear on where other pods go.
 	Hosts sets.Set[string]
 	// Nodes holds each changed node as it was, and as it is.
 	Nodes []*corev1.Node
@@ -104,6 +105,7 @@ func (m *Mirror) Advance() Changes {
 		if k.kind != policyKind || !samePolicy(before, after) {
 			changes.note(k.kind, before)
 			changes.note(k.kind, after)
+			changes.noteHosts(before, after)
 		}
 	}
 	return changes
@@ -122,9 +124,6 @@ func (c *Changes) note(kind schema.GroupVersionKind, object metav1.Object) {
 	case object == nil:
 	case isPart:
 		c.Workloads.Insert(id)
-		if pod, isPod := object.(*corev1.Pod); isPod {
-			c.Hosts.Insert(pod.Spec.NodeName)
-		}
 	case isNode:
 		c.Nodes = append(c.Nodes, node)
 	case kind == policyKind:
@@ -134,6 +133,26 @@ func (c *Changes) note(kind schema.GroupVersionKind, object metav1.Object) {
 	default:
 		c.Others = true
 	}
+}
+
+func (c *Changes) noteHosts(before, after metav1.Object) {
+	was, _ := before.(*corev1.Pod)
+	is, _ := after.(*corev1.Pod)
+	if was != nil && is != nil && sameToOtherPods(was, is) {
+		return
+	}
+	for _, pod := range []*corev1.Pod{was, is} {
+		if pod != nil {
+			c.Hosts.Insert(pod.Spec.NodeName)
+		}
+	}
+}
+
+// sameToOtherPods passes over what changes most often: readiness and annotations.
+func sameToOtherPods(a, b *corev1.Pod) bool {
+	same := equality.Semantic.DeepEqual
+	return a.UID == b.UID && a.DeletionTimestamp.Equal(b.DeletionTimestamp) && maps.Equal(a.Labels, b.Labels) && same(a.Spec, b.Spec) &&
+		a.Status.NominatedNodeName == b.Status.NominatedNodeName && same(a.Status.ContainerStatuses, b.Status.ContainerStatuses)
 }
 
 func workloadOf(object metav1.Object) (id cluster.WorkloadID, isPart bool) {

@@ -106,10 +106,15 @@ func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[
 		return affected, s.refresh(affected.UnsortedList())
 	}
 	if everything {
+		// Every plan is made after these changes.
+		s.touched = sets.New[string]()
 		if s.Findings == nil {
 			s.Findings = map[cluster.WorkloadID]*Finding{}
 		}
 		return affected.Union(sets.KeySet(s.Findings)).Insert(s.mirror.Workloads()...), s.rebuild(ctx)
+	}
+	for _, node := range changes.Nodes {
+		s.touched.Insert(node.Name)
 	}
 	// A node that is gone takes its pods with it, and one that has come may bring some.
 	s.addBearingOn(changes.Nodes, affected)
@@ -216,8 +221,9 @@ func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.Work
 
 // planStands reports whether all of a workload's faults have moves, to nodes whose pods have not changed.
 // Should something else have come in their way, Plan finds out before one is made.
+// One that has no moves may get some from a change on any node.
 func (s *Survey) planStands(finding *Finding) bool {
-	return len(finding.Moves) > 0 && len(finding.Blocked) == 0 && !finding.doubted &&
+	return (len(finding.Moves) > 0 || len(s.touched) == 0) && len(finding.Blocked) == 0 && !finding.doubted &&
 		!slices.ContainsFunc(finding.Moves, func(move v1alpha1.Move) bool { return s.touched.Has(move.To) })
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"net"
 	"net/http"
 	"os"
@@ -59,13 +58,10 @@ func BenchmarkController(b *testing.B) {
 			await(plans+`count{scope="changed"}`, float64(i+1))
 		}
 	}
-	full, change := metric(plans+`sum{scope="all"}`), (metric(passes)-before)/changes
-
-	// A pod that goes leaves room, so the workloads that may want it are looked at again.
-	before, gone := metric(passes), snap.Pods[2]
-	require.NoError(b, plane.Client.CoreV1().Pods(gone.Namespace).Delete(b.Context(), gone.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
-	await(passes, math.Nextafter(before, math.Inf(1)))
-	b.ReportMetric(full/(metric(passes)-before), "full-plan/deletion")
+	// Rechecks are of other workloads, and take a share of the time however many changes there are.
+	full, rechecks := metric(plans+`sum{scope="all"}`), metric(plans+`sum{scope="recheck"}`)
+	change := (metric(passes) - before - rechecks) / changes
+	b.ReportMetric(rechecks, "rechecks-s")
 	b.ReportMetric(full, "full-plan-s")
 	b.ReportMetric(change*1000, "change-ms")
 	b.ReportMetric(full/change, "full-plan/change")

@@ -64,8 +64,9 @@ demo: bin/simulate ## Replay the Gitpod example, and plan the moves that mend it
 	bin/simulate $(GITPOD)
 	bin/simulate plan $(GITPOD)
 
+# The parallel tests mostly wait for a control plane, so more of them run at once than there may be cores.
 test: ## Run every test, those against a real API server included
-	go test -vet=off -timeout 45m ./...
+	go test -vet=off -timeout 45m -parallel 4 ./...
 	go -C hack/release test -vet=off ./...
 
 truth: ## Play SCENARIOS generated scenarios on a real control plane and on the simulator, and compare

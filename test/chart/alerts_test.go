@@ -30,7 +30,7 @@ func TestEveryAlertAndControllerMetricIsDocumented(t *testing.T) {
 	manual := string(readChartFile(t, "../../docs/reference/chart.md")) + string(readChartFile(t, "../../docs/reference/operations.md"))
 	for name := range controllermetrics.Labels(t) {
 		if strings.HasPrefix(name, "role_controller_") {
-			assert.True(t, strings.Contains(manual, "`"+name+"`"), name)
+			assert.Contains(t, manual, "`"+name+"`")
 		}
 	}
 	eachHelm(t, func(t *testing.T, h helm) {
@@ -38,7 +38,7 @@ func TestEveryAlertAndControllerMetricIsDocumented(t *testing.T) {
 		alerts := regexp.MustCompile(`- alert: (\w+)`).FindAllStringSubmatch(string(text), -1)
 		require.NotEmpty(t, alerts)
 		for _, alert := range alerts {
-			assert.True(t, strings.Contains(manual, "`"+alert[1]+"`"), alert[1])
+			assert.Contains(t, manual, "`"+alert[1]+"`")
 		}
 	})
 }

@@ -55,6 +55,8 @@ func (s *stage) mend(byController bool) {
 	planned := s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) {
 		assert.NotEmpty(collect, status.Moves)
 	}).Moves
+	// The API server takes a moment to use new admission policies.
+	s.awaitQuiet()
 	if byController {
 		s.setPolicy(atOnce)
 	} else {

@@ -105,8 +105,11 @@ func (s *stage) clear() {
 	}
 	require.NoError(s.t, s.Dynamic.Resource(v1alpha1.RolePolicies).DeleteCollection(ctx, now, all))
 	require.NoError(s.t, s.Client.CoordinationV1().Leases(home).DeleteCollection(ctx, now, all))
-	require.NoError(s.t, s.Client.AdmissionregistrationV1().MutatingAdmissionPolicyBindings().DeleteCollection(ctx, now, all))
-	require.NoError(s.t, s.Client.AdmissionregistrationV1().MutatingAdmissionPolicies().DeleteCollection(ctx, now, all))
+	admission, ofRolectl := s.Client.AdmissionregistrationV1(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=rolectl"}
+	require.NoError(s.t, admission.MutatingAdmissionPolicyBindings().DeleteCollection(ctx, now, ofRolectl))
+	require.NoError(s.t, admission.MutatingAdmissionPolicies().DeleteCollection(ctx, now, ofRolectl))
+	require.NoError(s.t, admission.ValidatingAdmissionPolicyBindings().DeleteCollection(ctx, now, ofRolectl))
+	require.NoError(s.t, admission.ValidatingAdmissionPolicies().DeleteCollection(ctx, now, ofRolectl))
 	require.NoError(s.t, s.Client.CoreV1().Nodes().DeleteCollection(ctx, now, all))
 	s.eventually(func(collect *assert.CollectT) {
 		pods, err := s.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, all)

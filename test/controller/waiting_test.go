@@ -46,7 +46,7 @@ func testBrokenBudgets(t *testing.T, s *stage) {
 	assert.Zero(t, s.movesAsked())
 }
 
-func testMinReadySeconds(t *testing.T, s *stage) {
+func testMinReadySeconds(_ *testing.T, s *stage) {
 	s.addNodes("web-a-0", "web-b-0")
 	s.place(app{name: "web"}, "web-a-0", "web-a-0")
 	s.place(app{name: "worker"}, "web-a-0", "web-a-0")

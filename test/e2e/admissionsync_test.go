@@ -73,7 +73,7 @@ func awaitPage(t *testing.T, address, text string) {
 		body, err := io.ReadAll(response.Body)
 		require.NoError(collect, err)
 		require.Equal(collect, http.StatusOK, response.StatusCode)
-		require.True(collect, strings.Contains(string(body), text), "%s lacks %q", address, text)
+		require.Contains(collect, string(body), text, address)
 	}, patience, 5*poll)
 }
 

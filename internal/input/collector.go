@@ -46,6 +46,8 @@ type origin struct {
 	partialLabels *partialLabels
 	// recorded is set for an event of a recording, in which objects are expected to change.
 	recorded bool
+	// overrides is set for an object that was given in order to replace another.
+	overrides bool
 }
 
 type entry struct {
@@ -147,7 +149,7 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 		return
 	}
 	earlier.object.SetResourceVersion(later.GetResourceVersion())
-	if from.table == earlier.table && !from.recorded && !equality.Semantic.DeepEqual(earlier.object, later) {
+	if from.table == earlier.table && !from.recorded && !from.overrides && !equality.Semantic.DeepEqual(earlier.object, later) {
 		conflict := fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position)
 		c.conflicts = append(c.conflicts, conflict)
 		c.warnings.Count(givenTwice, conflict)

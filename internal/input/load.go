@@ -86,7 +86,7 @@ func load(ctx context.Context, paths []string, policies []*v1alpha1.RolePolicy, 
 		}
 	}
 	for i := 0; i < len(policies) && err == nil; i++ {
-		err = l.objects.add(policyKind, policies[i], origin{})
+		err = l.objects.add(policyKind, policies[i], origin{overrides: true})
 	}
 	if err := errors.Join(append(l.policyErrors, err)...); err != nil {
 		return nil, err

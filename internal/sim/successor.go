@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/policy/limits"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -136,7 +138,11 @@ func (c *Cluster) warnOfGuesses(p *Pod) {
 		return
 	}
 	written := slices.Concat(source.Template.Spec.Tolerations, p.Role.Tolerations)
-	if len(policy.BlockingTaints(node, written)) > len(policy.BlockingTaints(node, policy.BeforePlacement(p.Object).Spec.Tolerations)) {
+	own := policy.BeforePlacement(p.Object).Spec.Tolerations
+	if slices.ContainsFunc(policy.BlockingTaints(node, written), func(taint corev1.Taint) bool {
+		// Admission gives pods tolerations of Kubernetes' own taints, and no role may.
+		return policy.Tolerates(own, &taint) && !strings.HasPrefix(taint.Key, limits.ReservedTaintPrefix)
+	}) {
 		c.warn("these workloads' pods need a toleration that neither their template nor their role has; their successors keep it here, "+
 			"which is wrong if an earlier policy gave it and not a webhook", p.Workload.String())
 	}

@@ -61,6 +61,7 @@ func TestTheTasksOfTheManual(t *testing.T) {
 	r.RunScheduler(t, "role-scheduler")
 	follow := func(task string, wanted ...string) {
 		output := r.run(t, commandsOf(t, "docs/tasks/"+task+".md"))
+		assert.NotRegexp(t, "need a toleration|given twice", output, "%s draws a false warning", task)
 		for _, want := range wanted {
 			assert.Regexp(t, want, output, task)
 		}

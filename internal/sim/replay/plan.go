@@ -91,6 +91,9 @@ func Plan(ctx context.Context, snap *cluster.Snapshot, opts Options, asked PlanO
 		return nil, err
 	}
 	r.warnOfInput()
+	if len(snap.Policies) == 0 {
+		r.warnings.Add("the input holds no RolePolicy, so no pod can be misplaced; only the spread of role-scheduler's pods is mended")
+	}
 	out := &MovePlan{TypeMeta: typeMeta("MovePlan"), Moves: []Move{}, Blocked: []BlockedPod{}, Assumes: assumptions(snap, &opts, asked)}
 	summarise := func(into *Summary) error {
 		report, err := r.report()

@@ -41,7 +41,7 @@ func TestNamesAreFoundAsThePagePrintsThem(t *testing.T) {
 		"kube-system/coredns":                  "the filters leave 2 pods",
 		"coredns-6d48f9cbd8-bbbbc":             "the filters leave 1 pod",
 		"kube-system/coredns-6d48f9cbd8-bbbbc": "the filters leave 1 pod",
-		"CoreDNS":                            "the filters leave 2 pods",
+		"CoreDNS":                              "the filters leave 2 pods",
 		"default/coredns":                      "no pods match the filters",
 	} {
 		p.click("#clear")

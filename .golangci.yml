@@ -147,6 +147,10 @@ linters:
       - path: (_test\.go$|^test/)
         linters: [gosec]
         text: "G(204|404)"
+      # The checksums go into the folder that the user names as DIST.
+      - path: ^hack/release/publish\.go$
+        linters: [gosec]
+        text: G703
 
 formatters:
   enable:

@@ -42,17 +42,17 @@ func withHelm(t *testing.T, folder string) string {
 		"export HELM_CACHE_HOME=" + home + " HELM_CONFIG_HOME=" + home + " HELM_DATA_HOME=" + home + "\n"
 }
 
-// assertShownIsTrue holds a page to the example's policy, and its text blocks to what its commands printed.
-func assertShownIsTrue(t *testing.T, page, policy, output string) {
+// outputShownBy returns a page's text blocks, and checks that the page has the example's policy.
+func outputShownBy(t *testing.T, page, policy string) (blocks []string) {
 	t.Helper()
 	text := string(read(t, "../../"+page))
 	assert.Contains(t, text, string(read(t, "../../"+policy)))
 	shown := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(text, -1)
 	require.NotEmpty(t, shown)
 	for _, block := range shown {
-		// A column is as wide as the times that a run took.
-		assert.Contains(t, strings.Join(strings.Fields(output), " "), strings.Join(strings.Fields(block[1]), " "))
+		blocks = append(blocks, block[1])
 	}
+	return blocks
 }
 
 const shop = `
@@ -112,7 +112,9 @@ func TestTheCommandsOfTheSpotTask(t *testing.T) {
 	c.Create(t, read(t, "../../examples/spot/cluster.yaml"))
 	output := c.shell(t, "cd ../..\n"+commandsOf(t, page))
 	assert.Contains(t, output, "no findings")
-	assertShownIsTrue(t, page, "examples/spot/policy.yaml", output)
+	for _, block := range outputShownBy(t, page, "examples/spot/policy.yaml") {
+		assert.Contains(t, output, block)
+	}
 }
 
 func TestTheExampleOfTheConcepts(t *testing.T) {
@@ -121,5 +123,8 @@ func TestTheExampleOfTheConcepts(t *testing.T) {
 	command.Env = []string{"PATH=" + filepath.Dir(controlplane.Binary(t, "simulate"))}
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	assertShownIsTrue(t, page, "examples/shop/policy.yaml", string(output))
+	for _, block := range outputShownBy(t, page, "examples/shop/policy.yaml") {
+		// A column is as wide as the times that a run took.
+		assert.Contains(t, strings.Join(strings.Fields(string(output)), " "), strings.Join(strings.Fields(block), " "))
+	}
 }

@@ -126,10 +126,10 @@ func (c *Cluster) EvictionRefusal(p *Pod) string {
 	return fmt.Sprintf("disruption budget %s needs %s, and has %d", budget.Name, message.Plural(int(status.DesiredHealthy), "ready pod"), status.CurrentHealthy)
 }
 
-// BudgetWaitsForPods reports whether the pod's budget refuses it now, and would not if all the pods that it expects were ready.
-func (c *Cluster) BudgetWaitsForPods(p *Pod) bool {
+// BudgetAllowsWhenWhole reports whether the pod has one budget, which allows an eviction when all the pods that it expects are ready.
+func (c *Cluster) BudgetAllowsWhenWhole(p *Pod) bool {
 	budgets := c.BudgetsOf(p)
-	if len(budgets) != 1 || c.EvictionRefusal(p) == "" {
+	if len(budgets) != 1 {
 		return false
 	}
 	status := c.BudgetStatus(budgets[0])

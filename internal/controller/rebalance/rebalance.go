@@ -162,13 +162,15 @@ func (r *Rebalancer) dueWorkloads(d *status.Draft, all []*status.Draft, moving s
 	switch {
 	case len(due) > 0:
 		return due, nil
-	case why == nil && d.Status.TotalBlocked > 0:
-		why = waitFor("Blocked", "%s cannot be moved; status.blocked says why.", message.Plural(int(d.Status.TotalBlocked), "pod"))
+	case why != nil:
+		return nil, why
+	case d.Status.TotalBlocked > 0:
+		return nil, waitFor("Blocked", "%s cannot be moved; status.blocked says why.", message.Plural(int(d.Status.TotalBlocked), "pod"))
 	}
 	if invalid := r.Survey.SharesNamespaceWithInvalid(d.Policy); invalid != nil {
-		why = cmp.Or(why, waitFor("InvalidPolicy", "RolePolicy %s is invalid, so no pod of its namespaces is moved.", invalid.Name))
+		return nil, waitFor("InvalidPolicy", "RolePolicy %s is invalid, so no pod of its namespaces is moved.", invalid.Name)
 	}
-	return nil, cmp.Or(why, waitFor("NothingToMove", "The plan is empty."))
+	return nil, waitFor("NothingToMove", "The plan is empty.")
 }
 
 func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }

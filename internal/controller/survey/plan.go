@@ -146,7 +146,7 @@ type hold struct {
 }
 
 func (s *Survey) holdOf(w *sim.Workload, p *Policy) hold {
-	replicas, invalid := w.Replicas(), s.firstPolicy(func(other *Policy) bool { return other.Err != nil })
+	replicas, invalid := w.Replicas(), s.firstInvalid()
 	switch {
 	case w.Source == nil:
 		return hold{plan.Unmovable, "the controller cannot read its " + w.Kind + ", or the template of that; if the kind is new to the cluster, restart the controller"}

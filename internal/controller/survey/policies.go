@@ -54,6 +54,10 @@ func (s *Survey) InvalidFor(namespace string) *Policy {
 	return s.firstPolicy(func(p *Policy) bool { return p.Err != nil && p.Holds(namespace) })
 }
 
+func (s *Survey) firstInvalid() *Policy {
+	return s.firstPolicy(func(p *Policy) bool { return p.Err != nil })
+}
+
 func (s *Survey) firstPolicy(matches func(*Policy) bool) *Policy {
 	if i := slices.IndexFunc(s.Policies, matches); i >= 0 {
 		return s.Policies[i]
@@ -74,7 +78,7 @@ func (s *Survey) policyOf(pod *sim.Pod) string {
 
 // SharesNamespaceWithInvalid returns an invalid policy that keeps some of p's pods from being judged, or nil.
 func (s *Survey) SharesNamespaceWithInvalid(p *Policy) *Policy {
-	if !slices.ContainsFunc(s.Policies, func(other *Policy) bool { return other.Err != nil }) {
+	if s.firstInvalid() == nil {
 		return nil
 	}
 	for _, id := range s.mirror.Workloads() {

@@ -29,7 +29,7 @@ func (p *planner) move(pod *sim.Pod, reason Reason) (found *obstacle, err error)
 	// Whether the pod would land better is asked first: if not, no other obstacle is worth removing.
 	before, ready := *pod, len(pod.Workload.Replicas())
 	busy, refusal, held := p.busy(pod.Workload), p.EvictionRefusal(pod), p.VolumeHolds(pod)
-	if busy == nil && ready > 1 && p.BudgetWaitsForPods(pod) {
+	if busy == nil && ready > 1 && refusal != "" && p.BudgetAllowsWhenWhole(pod) {
 		busy = blockedBy(Busy, "%s; wait for the other pods that it guards, or mend them", refusal)
 	}
 	mayEvict := busy == nil && refusal == "" && ready > 1

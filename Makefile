@@ -21,6 +21,7 @@ INSTALL_DIR = $(or $(GOBIN),$(shell go env GOBIN),$(shell go env GOPATH | cut -d
 FUZZTIME ?= 30s
 SCENARIOS ?= 200
 SOAKS ?= 20
+REST ?= 3m
 
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_PREFIX := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
@@ -33,7 +34,7 @@ PAGE_TOOLS := .tools/node/installed
 PAGE_PATH := PATH="$(CURDIR)/.tools/node/bin:$(CURDIR)/hack/page-tools/node_modules/.bin:$$PATH"
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth soak test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
+.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth soak autoscaler test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
 
 build: bin/role-scheduler bin/role-controller bin/simulate bin/rolectl ## Build the programs into bin/
 
@@ -75,6 +76,9 @@ truth: ## Play SCENARIOS generated scenarios on a real control plane and on the 
 soak: ## Change a real cluster at random under the controller, for SOAKS seeds, and see that it comes to rest
 	go test -vet=off -timeout 0 -count 1 -v -run Soak ./test/controller -soaks $(SOAKS)
 
+autoscaler: ## Run the tests under a real Karpenter, and watch for REST that it leaves the pods alone
+	go test -vet=off -timeout 0 -count 1 -v -run Karpenter ./test/e2e -rest $(REST)
+
 test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
 	CGO_ENABLED=1 go test -vet=off -race ./internal/scheduling/... ./pkg/plugins/...
 
@@ -111,18 +115,20 @@ $(GOLANGCI_LINT):
 $(PAGE_TOOLS): hack/install-page-tools.sh hack/page-tools/package-lock.json
 	hack/install-page-tools.sh
 
-generate: ## Regenerate the deep copies, the CRD and install.yaml
+generate: ## Regenerate the deep copies, the CRD and the plain manifests
 	hack/generate.sh
 
 tidy: ## Tidy every go.mod file
 	go mod tidy
 	go -C hack/tools mod tidy
+	go -C hack/karpenter mod tidy
 	go -C hack/release mod tidy
 
 verify-generated: ## Fail if make generate or make tidy would change anything
 	hack/generate.sh --verify
 	go mod tidy -diff
 	go -C hack/tools mod tidy -diff
+	go -C hack/karpenter mod tidy -diff
 	go -C hack/release mod tidy -diff
 
 help: ## List the targets

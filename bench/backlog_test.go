@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"strconv"
 	"testing"
 	"time"
 
@@ -71,8 +73,15 @@ func BenchmarkBacklog(b *testing.B) {
 		{name: "role-scheduler-rendered-at-50", binary: "role-scheduler", hasRules: true, flags: stockLimit},
 	} {
 		b.Run("setup="+setup.name, func(b *testing.B) {
+			// The stock scheduler does not pay for our admission policies.
+			if setup.binary == v1alpha1.SchedulerName {
+				plane.InstallGate(b)
+			}
 			for b.Loop() {
+				before := podWrites(b, plane)
 				all, critical := bindBacklog(b, plane, setup)
+				// A run also has a pod to warm up with, and the critical one.
+				b.ReportMetric((podWrites(b, plane)-before)/(backlogPods+2), "requests/pod")
 				b.ReportMetric(all.Seconds(), "all-bound-s")
 				b.ReportMetric(critical.Seconds(), "critical-wait-s")
 				require.NoError(b, plane.Client.CoreV1().Pods(metav1.NamespaceDefault).DeleteCollection(b.Context(),
@@ -81,6 +90,20 @@ func BenchmarkBacklog(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+var podWriteCount = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="pods".*(?:subresource="binding"|verb="PATCH"|verb="PUT").*\} (\S+)$`)
+
+// podWrites returns how many bindings, patches and updates of pods the API server has been sent.
+func podWrites(b *testing.B, plane *controlplane.Cluster) (total float64) {
+	metrics, err := plane.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
+	require.NoError(b, err)
+	for _, match := range podWriteCount.FindAllSubmatch(metrics, -1) {
+		count, err := strconv.ParseFloat(string(match[1]), 64)
+		require.NoError(b, err)
+		total += count
+	}
+	return total
 }
 
 func (s backlogSetup) pod(name string) *corev1.Pod {

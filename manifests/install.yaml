@@ -1126,7 +1126,7 @@ rules:
 - apiGroups: [role-scheduler.dev]
   resources: [rolepolicies]
   verbs: [get, list, watch]
-# To add a role's tolerations before binding.
+# To write a role's rules into a pod, and remove its gate.
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch]
@@ -1510,6 +1510,93 @@ spec:
         configMap:
           name: "role-scheduler"
 ---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: "role-scheduler-leader-election"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 200
+  distinguisherMethod: {type: ByUser}
+  rules:
+  - subjects:
+    - {kind: ServiceAccount, serviceAccount: {name: "role-scheduler", namespace: "role-scheduler"}}
+    resourceRules:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update], namespaces: ["role-scheduler"]}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: "role-scheduler-controller-leader-election"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 200
+  distinguisherMethod: {type: ByUser}
+  rules:
+  - subjects:
+    - {kind: ServiceAccount, serviceAccount: {name: "role-scheduler-controller", namespace: "role-scheduler"}}
+    resourceRules:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update], namespaces: ["role-scheduler"]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: "role-scheduler-gate"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # A pod without the gate is still placed.
+  failurePolicy: Ignore
+  # Another policy or a webhook may set the scheduler or the node later. The API server runs a policy
+  # again only if it matched the first time, so this one has no match conditions.
+  reinvocationPolicy: IfNeeded
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    objectSelector:
+      matchExpressions:
+      - {key: app.kubernetes.io/name, operator: NotIn, values: [role-scheduler]}
+  variables:
+  - name: wanted
+    expression: |-
+      object.spec.?schedulerName.orValue("") in ["role-scheduler"] && object.spec.?nodeName.orValue("") == ""
+  - name: at
+    expression: object.spec.?schedulingGates.orValue([]).map(g, g.name).indexOf("role-scheduler.dev/rules")
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch:
+      # It also takes the gate off a pod that has gone to another scheduler, which would wait for ever.
+      expression: |-
+        variables.wanted == (variables.at >= 0) ? [] :
+        !variables.wanted ? [JSONPatch{op: "remove", path: "/spec/schedulingGates/" + string(variables.at)}] :
+        size(object.spec.?schedulingGates.orValue([])) > 0 ? [JSONPatch{op: "add", path: "/spec/schedulingGates/-", value: {"name": "role-scheduler.dev/rules"}}] :
+        [JSONPatch{op: "add", path: "/spec/schedulingGates", value: [{"name": "role-scheduler.dev/rules"}]}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: "role-scheduler-gate"
+  labels:
+    app.kubernetes.io/name: role-scheduler
+    app.kubernetes.io/instance: "role-scheduler"
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: "role-scheduler-gate"
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1529,10 +1616,12 @@ spec:
     expression: request.userInfo.username == "system:serviceaccount:role-scheduler:role-scheduler"
   validations:
   - reason: Forbidden
-    message: "role-scheduler may change only spec.tolerations. If a mutating webhook changed more, set the chart's value guards.enabled to false."
+    message: "role-scheduler may change only spec.tolerations, and node affinity as it removes its own gate. If a mutating webhook changed more, set the chart's value guards.enabled to false."
     expression: |-
-      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) &&
-      dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v)
+      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","labels","annotations"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","labels","annotations"]), v) &&
+      dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations","schedulingGates","affinity"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations","schedulingGates","affinity"]), v) &&
+      object.spec.?schedulingGates.orValue([]).map(g, g.name).filter(name, name != "role-scheduler.dev/rules") == oldObject.spec.?schedulingGates.orValue([]).map(g, g.name).filter(name, name != "role-scheduler.dev/rules") &&
+      (object.spec.?affinity == oldObject.spec.?affinity || object.spec.?schedulingGates.orValue([]).map(g, g.name) != oldObject.spec.?schedulingGates.orValue([]).map(g, g.name))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

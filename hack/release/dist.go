@@ -38,13 +38,15 @@ func (r release) writePrograms(ctx context.Context, stage string, target platfor
 	if err != nil {
 		return err
 	}
-	const optional = "manifests/install.yaml"
-	for _, name := range []string{"LICENSE", "README.md", optional} {
-		if _, err := os.Stat(name); err == nil {
-			entries = append(entries, entry{name: path.Join(dir, name), mode: readable, source: name})
-		} else if name != optional || !errors.Is(err, fs.ErrNotExist) {
+	manifests, err := fs.Glob(os.DirFS("."), "manifests/install*.yaml")
+	if err != nil {
+		return err
+	}
+	for _, name := range append([]string{"LICENSE", "README.md"}, manifests...) {
+		if _, err := os.Stat(name); err != nil {
 			return err
 		}
+		entries = append(entries, entry{name: path.Join(dir, name), mode: readable, source: name})
 	}
 	programs, err := r.build(ctx, target, dir, scheduler, controller, simulate, rolectl)
 	if err != nil {

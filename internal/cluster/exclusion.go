@@ -25,8 +25,9 @@ func (s *Snapshot) ExcludesRole(pod *corev1.Pod, role *policy.Role, nodes []*cor
 	if leavesNone(corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector}) {
 		return "nodeSelector"
 	}
-	// What a render added is the role's rule, not the pod's own. A DaemonSet's pod has only its node's name there.
-	if policy.WorkloadOf(pod).Kind != policy.KindDaemonSet && leavesNone(corev1.PodSpec{Affinity: policy.RenderPod(pod, nil, true).Spec.Affinity}) {
+	// What a render or the scheduler added is the role's rule. A DaemonSet's pod has only its node's name there.
+	own := policy.RenderPod(policy.BeforePlacement(pod), nil, true).Spec.Affinity
+	if policy.WorkloadOf(pod).Kind != policy.KindDaemonSet && leavesNone(corev1.PodSpec{Affinity: own}) {
 		return "node affinity"
 	}
 	for _, volume := range pod.Spec.Volumes {

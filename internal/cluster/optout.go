@@ -5,14 +5,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // OptOuts holds the annotations that forbid moving a pod, each with the value that does so. "" stands for any value but "false".
 var OptOuts = map[string]string{
 	v1alpha1.DoNotMoveAnnotation:                         "true",
-	"karpenter.sh/do-not-disrupt":                        "",
-	"cluster-autoscaler.kubernetes.io/safe-to-evict":     "false",
+	policy.DoNotDisruptAnnotation:                        "",
+	policy.SafeToEvictAnnotation:                         "false",
 	"descheduler.alpha.kubernetes.io/prefer-no-eviction": "",
 }
 

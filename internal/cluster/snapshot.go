@@ -50,6 +50,8 @@ type Snapshot struct {
 	Admission bool
 	// AdmissionSetsScheduler is set where a pod shows that admission also names role-scheduler.
 	AdmissionSetsScheduler bool
+	// Gate is set where the input shows that the chart's policy gives new pods our scheduling gate.
+	Gate bool
 	// Conflicts names the objects that are given twice with different content, and where.
 	Conflicts []string
 	// Operated names the skipped resources that make pods, of which the input has none.

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,10 +24,18 @@ func (c *collector) showsAdmission() bool {
 	return false
 }
 
-// wasAdmitted reports whether the pod has a role's rules that its template lacks.
+// showsGate reports whether the input has the binding of the chart's policy that gates new pods.
+func (c *collector) showsGate() bool {
+	return slices.ContainsFunc(c.entries, func(e *entry) bool {
+		labels := e.object.GetLabels()
+		return e.key.kind == admissionBindingKind.name && policy.IsOwnPod(labels) && labels["app.kubernetes.io/component"] == "gate"
+	})
+}
+
+// wasAdmitted reports whether the pod was created with a role's rules that its template lacks.
 func (c *collector) wasAdmitted(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || pod.Annotations[v1alpha1.AppliedAnnotation] == "" {
+	if owner == nil || pod.Annotations[v1alpha1.AppliedAnnotation] == "" || policy.RenderedRole(policy.BeforePlacement(pod).Annotations) == "" {
 		return false
 	}
 	source := c.workload(objectKey{owner.Kind, pod.Namespace, owner.Name})

@@ -47,7 +47,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 		return nil, err
 	}
 	s.Conflicts, s.Operated, s.MinReplicas = c.conflicts, operated, minReplicas
-	s.Admission = c.showsAdmission()
+	s.Admission, s.Gate = c.showsAdmission(), c.showsGate()
 	s.AdmissionSetsScheduler = s.Admission && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		return c.wasAdmitted(pod) && policy.RenderPod(pod, nil, true).Spec.SchedulerName != pod.Spec.SchedulerName
 	})

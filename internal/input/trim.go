@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -27,6 +28,7 @@ func trim(o object) {
 	trimMeta(o)
 	switch o := o.(type) {
 	case *corev1.Pod:
+		*o = *policy.AsRunning(o)
 		trimPodSpec(&o.Spec)
 		trimPodStatus(o)
 	case *corev1.Node:

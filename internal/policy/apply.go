@@ -34,8 +34,8 @@ func Effective(pod *corev1.Pod, role *Role) *corev1.Pod {
 }
 
 // Render returns a template with what an earlier render added replaced by the role's rules, and
-// naming role-scheduler unless keepScheduler is set. With a nil role it only removes. The result
-// shares memory with template and role.
+// naming role-scheduler in place of the default scheduler unless keepScheduler is set. With a nil
+// role it only removes. The result shares memory with template and role.
 func Render(template corev1.PodTemplateSpec, role *Role, keepScheduler bool) corev1.PodTemplateSpec {
 	template = strip(template)
 	if role == nil {
@@ -45,12 +45,17 @@ func Render(template corev1.PodTemplateSpec, role *Role, keepScheduler bool) cor
 	rules := placementOf(&template.Spec)
 	rules.add(role, &added)
 	rules.store(&template.Spec)
-	if !keepScheduler && template.Spec.SchedulerName != v1alpha1.SchedulerName {
+	if !keepScheduler && NamesDefaultScheduler(&template.Spec) {
 		added.formerScheduler = new(template.Spec.SchedulerName)
 		template.Spec.SchedulerName = v1alpha1.SchedulerName
 	}
 	template.Annotations = withRecord(template.Annotations, &added)
 	return template
+}
+
+// NamesDefaultScheduler reports whether the spec leaves its pod to the default scheduler.
+func NamesDefaultScheduler(spec *corev1.PodSpec) bool {
+	return spec.SchedulerName == "" || spec.SchedulerName == corev1.DefaultSchedulerName
 }
 
 // RenderPod is Render for a pod.
@@ -108,20 +113,24 @@ func (p *placement) add(role *Role, added *record) {
 		p.required = &corev1.NodeSelector{NodeSelectorTerms: crossTerms(p.required, role.NodeTerms)}
 		added.nodeRules = role.nodeRules
 	}
-	p.preferred = slices.Concat(p.preferred, role.Preferences)
-	for _, preference := range role.Preferences {
-		added.preferences = append(added.preferences, PreferenceText(preference))
-	}
-	p.addTolerations(role, added)
-}
-
-func (p *placement) addTolerations(role *Role, added *record) {
+	p.addPreferences(role, added)
 	var missing []corev1.Toleration
 	for _, toleration := range role.tolerations {
 		if !isCovered(toleration, p.tolerations) {
 			missing = append(missing, toleration)
 		}
 	}
+	p.addTolerations(missing, added)
+}
+
+func (p *placement) addPreferences(role *Role, added *record) {
+	p.preferred = slices.Concat(p.preferred, role.Preferences)
+	for _, preference := range role.Preferences {
+		added.preferences = append(added.preferences, PreferenceText(preference))
+	}
+}
+
+func (p *placement) addTolerations(missing []corev1.Toleration, added *record) {
 	if len(missing) == 0 {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -109,10 +110,7 @@ func (r *Role) confines(nodeSelector map[string]string, required *corev1.NodeSel
 	if len(r.NodeTerms) == 0 {
 		return true
 	}
-	var selected []corev1.NodeSelectorRequirement
-	for key, value := range nodeSelector {
-		selected = append(selected, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
-	}
+	selected := nodeTerm(metav1.LabelSelector{MatchLabels: nodeSelector}).MatchExpressions
 	terms := []corev1.NodeSelectorTerm{{}}
 	if required != nil {
 		terms = required.NodeSelectorTerms

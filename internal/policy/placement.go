@@ -2,7 +2,6 @@ package policy
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,30 +33,17 @@ func PlacementText(role *Role, rule string, added []corev1.Toleration) string {
 	return strings.Join(entries, EntrySeparator)
 }
 
-// BeforePlacement returns the pod without the scheduler's annotation and the tolerations that it
-// lists. The result shares the rest with the pod.
+// BeforePlacement returns the pod without all that the scheduler wrote into it. The result shares
+// the rest with the pod.
 func BeforePlacement(pod *corev1.Pod) *corev1.Pod {
+	pod = withoutWritten(pod)
 	text, placed := pod.Annotations[v1alpha1.PlacementAnnotation]
 	if !placed {
 		return pod
 	}
 	before := *pod
-	before.Annotations, before.Spec.Tolerations = maps.Clone(pod.Annotations), slices.Clone(pod.Spec.Tolerations)
+	before.Annotations = maps.Clone(pod.Annotations)
 	delete(before.Annotations, v1alpha1.PlacementAnnotation)
-	for entry := range strings.SplitSeq(text, EntrySeparator) {
-		if added, isToleration := strings.CutPrefix(entry, EntryTolerate); isToleration {
-			before.Spec.Tolerations = withoutLast(before.Spec.Tolerations, added)
-		}
-	}
+	before.Spec.Tolerations, _ = without(pod.Spec.Tolerations, TolerationText, parseRecord(text).tolerations)
 	return &before
-}
-
-// withoutLast removes one toleration with the text. The scheduler appends, so an earlier one is the pod's own.
-func withoutLast(tolerations []corev1.Toleration, text string) []corev1.Toleration {
-	for i, toleration := range slices.Backward(tolerations) {
-		if TolerationText(toleration) == text {
-			return slices.Delete(tolerations, i, i+1)
-		}
-	}
-	return tolerations
 }

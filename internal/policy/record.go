@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"strconv"
 	"strings"
 
@@ -40,10 +41,25 @@ type record struct {
 }
 
 func recordOf(annotations map[string]string) record {
+	return parseRecord(annotations[v1alpha1.AppliedAnnotation])
+}
+
+// entries yields the name, with its equals sign, and the text of each entry of an annotation.
+func entries(annotation string) iter.Seq2[string, string] {
+	return func(yield func(name, text string) bool) {
+		for entry := range strings.SplitSeq(annotation, EntrySeparator) {
+			nameEnd := strings.IndexByte(entry, '=') + 1
+			if !yield(entry[:nameEnd], entry[nameEnd:]) {
+				return
+			}
+		}
+	}
+}
+
+func parseRecord(annotation string) record {
 	var r record
-	for entry := range strings.SplitSeq(annotations[v1alpha1.AppliedAnnotation], EntrySeparator) {
-		nameEnd := strings.IndexByte(entry, '=') + 1
-		switch text := entry[nameEnd:]; entry[:nameEnd] {
+	for name, text := range entries(annotation) {
+		switch name {
 		case EntryRole:
 			r.role = text
 		case EntryNode:

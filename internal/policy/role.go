@@ -33,8 +33,10 @@ type Role struct {
 	nodeRules []string
 	// tolerations is Tolerations as pods get them.
 	tolerations []corev1.Toleration
-	shares      []*Share
-	set         *Set
+	// digest differs between roles that would write different rules into a pod.
+	digest string
+	shares []*Share
+	set    *Set
 }
 
 func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
@@ -77,6 +79,7 @@ func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
 		weight := max(int32(maxPreferenceWeight)>>i, 1)
 		role.Preferences = append(role.Preferences, corev1.PreferredSchedulingTerm{Weight: weight, Preference: nodeTerm(selector)})
 	}
+	role.digest = digestOf(role)
 	return role, nil
 }
 

@@ -28,9 +28,7 @@ func strip(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 	}
 	earlier := recordOf(template.Annotations)
 	rules := placementOf(&template.Spec)
-	rules.removeNodeRules(earlier.nodeRules)
-	rules.removePreferences(earlier.preferences)
-	rules.removeTolerations(&earlier)
+	rules.remove(&earlier)
 	rules.store(&template.Spec)
 	if earlier.formerScheduler != nil && template.Spec.SchedulerName == v1alpha1.SchedulerName {
 		template.Spec.SchedulerName = *earlier.formerScheduler
@@ -41,6 +39,12 @@ func strip(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 		template.Annotations = nil
 	}
 	return template
+}
+
+func (p *placement) remove(added *record) {
+	p.removeNodeRules(added.nodeRules)
+	p.removePreferences(added.preferences)
+	p.removeTolerations(added)
 }
 
 func (p *placement) removePreferences(texts []string) {

@@ -21,6 +21,12 @@ func Expires(t corev1.Toleration) bool { return secondsOf(t) < century }
 // An update may not drop a toleration, and PodTolerationRestriction drops those that another covers.
 // So where the role's would cover one of the pod's, narrower ones that do the same job are returned.
 func (r *Role) TolerationsToAdd(pod *corev1.Pod, node *corev1.Node) []corev1.Toleration {
+	return r.tolerationChanges(pod, node.Spec.Taints, false)
+}
+
+// tolerationChanges is TolerationsToAdd for some taints. With everyOne, it also returns the
+// tolerations that none of them needs.
+func (r *Role) tolerationChanges(pod *corev1.Pod, taints []corev1.Taint, everyOne bool) []corev1.Toleration {
 	own := withoutTwins(pod.Spec.Tolerations)
 	u := tolerationUpdate{list: slices.Clone(own)}
 	for _, wanted := range r.tolerations {
@@ -29,8 +35,10 @@ func (r *Role) TolerationsToAdd(pod *corev1.Pod, node *corev1.Node) []corev1.Tol
 		}
 		if appliesTo(wanted, corev1.TaintEffectNoExecute) {
 			u.addNoExecute(wanted)
+		} else if everyOne && u.hasRoomFor(wanted) {
+			u.list = append(u.list, wanted)
 		}
-		for _, taint := range node.Spec.Taints {
+		for _, taint := range taints {
 			if Tolerates([]corev1.Toleration{wanted}, &taint) && !Tolerates(u.list, &taint) {
 				u.addFor(taint, wanted)
 			}
@@ -47,17 +55,23 @@ func (r *Role) TolerationsToAdd(pod *corev1.Pod, node *corev1.Node) []corev1.Tol
 
 // WithTolerations returns a pod's own tolerations with the result of TolerationsToAdd worked in.
 func WithTolerations(own, changed []corev1.Toleration) []corev1.Toleration {
-	own = slices.Clone(own)
-	var added []corev1.Toleration
+	rules := placement{tolerations: own}
+	rules.changeTolerations(changed, &record{})
+	return rules.tolerations
+}
+
+// changeTolerations notes only the new tolerations in added. One whose seconds change is still the pod's own.
+func (p *placement) changeTolerations(changed []corev1.Toleration, added *record) {
+	p.tolerations = slices.Clone(p.tolerations)
+	var missing []corev1.Toleration
 	for _, toleration := range changed {
-		if at := indexOfTwin(own, toleration); at >= 0 {
-			own[at] = toleration
+		if at := indexOfTwin(p.tolerations, toleration); at >= 0 {
+			p.tolerations[at] = toleration
 		} else {
-			added = append(added, toleration)
+			missing = append(missing, toleration)
 		}
 	}
-	before, after := splitAround(own, added)
-	return slices.Concat(before, own, after)
+	p.addTolerations(missing, added)
 }
 
 // indexOfTwin finds the first toleration that is the same in all but its seconds.

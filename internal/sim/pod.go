@@ -143,7 +143,7 @@ func (c *Cluster) create(p *Pod, object *corev1.Pod) error {
 	created := *p
 	created.Deleted = false
 	if p.Node() == "" {
-		created.Reason = recordedReason(object)
+		created.Reason = recordedReason(p.Object)
 	} else if c.Node(p.Node()) == nil {
 		created.Object, created.Reason = engine.Unbound(p.Object), fmt.Sprintf("the pod names node %s, which is not in the input", p.Node())
 	}
@@ -154,6 +154,7 @@ func (c *Cluster) create(p *Pod, object *corev1.Pod) error {
 func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 	p.Identity = policy.WorkloadOf(object)
 	role, err := c.Policies.RoleFor(object.Namespace, object.Labels, p.Identity)
+	object = asSchedulerTakes(object, role)
 	p.Object, p.Role, p.LacksNamedRole = object, role, err != nil
 	c.lowestPriority = min(c.lowestPriority, corev1helpers.PodPriority(object))
 	if p.Identity.Kind == policy.KindDaemonSet && !p.FromInput() {
@@ -170,6 +171,20 @@ func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 	if c.config.Render {
 		p.Object = policy.RenderPod(p.Object, role, true)
 	}
+}
+
+// asSchedulerTakes returns an unbound pod as role-scheduler will try to place it: past our gate, and
+// made again if its role has changed since rules were written into it.
+func asSchedulerTakes(pod *corev1.Pod, role *policy.Role) *corev1.Pod {
+	if policy.Outdated(pod, role) && policy.IsMadeAgain(pod) {
+		return policy.BeforePlacement(pod)
+	}
+	if !policy.HasGate(&pod.Spec) || pod.Spec.SchedulerName != v1alpha1.SchedulerName {
+		return pod
+	}
+	ungated := *pod
+	ungated.Spec.SchedulingGates = policy.OtherGates(&pod.Spec)
+	return &ungated
 }
 
 func (c *Cluster) createReplica(p *Pod, revision *workload.Revision, ordinal int) error {

@@ -129,7 +129,8 @@ func (c *Cluster) warnOfGuesses(p *Pod) {
 		return
 	}
 	source := p.Workload.Source
-	if source == nil && p.Identity.Kind != policy.KindPod && len(policy.StaleRules(p.Object.Annotations, &p.Object.Spec, p.Role)) > 0 {
+	submitted := policy.BeforePlacement(p.Object)
+	if source == nil && p.Identity.Kind != policy.KindPod && len(policy.StaleRules(submitted.Annotations, &submitted.Spec, p.Role)) > 0 {
 		c.warn("these workloads' pods carry rules that the policy no longer has, and their successors keep them here; "+
 			"add the workloads to the input, to tell rendered rules from admission's", p.Workload.String())
 	}
@@ -138,10 +139,9 @@ func (c *Cluster) warnOfGuesses(p *Pod) {
 		return
 	}
 	written := slices.Concat(source.Template.Spec.Tolerations, p.Role.Tolerations)
-	own := policy.BeforePlacement(p.Object).Spec.Tolerations
 	if slices.ContainsFunc(policy.BlockingTaints(node, written), func(taint corev1.Taint) bool {
 		// Admission gives pods tolerations of Kubernetes' own taints, and no role may.
-		return policy.Tolerates(own, &taint) && !strings.HasPrefix(taint.Key, limits.ReservedTaintPrefix)
+		return policy.Tolerates(submitted.Spec.Tolerations, &taint) && !strings.HasPrefix(taint.Key, limits.ReservedTaintPrefix)
 	}) {
 		c.warn("these workloads' pods need a toleration that neither their template nor their role has; their successors keep it here, "+
 			"which is wrong if an earlier policy gave it and not a webhook", p.Workload.String())

@@ -23,7 +23,7 @@ policies: {}
 requireRole: false
 # auto: the scheduler asks the API server at each start. cluster: the version that Helm finds. Or a version, such as "1.35".
 emulatedVersion: auto
-# A pod as written costs two requests, and a rendered pod one.
+# A pod costs at most two requests.
 client:
   qps: 200
   burst: 400
@@ -86,8 +86,16 @@ controller:
   affinity: {}
   topologySpreadConstraints: []
 
-# ValidatingAdmissionPolicies that hold each patch by the scheduler or the controller to its one field.
-# Turn them off if a mutating webhook changes pods or Deployments on every update.
+# A MutatingAdmissionPolicy that gives the scheduler's new pods a scheduling gate, under which it writes
+# their role's rules into them for autoscalers. auto: wherever the API server serves that kind.
+gate:
+  enabled: auto
+
+# FlowSchemas that put the renewal of the leases ahead of the programs' other requests.
+flowSchemas:
+  enabled: true
+
+# ValidatingAdmissionPolicies that hold each patch by the scheduler or the controller to its own fields.
 guards:
   enabled: true
 

@@ -11,16 +11,27 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/component-base/version"
 )
 
 var builds = map[string]func() (string, error){
-	"role-scheduler":          buildOnce("role-scheduler", "./cmd/scheduler"),
-	"role-controller":         buildOnce("role-controller", "./cmd/controller"),
-	"simulate":                buildOnce("simulate", "./cmd/simulate"),
-	"rolectl":                 buildOnce("rolectl", "./cmd/rolectl"),
-	"kube-apiserver":          buildOnce("kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"),
-	"kube-scheduler":          buildOnce("kube-scheduler", "k8s.io/kubernetes/cmd/kube-scheduler"),
-	"kube-controller-manager": buildOnce("kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager"),
+	"role-scheduler":          buildOnce("role-scheduler", ".", "./cmd/scheduler"),
+	"role-controller":         buildOnce("role-controller", ".", "./cmd/controller"),
+	"simulate":                buildOnce("simulate", ".", "./cmd/simulate"),
+	"rolectl":                 buildOnce("rolectl", ".", "./cmd/rolectl"),
+	"kube-apiserver":          buildOnce("kube-apiserver", ".", "k8s.io/kubernetes/cmd/kube-apiserver"),
+	"kube-scheduler":          buildOnce("kube-scheduler", ".", "k8s.io/kubernetes/cmd/kube-scheduler"),
+	"kube-controller-manager": buildOnce("kube-controller-manager", ".", "k8s.io/kubernetes/cmd/kube-controller-manager"),
+	"karpenter":               buildOnce("karpenter", karpenterModule, "sigs.k8s.io/karpenter/kwok"),
+}
+
+// linkFlags leave out debug information, which halves the time to link. Helm refuses an API server with no version.
+const linkFlags = "-ldflags=-s -w -X k8s.io/component-base/version.gitVersion=v" + version.DefaultKubeBinaryVersion + ".0"
+
+// inRepository returns the absolute path of a file of this repository.
+func inRepository(path ...string) string {
+	_, thisFile, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(thisFile), "..", "..", filepath.Join(path...))
 }
 
 // Binary builds one of our programs, or a stock one, into bin/, once for each test process, and
@@ -34,17 +45,14 @@ func Binary(t testing.TB, name string) string {
 	return path
 }
 
-func buildOnce(name, mainPackage string) func() (string, error) {
+func buildOnce(name, module, mainPackage string) func() (string, error) {
 	return sync.OnceValues(func() (string, error) {
-		_, thisFile, _, _ := runtime.Caller(0)
-		root := filepath.Join(filepath.Dir(thisFile), "..", "..")
-		if err := dependOnSources(root); err != nil {
+		if err := dependOnSources(inRepository()); err != nil {
 			return "", err
 		}
-		path := filepath.Join(root, "bin", name)
-		// Without debug information, linking takes half the time.
-		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, mainPackage)
-		command.Dir = root
+		path := inRepository("bin", name)
+		command := exec.Command("go", "build", linkFlags, "-o", path, mainPackage)
+		command.Dir = inRepository(module)
 		if output, err := command.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 		}
@@ -55,7 +63,7 @@ func buildOnce(name, mainPackage string) func() (string, error) {
 // dependOnSources lists the programs' sources. go test reuses a passing result until something
 // that the test itself looked at changes, and it does not see what go build reads.
 func dependOnSources(root string) error {
-	for _, source := range []string{"go.mod", "cmd", "internal", "manifests", "pkg"} {
+	for _, source := range []string{"go.mod", karpenterModule, "cmd", "internal", "manifests", "pkg"} {
 		err := fs.WalkDir(os.DirFS(root), source, func(_ string, _ fs.DirEntry, err error) error { return err })
 		if err != nil {
 			return err

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
@@ -91,7 +92,13 @@ func TestRequestsForAPod(t *testing.T) {
 			c.RunScheduler(t, "role-scheduler", "--leader-elect=false", "--feature-gates="+test.gates, "--config", writeFile(t, "config.yaml", []byte(config)))
 
 			written := c.bound(t, c.createPod(t, newPod("default", "written", "100m").Obj()))
-			rendered := c.bound(t, c.createPod(t, newPod("default", "rendered", "100m").Toleration("app").Obj()))
+			rendered := c.bound(t, c.createPod(t, newPod("default", "rendered", "100m").Toleration("app").NodeSelector(map[string]string{"pool": "app"}).Obj()))
+			gated := c.bound(t, c.createPod(t, newPod("default", "gated", "100m").SchedulingGates([]string{v1alpha1.RulesGate}).Obj()))
+			assert.Equal(t, "role=app; node=pool In app; tolerate=app:", gated.Annotations[v1alpha1.AppliedAnnotation])
+			assert.Len(t, requests.startingWith("gated"), len(test.want))
+			assert.Equal(t, "true", written.Annotations[policy.DoNotDisruptAnnotation])
+			assert.NotContains(t, gated.Annotations, policy.DoNotDisruptAnnotation)
+			assert.NotContains(t, rendered.Annotations, policy.DoNotDisruptAnnotation)
 			assert.Contains(t, written.Spec.Tolerations, appToleration)
 			assert.Len(t, written.Spec.Tolerations, len(rendered.Spec.Tolerations))
 			assert.Equal(t, test.want, requests.startingWith("written"))

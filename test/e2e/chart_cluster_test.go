@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -30,6 +31,8 @@ const chartRelease = "role-scheduler"
 type chartCluster struct {
 	cluster
 	folder string
+	// scheduler is the program in the chart's image. Empty: this commit's.
+	scheduler string
 }
 
 // startForChart uses the given kube-apiserver program, or with none the one that is linked in.
@@ -113,7 +116,7 @@ func (c chartCluster) runSchedulerPod(t *testing.T, extraFlags ...string) *sched
 		args = append(args, outside.Replace(arg))
 	}
 	c.admitAsKubelets(t)
-	pod.Process = controlplane.Run(t, controlplane.Binary(t, "role-scheduler"), args...)
+	pod.Process = controlplane.Run(t, cmp.Or(c.scheduler, controlplane.Binary(t, "role-scheduler")), args...)
 	return pod
 }
 

@@ -63,14 +63,14 @@ func (c chartCluster) testUninstall(t *testing.T, helm string) {
 	t.Helper()
 	c.helm(t, helm, "uninstall")
 	assert.Empty(t, c.shell(t, "kubectl get clusterroles,clusterrolebindings,rolebindings,priorityclasses,rolepolicies,"+
-		"validatingadmissionpolicies,validatingadmissionpolicybindings -A -o name -l app.kubernetes.io/name=role-scheduler"))
+		"flowschemas,validatingadmissionpolicies,validatingadmissionpolicybindings -A -o name -l app.kubernetes.io/name=role-scheduler"))
 	c.shell(t, "kubectl delete crd rolepolicies.role-scheduler.dev")
 }
 
 func TestChartsPlainManifestOnTheOldestKubernetes(t *testing.T) {
 	c := startForChart(t, tools.Path(t, oldAPIServer))
 	c.RunControllers(t, "--emulated-version=1.34")
-	c.applyPlainManifest(t)
+	c.applyPlainManifest(t, false)
 
 	tooNew := c.runSchedulerPod(t, "--emulated-version=1.35")
 	require.Eventually(t, tooNew.Exited, patience, poll)
@@ -89,7 +89,7 @@ func TestChartsPlainManifestOnEmulatedKubernetes(t *testing.T) {
 			emulated := "--emulated-version=" + minor
 			c := startForChart(t, controlplane.Binary(t, "kube-apiserver"), emulated)
 			c.RunControllers(t, emulated)
-			c.applyPlainManifest(t)
+			c.applyPlainManifest(t, admits)
 			assert.Contains(t, c.smokeTest(t).Output(), emulated)
 			c.assertNothingForbidden(t, chartRelease)
 			if admits {
@@ -99,23 +99,25 @@ func TestChartsPlainManifestOnEmulatedKubernetes(t *testing.T) {
 	}
 }
 
-// Such an API server tells Helm the version of its binary, which is too new for the scheduler to emulate.
+// Such an API server tells Helm the version of its binary, which is too new for the scheduler to emulate, and for the gate.
 func TestChartOnEmulatedKubernetes(t *testing.T) {
 	const emulated = "--emulated-version=1.35"
 	c := startForChart(t, controlplane.Binary(t, "kube-apiserver"), emulated)
-	c.InstallCRD(t)
-	c.createNamespace(t, chartRelease)
-	// This build of the API server calls itself v0.0.0, so Helm is told what a release would say.
-	c.Create(t, []byte(c.helm(t, "helm4", "template", thisKubernetes)))
+	assert.Contains(t, c.helm(t, "helm4", "install", "--create-namespace"), "New pods get no gate here")
 	scheduler := c.runSchedulerPod(t)
 	c.createNode(t, "plain", "plain")
 	c.bound(t, c.createPod(t, newPod("default", "web", "100m").Obj()))
 	assert.Contains(t, scheduler.Output(), emulated)
 }
 
-func (c chartCluster) applyPlainManifest(t *testing.T) {
+func (c chartCluster) applyPlainManifest(t *testing.T, withGate bool) {
 	t.Helper()
-	c.shell(t, "kubectl apply -f ../../manifests/install.yaml")
+	if withGate {
+		c.shell(t, "kubectl apply -f ../../manifests/install.yaml")
+		c.AwaitGate(t, true)
+	} else {
+		c.shell(t, "kubectl apply -f ../../manifests/install-no-gate.yaml")
+	}
 	c.AwaitCRD(t)
 	c.Create(t, []byte(shopRolePolicy))
 }

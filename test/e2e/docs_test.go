@@ -23,8 +23,21 @@ var shellBlock = regexp.MustCompile("(?s)(<!-- needs [^>]* -->\n)?```sh\n(.*?)``
 // commandsOf returns a page's shell blocks as one script, less those that no test can run.
 func commandsOf(t *testing.T, page string) string {
 	t.Helper()
+	return commandsIn(string(read(t, "../../"+page)))
+}
+
+// commandsUnder is commandsOf for one section of the page.
+func commandsUnder(t *testing.T, page, heading string) string {
+	t.Helper()
+	_, rest, found := strings.Cut(string(read(t, "../../"+page)), heading+"\n")
+	require.True(t, found, "%s has no heading %q", page, heading)
+	section, _, _ := strings.Cut(rest, "\n## ")
+	return commandsIn(section)
+}
+
+func commandsIn(text string) string {
 	var script strings.Builder
-	for _, block := range shellBlock.FindAllStringSubmatch(string(read(t, "../../"+page)), -1) {
+	for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
 		if block[1] == "" {
 			script.WriteString(block[2])
 		}

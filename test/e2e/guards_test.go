@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )
 
@@ -20,19 +22,24 @@ const (
 	patchOfNoCost      = `{"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": null}}}`
 	patchOfRestart     = `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "2030-01-01T00:00:00Z"}}}}}`
 	patchOfTolerations = `[{"op": "add", "path": "/spec/tolerations/-", "value": {"key": "app", "operator": "Exists"}}]`
+	patchOfAffinity    = `{"spec": {"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": {}}]}}}}`
 	patchOfLabel       = `{"metadata": {"labels": {"a": "b"}}}`
 )
 
 // Each of these may be made to a pod by someone with the right to patch it.
 var otherPodPatches = []string{
-	patchOfLabel,
-	`{"metadata": {"labels": null}}`,
-	`{"metadata": {"annotations": {"a": "b"}}}`,
-	`{"metadata": {"annotations": {"a": "b", "controller.kubernetes.io/pod-deletion-cost": "1"}}}`,
 	`{"metadata": {"finalizers": ["example.com/a"]}}`,
 	`{"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": "a"}]}}`,
 	`{"spec": {"activeDeadlineSeconds": 1}}`,
 	`[{"op": "replace", "path": "/spec/containers/0/image", "value": "app:2"}]`,
+}
+
+// Any scheduler can make these through a pod's status.
+var metadataPatches = []string{
+	patchOfLabel,
+	`{"metadata": {"labels": null}}`,
+	`{"metadata": {"annotations": {"a": "b"}}}`,
+	`{"metadata": {"annotations": {"a": "b", "controller.kubernetes.io/pod-deletion-cost": "1"}}}`,
 }
 
 var otherDeploymentPatches = []string{
@@ -77,7 +84,7 @@ func (c chartCluster) patchersOf(t *testing.T, kubeconfig string) (pod, deployme
 func (p patcher) assertRefuses(t *testing.T, field string, patches ...string) {
 	t.Helper()
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
-		require.ErrorContains(collect, p(`{"metadata": {"labels": {"probe": "`+string(uuid.NewUUID())+`"}}}`), field)
+		require.ErrorContains(collect, p(`{"metadata": {"finalizers": ["example.com/`+string(uuid.NewUUID())+`"]}}`), field)
 	}, patience, 10*poll)
 	for _, patch := range patches {
 		err := p(patch)
@@ -98,15 +105,18 @@ func testGuards(t *testing.T, c chartCluster) {
 	c.InstallCRD(t)
 	c.createNamespace(t, chartRelease)
 	c.createNamespace(t, "shop")
-	c.Create(t, []byte(c.helm(t, "helm4", "template", thisKubernetes, "--set=controller.enabled=true")))
+	c.Create(t, []byte(c.helm(t, "helm4", "template", thisKubernetes, "--set=controller.enabled=true,gate.enabled=false")))
 	c.Create(t, shopWorkload("Deployment", "web", ""))
-	c.createPod(t, newPod("shop", "guarded", "100m").Label("app", "guarded").SchedulerName("none").Obj())
+	c.createPod(t, newPod("shop", "guarded", "100m").Label("app", "guarded").SchedulerName("none").
+		SchedulingGates([]string{v1alpha1.RulesGate, otherGate}).Obj())
 
 	schedulersPod, _ := c.patchersOf(t, c.KubeconfigOf(t, chartRelease, chartRelease))
-	schedulersPod.assertRefuses(t, "may change only spec.tolerations", append([]string{patchOfCost}, otherPodPatches...)...)
+	schedulersPod.assertRefuses(t, "may change only spec.tolerations", append([]string{
+		patchOfAffinity, `{"spec": {"schedulingGates": null}}`, `{"spec": {"nodeSelector": {"a": "b"}}}`,
+	}, otherPodPatches...)...)
 
 	pod, deployment := c.patchersOf(t, c.KubeconfigOf(t, chartRelease, chartRelease+"-controller"))
-	pod.assertRefuses(t, "may change only the annotation", append([]string{patchOfTolerations}, otherPodPatches...)...)
+	pod.assertRefuses(t, "may change only the annotation", slices.Concat([]string{patchOfTolerations, patchOfAffinity}, otherPodPatches, metadataPatches)...)
 	deployment.assertRefuses(t, "may change only the template's annotation", otherDeploymentPatches...)
 
 	assert.NoError(t, schedulersPod(patchOfTolerations))

@@ -58,6 +58,7 @@ func (r shopReader) awaitPods(t *testing.T, app, scheduler string, nodes ...stri
 // Each task starts from where the last left the cluster.
 func TestTheTasksOfTheManual(t *testing.T) {
 	r := openShop(t, cluster{controlplane.Start(t)})
+	r.InstallGate(t)
 	r.RunScheduler(t, "role-scheduler")
 	follow := func(task string, wanted ...string) {
 		output := r.run(t, commandsOf(t, "docs/tasks/"+task+".md"))
@@ -81,14 +82,21 @@ func TestTheTasksOfTheManual(t *testing.T) {
 }
 
 func TestTheTaskOfLeaving(t *testing.T) {
-	const emulate = "--emulated-version=1.34"
-	// Helm refuses the API server that is linked in, which reports no version.
-	r := openShop(t, cluster{controlplane.StartExternal(t, tools.Path(t, "kube-apiserver-1.34"), controlplane.WithoutCRD())}, emulate)
+	t.Run("the chart's gate", func(t *testing.T) {
+		testLeaving(t, openShop(t, cluster{controlplane.StartExternal(t, controlplane.Binary(t, "kube-apiserver"), controlplane.WithoutCRD())}), "")
+	})
+	t.Run("a gate in the template", func(t *testing.T) {
+		c := cluster{controlplane.StartExternal(t, tools.Path(t, oldAPIServer), controlplane.WithoutCRD())}
+		testLeaving(t, openShop(t, c, "--emulated-version=1.34"), `, "schedulingGates": [{"name": "role-scheduler.dev/rules"}]`)
+	})
+}
+
+func testLeaving(t *testing.T, r shopReader, moreSpec string) {
 	r.run(t, withHelm(t, r.folder)+`helm install role-scheduler "$repo/manifests/chart" -n role-scheduler --create-namespace --set controller.enabled=true
 		kubectl wait --for condition=established crd/rolepolicies.role-scheduler.dev
 		kubectl apply -f policy.yaml
 		kubectl patch rolepolicy shop --type merge -p '{"spec": {"rebalance": {}}}'
-		kubectl -n shop patch deployment web --type merge -p '{"spec": {"template": {"spec": {"schedulerName": "role-scheduler"}}}}'`)
+		kubectl -n shop patch deployment web --type merge -p '{"spec": {"template": {"spec": {"schedulerName": "role-scheduler"`+moreSpec+`}}}}'`)
 	r.RunScheduler(t, "role-scheduler")
 	r.awaitPods(t, "web", "role-scheduler", "web-a", "web-a", "web-b", "web-b")
 
@@ -97,6 +105,7 @@ func TestTheTaskOfLeaving(t *testing.T) {
 	assert.NotContains(t, string(read(t, filepath.Join(r.folder, "policies.yaml"))), "rebalance: {}")
 	assert.Empty(t, r.run(t, "jq -r '.dependents[]' audit.json"))
 	r.awaitPods(t, "postgres", "default-scheduler", "db-a")
+	r.awaitNoGate(t)
 	assert.Regexp(t, `^(default-scheduler web-[ab]\n){4}$`,
 		r.run(t, `kubectl -n shop get pods -l app=web -o jsonpath='{range .items[*]}{.spec.schedulerName} {.spec.nodeName}{"\n"}{end}'`))
 }

@@ -193,7 +193,7 @@ size(variables.roleTerms) > 0 && (size(variables.terms) == 0 || !variables.terms
 size(variables.terms) == 0 ? variables.roleTerms : variables.terms.map(t, $isEmpty(t) ? [dyn(t)] : variables.roleTerms.map(r, dyn({
   "matchExpressions": dyn(t.?matchExpressions.orValue([]) + r.matchExpressions), "matchFields": dyn(t.?matchFields.orValue([]))
 }))).flatten()`)
-	setsScheduler := `variables.pod.spec.?schedulerName.orValue("") != $ourName`
+	setsScheduler := `variables.pod.spec.?schedulerName.orValue("") in ["", "default-scheduler"]`
 	if opts.KeepScheduler {
 		setsScheduler = neverSetsScheduler.Expression
 	}

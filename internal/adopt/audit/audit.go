@@ -23,6 +23,7 @@ const (
 	ExcludesRole  = "excludes-role"
 	Unenforced    = "unenforced"
 	Stale         = "stale"
+	Unseen        = "unseen"
 	MissesNodes   = "daemonset-misses-nodes"
 	UntaintedNode = "untainted-node"
 	Misplaced     = "misplaced"
@@ -34,7 +35,7 @@ const (
 )
 
 // types is the order in which to apply the fixes. A pod that is moved too early returns to its node.
-var types = []string{UnknownRole, ExcludesRole, Unenforced, Stale, MissesNodes, UntaintedNode, Misplaced, Intruder, OffShare, OneNode}
+var types = []string{UnknownRole, ExcludesRole, Unenforced, Stale, Unseen, MissesNodes, UntaintedNode, Misplaced, Intruder, OffShare, OneNode}
 
 const askForNodes = "add the output of kubectl get nodes -o yaml"
 
@@ -195,15 +196,24 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
 			}
 		}
-		if stale := policy.StaleRules(pod.Annotations, &pod.Spec, role); len(stale) > 0 {
+		submitted := policy.BeforePlacement(pod)
+		if stale := policy.StaleRules(submitted.Annotations, &submitted.Spec, role); len(stale) > 0 {
 			text := "carries rendered rules that the policy no longer has: " + strings.Join(stale, "; ")
 			if a.snap.Admission {
 				text += "; if admission was made with --enforce, add that to the fix"
 			}
 			once(Stale, text, fix.refresh)
 		}
+		if err == nil && policy.Outdated(pod, role) && !policy.IsMadeAgain(pod) {
+			once(Stale, "has the Pending pod "+pod.Name+", into which the scheduler wrote rules that the policy no longer has", fix.recreate)
+		}
+		if reachedOurScheduler(pod) && role.Unseen(pod) {
+			once(Unseen, "has pods without their role's node rules, so an autoscaler cannot tell which pool they need", fix.reveal)
+		}
 		if pod.Spec.SchedulerName == v1alpha1.SchedulerName {
 			once(Dependent, "names role-scheduler", fix.leave)
+		} else if fix.templateHasGate() {
+			once(Dependent, "has the gate "+v1alpha1.RulesGate+", which only role-scheduler removes", fix.leave)
 		}
 		if item.Kind == policy.KindDaemonSet && role != nil && !reported.Has(MissesNodes) {
 			if missed := a.missedNodes(item, role); len(missed) > 0 {
@@ -215,6 +225,13 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			a.checkPlace(fix)
 		}
 	}
+}
+
+// reachedOurScheduler is false for a manifest, whose pods may yet get the gate.
+func reachedOurScheduler(pod *corev1.Pod) bool {
+	_, placed := pod.Annotations[v1alpha1.PlacementAnnotation]
+	tried := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
+	return placed || tried && pod.Spec.SchedulerName == v1alpha1.SchedulerName
 }
 
 func nameOf(role *policy.Role) string {

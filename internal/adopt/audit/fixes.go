@@ -38,7 +38,7 @@ func showsKeepScheduler(items []*cluster.Item) bool {
 				named = true
 			case inTemplate:
 				rendered = true
-			case policy.RenderedRole(pod.Annotations) != "":
+			case policy.RenderedRole(pod.Annotations) != "" && policy.NamesDefaultScheduler(&pod.Spec):
 				return true
 			}
 		}
@@ -111,7 +111,8 @@ type metadataPatch struct {
 }
 
 type specPatch struct {
-	SchedulerName string `json:"schedulerName"`
+	SchedulerName   string                      `json:"schedulerName,omitempty"`
+	SchedulingGates *[]corev1.PodSchedulingGate `json:"schedulingGates,omitempty"`
 	*placementPatch
 }
 
@@ -143,12 +144,15 @@ func (f fixer) admission() string {
 }
 
 func (f fixer) enforce() string {
+	hasShares, otherScheduler := len(f.role.SharesFor(f.item.Workload)) > 0, !policy.NamesDefaultScheduler(&f.pod.Spec)
 	switch {
-	case !f.editable() && len(f.role.SharesFor(f.item.Workload)) > 0:
+	case hasShares && otherScheduler:
+		return withComment("", "it names the scheduler "+f.pod.Spec.SchedulerName+", which it may need, so give it a role without shares")
+	case !f.editable() && hasShares:
 		return f.script(applyAdmission(false), "")
 	case !f.editable():
 		return f.script(f.admission(), "")
-	case f.item.Kind == policy.KindDaemonSet:
+	case f.item.Kind == policy.KindDaemonSet || otherScheduler:
 		return f.script("", f.render(true))
 	}
 	return f.script("", f.patch(templatePatch{Spec: &specPatch{SchedulerName: v1alpha1.SchedulerName}}))
@@ -218,9 +222,12 @@ func (f fixer) patchTo(template corev1.PodTemplateSpec) string {
 	if record, ok := template.Annotations[v1alpha1.AppliedAnnotation]; ok {
 		annotations[v1alpha1.AppliedAnnotation] = &record
 	}
-	return f.patch(templatePatch{
-		Metadata: &metadataPatch{Annotations: annotations}, Spec: &specPatch{SchedulerName: template.Spec.SchedulerName, placementPatch: placement},
-	})
+	spec := &specPatch{SchedulerName: template.Spec.SchedulerName, placementPatch: placement}
+	if f.templateHasGate() && template.Spec.SchedulerName != v1alpha1.SchedulerName {
+		// No other scheduler would ever remove it.
+		spec.SchedulingGates = new(policy.OtherGates(&template.Spec))
+	}
+	return f.patch(templatePatch{Metadata: &metadataPatch{Annotations: annotations}, Spec: spec})
 }
 
 // move leaves it to the planner, which tries each move first. A DaemonSet would put its pod right back.
@@ -249,13 +256,15 @@ func (f fixer) leave() string {
 		first = applyAdmission(true)
 	}
 	switch {
-	case !f.editable() || source != nil && source.Template.Spec.SchedulerName != v1alpha1.SchedulerName:
+	case !f.editable() || source != nil && source.Template.Spec.SchedulerName != v1alpha1.SchedulerName && !f.templateHasGate():
 		return f.restartAfter(first)
 	case source == nil:
 		return f.script(first, f.patch(templatePatch{Spec: &specPatch{SchedulerName: corev1.DefaultSchedulerName}}))
 	}
 	template := policy.Render(source.Template, f.role, true)
-	template.Spec.SchedulerName = corev1.DefaultSchedulerName
+	if template.Spec.SchedulerName == v1alpha1.SchedulerName {
+		template.Spec.SchedulerName = corev1.DefaultSchedulerName
+	}
 	return f.script(first, f.patchTo(template))
 }
 

@@ -170,7 +170,7 @@ func (s *Survey) holdOf(w *sim.Workload, p *Policy) hold {
 // The simulator takes such a pod as proof that it would.
 func (s *Survey) lostAdmission(pod *sim.Pod, manifest *cluster.Workload) bool {
 	template := &manifest.Template
-	record, templateRecord := pod.Object.Annotations[v1alpha1.AppliedAnnotation], template.Annotations[v1alpha1.AppliedAnnotation]
+	record, templateRecord := policy.BeforePlacement(pod.Object).Annotations[v1alpha1.AppliedAnnotation], template.Annotations[v1alpha1.AppliedAnnotation]
 	namesOurs := template.Spec.SchedulerName == v1alpha1.SchedulerName
 	switch {
 	case record == "" || record == templateRecord || namesOurs && templateRecord == "":

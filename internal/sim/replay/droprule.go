@@ -56,12 +56,15 @@ func draftDrops(p *sim.Pod) []*trial {
 	if p.Identity.NodeBound() {
 		return nil
 	}
-	_, rendered := p.Object.Annotations[v1alpha1.AppliedAnnotation]
-	written := policy.RenderPod(p.Object, nil, true)
+	submitted := policy.BeforePlacement(p.Object)
+	_, rendered := submitted.Annotations[v1alpha1.AppliedAnnotation]
+	written := policy.RenderPod(submitted, nil, true)
 	dropping := func(rules ...ownRule) *trial {
 		t := &trial{pod: written.DeepCopy()}
-		if stale := policy.StaleNodeRule(p.Object.Annotations, p.Role); stale != "" {
+		if stale := policy.StaleNodeRule(submitted.Annotations, p.Role); stale != "" {
 			t.change("render", "render again or apply admission again, to drop the stale rule (%s)", stale)
+		} else if policy.Outdated(p.Object, p.Role) {
+			t.change("recreate", "delete the pod and create it again, to drop the rules of its earlier role")
 		}
 		for _, rule := range rules {
 			rule.drop(&t.pod.Spec)

@@ -5,10 +5,16 @@ managedFields, and puts the status back.
 {{- if (.Values.guards).enabled -}}
 {{- $except := "role-scheduler.unchangedExcept" -}}
 {{- $metadata := include $except (list ".?metadata" "generation" "managedFields") -}}
-{{- $specButTolerations := include $except (list ".?spec" "tolerations") -}}
 
+{{- /* Labels and annotations are left to webhooks: any scheduler can change them through a pod's status. */}}
+{{- $gates := `.spec.?schedulingGates.orValue([]).map(g, g.name)` }}
+{{- $others := printf `%s.filter(name, name != "role-scheduler.dev/rules")` $gates }}
 {{ include "role-scheduler.guard" (dict "root" . "component" "scheduler" "account" (include "role-scheduler.fullname" .)
-  "group" "" "resource" "pods" "field" "spec.tolerations" "expressions" (list $metadata $specButTolerations)) }}
+  "group" "" "resource" "pods" "field" "spec.tolerations, and node affinity as it removes its own gate" "expressions" (list
+  (include $except (list ".?metadata" "generation" "managedFields" "labels" "annotations"))
+  (include $except (list ".?spec" "tolerations" "schedulingGates" "affinity"))
+  (printf "object%s == oldObject%s" $others $others)
+  (printf "(object.spec.?affinity == oldObject.spec.?affinity || object%s != oldObject%s)" $gates $gates))) }}
 
 {{- if (.Values.controller).enabled }}
 {{- $controller := dict "root" . "component" "controller" "account" (include "role-scheduler.controllerName" .) }}
@@ -20,7 +26,7 @@ managedFields, and puts the status back.
 {{ include "role-scheduler.guard" (merge (dict "group" "" "resource" "pods" "field" (print "the annotation " $cost) "expressions" (list
   (include $except (list ".?metadata" "generation" "managedFields" "annotations"))
   (include $except (list ".metadata.?annotations" $cost))
-  $specButTolerations
+  (include $except (list ".?spec" "tolerations"))
   (printf "object%s == oldObject%s" $tolerations $tolerations))) $controller) }}
 {{- end }}
 

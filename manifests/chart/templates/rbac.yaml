@@ -18,7 +18,7 @@ rules:
 - apiGroups: [role-scheduler.dev]
   resources: [rolepolicies]
   verbs: [get, list, watch]
-# To add a role's tolerations before binding.
+# To write a role's rules into a pod, and remove its gate.
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch]

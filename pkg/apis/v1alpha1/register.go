@@ -20,6 +20,10 @@ const (
 	// PlacementAnnotation tells which policy, role and ranking rule placed a pod, and which
 	// tolerations the scheduler added to it.
 	PlacementAnnotation = GroupName + "/placement"
+	// WrittenAnnotation tells what in a pod the scheduler wrote, and so the pod's successor will not have.
+	WrittenAnnotation = GroupName + "/written"
+	// RulesGate is the scheduling gate under which the scheduler may write a role's node affinity into a pod.
+	RulesGate = GroupName + "/rules"
 	// DoNotMoveAnnotation keeps a pod out of every plan of moves, if it is "true".
 	DoNotMoveAnnotation = GroupName + "/do-not-move"
 )

@@ -37,39 +37,38 @@ func bindOrderOf(handle fwk.Handle) bindOrder {
 	return bindOrder{first: own == 0, replacesDefault: len(later) == 0 || later[0].Name == names.DefaultBinder}
 }
 
-// patchesInBind reports whether Bind is sure to see the pod. If not, PreBind has to write the
-// tolerations, and the framework spends a status write on every pod that has work in PreBind.
+// patchesInBind reports whether Bind is sure to see the pod. If not, PreBind has to patch it, and
+// the framework spends a status write on every pod that has work in PreBind.
 func (p *roleFit) patchesInBind(pod *corev1.Pod) bool {
 	bindsPod := func(extender fwk.Extender) bool { return extender.IsBinder() && extender.IsInterested(pod) }
 	return p.bindOrder().first && !slices.ContainsFunc(p.handle.Extenders(), bindsPod)
 }
 
-// Bind writes the role's tolerations, and then binds the pod as DefaultBinder would, but with an
-// annotation. It leaves the binding to any other bind plugin that is next in the profile.
+// Bind patches the pod, and then binds it as DefaultBinder would, but with annotations. It leaves
+// the binding to any other bind plugin that is next in the profile.
 func (p *roleFit) Bind(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodeName string) *fwk.Status {
 	c, status := cycleOf(state)
 	if status != nil {
 		return status
 	}
-	missing, status := p.missingTolerations(state, pod, nodeName)
-	if status == nil && p.patchesInBind(pod) {
-		status = p.addTolerations(ctx, pod, missing)
+	written, err := p.writtenFor(c, pod, nodeName)
+	if err == nil && p.patchesInBind(pod) {
+		err = p.patchBeforeBinding(ctx, pod, written)
 	}
-	if status != nil {
-		return status
+	if err != nil {
+		return fwk.AsStatus(err)
 	}
 	if !p.bindOrder().replacesDefault {
 		return fwk.NewStatus(fwk.Skip)
 	}
 	// A profile without RoleFit in reserve has no rule to tell.
 	rule, _ := readState[decidingRule](state, decidingRuleKey)
+	annotations := newAnnotations(pod, written)
+	annotations[v1alpha1.PlacementAnnotation] = policy.PlacementText(c.Role, string(rule), newTolerations(pod, written))
 	return fwk.AsStatus(p.send(ctx, &corev1.Binding{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID,
-			// The API server copies these to the pod.
-			Annotations: map[string]string{v1alpha1.PlacementAnnotation: policy.PlacementText(c.Role, string(rule), missing)},
-		},
-		Target: corev1.ObjectReference{Kind: "Node", Name: nodeName},
+		// The API server copies the annotations to the pod.
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Annotations: annotations},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: nodeName},
 	}))
 }
 

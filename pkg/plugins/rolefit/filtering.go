@@ -32,6 +32,10 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 		p.counts.add(nil, causeOf(status))
 		return nil, status
 	}
+	if p.live && policy.Outdated(pod, role) && policy.IsMadeAgain(pod) {
+		p.counts.add(role, causeNodeAffinity)
+		return nil, p.deleteOutdated(ctx, pod)
+	}
 
 	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
 	p.counts.setIndexSize(p.index.Size())
@@ -41,7 +45,8 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	}
 	c := &cycle{
 		Candidate: candidate, stock: p.stock, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
-		staleRule: policy.StaleNodeRule(pod.Annotations, role), stockState: framework.NewCycleState(), sharePulls: candidate.SharePulls(),
+		staleRule:  policy.StaleNodeRule(policy.BeforePlacement(pod).Annotations, role),
+		stockState: framework.NewCycleState(), sharePulls: candidate.SharePulls(),
 	}
 	state.Write(ranking.StateKey, c)
 	return p.preFilterStock(ctx, c, nodes)

@@ -41,7 +41,7 @@ type roleFit struct {
 	weights func() (scoreWeights, error)
 	// bindOrder reads the profile on first use too.
 	bindOrder func() bindOrder
-	// live is false in a simulation, which binds no pod and so needs no annotation.
+	// live is false in a simulation, which binds and deletes no pod.
 	live bool
 }
 
@@ -100,6 +100,9 @@ func newRoleFit(ctx context.Context, rawArgs runtime.Object, handle fwk.Handle, 
 	}
 	stock, err := newStockPlugins(ctx, handle)
 	if err != nil {
+		return nil, err
+	}
+	if err := hideGate(ctx, handle); err != nil {
 		return nil, err
 	}
 	core := handle.SharedInformerFactory().Core().V1()

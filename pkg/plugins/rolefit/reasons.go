@@ -22,6 +22,8 @@ const (
 	reasonDedicated    = "node(s) were dedicated to role "
 	reasonTaint        = "node(s) had untolerated taint "
 	reasonStaleFormat  = "node(s) didn't match the pod's node affinity, which holds the stale rendered rule (%s); render again and recreate the pod"
+	reasonOutdated     = "the pod's role has changed, and rules that were written into a pod cannot be taken back; delete the pod and create it again"
+	reasonDeleted      = "the pod's role has changed, so the pod is deleted, and its controller makes one that gets the new rules"
 )
 
 // cause is a value of the metrics' reason label.
@@ -89,24 +91,36 @@ func causeOf(status *fwk.Status) cause {
 	return causeOther
 }
 
-// PostFilter frees no node. It adds to the pod's event why the nodes of its role were refused, and
-// steers preemption by the role's shares.
+// PostFilter frees no node. It writes the role's rules into a gated pod, adds to the pod's event why
+// the nodes of its role were refused, and steers preemption by the role's shares.
 func (p *roleFit) PostFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
 	c, missing := cycleOf(state)
 	if missing != nil {
+		// A pod that waits for a policy keeps its gate, as its rules are not known yet.
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
+	p.counts.addRefusal(c.Role, c.RoleNodes(), statuses)
+	var reasons []string
+	if err := p.ungatePending(ctx, c, pod); err != nil {
+		reasons = append(reasons, err.Error())
+	}
+	if policy.Outdated(pod, c.Role) {
+		reasons = append(reasons, reasonOutdated)
+	}
+	if c.Role != nil {
+		reasons = append(reasons, summarize(c, statuses))
+		p.steerPreemption(ctx, state, c, pod, statuses)
+	}
+	return nil, fwk.NewStatus(fwk.Unschedulable, reasons...)
+}
+
+func summarize(c *cycle, statuses fwk.NodeToStatusReader) string {
 	nodes := c.RoleNodes()
-	p.counts.addRefusal(c.Role, nodes, statuses)
-	if c.Role == nil {
-		return nil, fwk.NewStatus(fwk.Unschedulable)
-	}
 	if len(nodes) == 0 && c.Role.NodesKey != "" {
-		return nil, fwk.NewStatus(fwk.Unschedulable, fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey))
+		return fmt.Sprintf("role %s: no node matches (%s)", c.Role.Name, c.Role.NodesKey)
 	}
 	summary := append([]string{fmt.Sprintf("role %s: %d node(s)", c.Role.Name, len(nodes))}, countReasons(c.Pod, nodes, statuses)...)
-	p.steerPreemption(ctx, state, c, pod, statuses)
-	return nil, fwk.NewStatus(fwk.Unschedulable, strings.Join(summary, ", "))
+	return strings.Join(summary, ", ")
 }
 
 // countReasons counts the nodes by reason, and says how much is missing on the one that comes closest.

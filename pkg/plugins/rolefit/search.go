@@ -3,6 +3,7 @@ package rolefit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -66,7 +67,12 @@ func EnableSearch(sched *scheduler.Scheduler) {
 				return result, err
 			}
 		}
-		return upstream(ctx, done, state, podInfo)
+		result, err := upstream(ctx, done, state, podInfo)
+		if errors.Is(err, scheduler.ErrNoNodesAvailable) && isGated(pod) {
+			// Only this error leads to PostFilter, which shows an autoscaler what the first node is for.
+			err = &framework.FitError{Pod: pod, Diagnosis: framework.Diagnosis{NodeToStatus: framework.NewDefaultNodeToStatus()}}
+		}
+		return result, err
 	}
 }
 

@@ -1,0 +1,141 @@
+package policy
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+// The annotation that tells what the scheduler wrote has the form of the applied role's, and these entries too:
+//
+//	pod=6f1c...; digest=9b2e01c4d6a7f853; role=web; node=pool In web; tolerate=web:NoSchedule
+const (
+	entryPod     = "pod="
+	entryDigest  = "digest="
+	entryProtect = "protect="
+)
+
+// written lists what the scheduler wrote into one pod.
+type written struct {
+	// pod keeps a copy of the pod, whose rules are its own, from passing for the original.
+	pod types.UID
+	// digest stands for the role's rules at the time. It is empty for a pod that had no gate.
+	digest string
+	added  record
+	// protections names the annotations that were added for autoscalers.
+	protections []string
+}
+
+func writtenIn(pod *corev1.Pod) (note written, found bool) {
+	annotation, found := pod.Annotations[v1alpha1.WrittenAnnotation]
+	if !found {
+		return written{}, false
+	}
+	note.added = parseRecord(annotation)
+	for name, text := range entries(annotation) {
+		switch name {
+		case entryPod:
+			note.pod = types.UID(text)
+		case entryDigest:
+			note.digest = text
+		case entryProtect:
+			note.protections = append(note.protections, text)
+		}
+	}
+	if note.pod != pod.UID {
+		return written{}, false
+	}
+	return note, true
+}
+
+// noteIn returns the pod with the annotation.
+func (w written) noteIn(pod *corev1.Pod) *corev1.Pod {
+	texts := []string{entryPod + string(w.pod)}
+	if w.digest != "" {
+		texts = append(texts, entryDigest+w.digest)
+	}
+	for _, key := range w.protections {
+		texts = append(texts, entryProtect+key)
+	}
+	if w.added.role != "" {
+		texts = append(texts, w.added.String())
+	}
+	out := *pod
+	out.Annotations = maps.Clone(pod.Annotations)
+	metav1.SetMetaDataAnnotation(&out.ObjectMeta, v1alpha1.WrittenAnnotation, strings.Join(texts, EntrySeparator))
+	return &out
+}
+
+func digestOf(role *Role) string {
+	hash := fnv.New64a()
+	fmt.Fprintln(hash, role.NodesKey)
+	for _, preference := range role.Preferences {
+		fmt.Fprintln(hash, PreferenceText(preference))
+	}
+	for _, toleration := range role.tolerations {
+		fmt.Fprintln(hash, TolerationText(toleration), DurationText(toleration))
+	}
+	return fmt.Sprintf("%016x", hash.Sum64())
+}
+
+// rulesDigest takes no role for one that has no rules.
+func (r *Role) rulesDigest() string {
+	if r == nil {
+		return digestOf(&Role{})
+	}
+	return r.digest
+}
+
+// Outdated reports whether the scheduler wrote other rules into an unbound pod than its role (nil
+// for none) has now. They cannot be taken back.
+func Outdated(pod *corev1.Pod, role *Role) bool {
+	note, _ := writtenIn(pod)
+	return note.digest != "" && pod.Spec.NodeName == "" && note.digest != role.rulesDigest()
+}
+
+// IsMadeAgain reports whether deleting the unbound pod loses nothing, as its controller makes
+// another. A Job would count it as a failure.
+func IsMadeAgain(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && strings.HasPrefix(owner.APIVersion, "apps/") &&
+		(owner.Kind == KindReplicaSet || owner.Kind == KindStatefulSet || owner.Kind == KindDaemonSet)
+}
+
+// AsRunning returns a bound pod as it is to be judged: by the policy of today, and not by what the
+// scheduler wrote for autoscalers. The tolerations stay, as taint eviction goes by them.
+func AsRunning(pod *corev1.Pod) *corev1.Pod {
+	note, found := writtenIn(pod)
+	if !found || pod.Spec.NodeName == "" {
+		return pod
+	}
+	running := withoutWritten(pod)
+	running.Spec.Tolerations = pod.Spec.Tolerations
+	note.protections, note.added.nodeRules, note.added.preferences = nil, nil, nil
+	return note.noteIn(running)
+}
+
+func withoutWritten(pod *corev1.Pod) *corev1.Pod {
+	note, found := writtenIn(pod)
+	if !found {
+		return pod
+	}
+	before, rules := *pod, placementOf(&pod.Spec)
+	rules.remove(&note.added)
+	rules.store(&before.Spec)
+	before.Annotations = maps.Clone(pod.Annotations)
+	delete(before.Annotations, v1alpha1.WrittenAnnotation)
+	for _, key := range note.protections {
+		delete(before.Annotations, key)
+	}
+	if pod.Annotations[v1alpha1.AppliedAnnotation] == note.added.String() {
+		delete(before.Annotations, v1alpha1.AppliedAnnotation)
+	}
+	return &before
+}

@@ -30,8 +30,8 @@ func WrittenFor(pod *corev1.Pod, role *Role, node *corev1.Node) *corev1.Pod {
 	return write(pod, role, []*corev1.Node{node})
 }
 
-// WrittenPending is WrittenFor for a pod that found no room on its role's nodes.
-func WrittenPending(pod *corev1.Pod, role *Role, roleNodes []*corev1.Node) *corev1.Pod {
+// WrittenPending is WrittenFor for a pod that found no node. roleNodes holds those of its role, the most promising first.
+func (s *Set) WrittenPending(pod *corev1.Pod, role *Role, roleNodes []*corev1.Node) *corev1.Pod {
 	switch {
 	case role != nil && !role.CarriedBy(&pod.Spec):
 		return write(pod, role, roleNodes)
@@ -39,16 +39,15 @@ func WrittenPending(pod *corev1.Pod, role *Role, roleNodes []*corev1.Node) *core
 		return pod
 	}
 	// It lacks no rule today. The note tells later that it missed those of a new role.
-	return written{pod: pod.UID, digest: role.rulesDigest()}.noteIn(pod)
+	return written{pod: pod.UID, digest: role.rulesDigest(), policies: s.digest}.noteIn(pod)
 }
 
 func write(pod *corev1.Pod, role *Role, nodes []*corev1.Node) *corev1.Pod {
 	out, rules := *pod, placementOf(&pod.Spec)
-	note := written{pod: pod.UID, digest: role.digest, added: record{role: role.Name}}
+	note := written{pod: pod.UID, digest: role.digest, policies: role.set.digest, added: record{role: role.Name}}
 	if !role.confines(pod.Spec.NodeSelector, rules.required) {
 		terms := role.NodeTerms
-		if rules.required != nil {
-			// The API server lets a pod's required terms grow, but not their number.
+		if role.FitsOnlyInPart(pod) {
 			terms = []corev1.NodeSelectorTerm{role.partFor(&pod.Spec, nodes)}
 		}
 		rules.required = &corev1.NodeSelector{NodeSelectorTerms: crossTerms(rules.required, terms)}
@@ -70,17 +69,19 @@ func write(pod *corev1.Pod, role *Role, nodes []*corev1.Node) *corev1.Pod {
 	return note.noteIn(&out)
 }
 
-// partFor picks one of the role's terms: the first that leaves the pod one of the nodes, or else
-// the first that a new node could meet together with the pod's own rules.
+// FitsOnlyInPart reports whether only one of the role's terms can be written into the pod. The API
+// server lets a pod's required terms grow, but not their number. r may be nil.
+func (r *Role) FitsOnlyInPart(pod *corev1.Pod) bool {
+	return r != nil && len(r.NodeTerms) > 1 && placementOf(&pod.Spec).required != nil
+}
+
+// partFor picks one of the role's terms: that of the first node that the pod's own rules allow, or
+// else the first that a new node could meet together with those rules.
 func (r *Role) partFor(spec *corev1.PodSpec, nodes []*corev1.Node) corev1.NodeSelectorTerm {
-	best := len(r.NodeTerms)
 	for _, node := range nodes {
-		if SelectsNode(spec, node) {
-			best = min(best, firstMatch(r.nodes, node))
+		if r.HasNode(node) && SelectsNode(spec, node) {
+			return r.NodeTerms[firstMatch(r.nodes, node)]
 		}
-	}
-	if best < len(r.NodeTerms) {
-		return r.NodeTerms[best]
 	}
 	selected := nodeTerm(metav1.LabelSelector{MatchLabels: spec.NodeSelector}).MatchExpressions
 	for _, part := range r.NodeTerms {

@@ -17,7 +17,7 @@ func TestAPendingPodGetsAPartThatItCanMeet(t *testing.T) {
 	pod := parse[corev1.Pod](t, `{spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {
 		nodeSelectorTerms: [{matchExpressions: [{key: arch, operator: NotIn, values: [arm]}]}]}}}}}`)
 	recordFor := func(nodes ...*corev1.Node) string {
-		return policy.WrittenPending(pod, role, nodes).Annotations[v1alpha1.AppliedAnnotation]
+		return role.Policies().WrittenPending(pod, role, nodes).Annotations[v1alpha1.AppliedAnnotation]
 	}
 	arm, inC := parse[corev1.Node](t, `{metadata: {labels: {arch: arm}}}`), parse[corev1.Node](t, `{metadata: {labels: {pool: c}}}`)
 	assert.Equal(t, "role=r; node=pool In b", recordFor())
@@ -27,7 +27,7 @@ func TestAPendingPodGetsAPartThatItCanMeet(t *testing.T) {
 
 func TestOutdated(t *testing.T) {
 	role, pod := roleFrom(t, poolA), parse[corev1.Pod](t, `{metadata: {uid: one}}`)
-	written := policy.WrittenPending(pod, role, nil)
+	written := role.Policies().WrittenPending(pod, role, nil)
 	for next, want := range map[string]bool{
 		poolA: false,
 		`{name: renamed, spreadOver: [zone], nodeSelectors: [{matchLabels: {pool: a}}], tolerations: [{key: k, operator: Exists}]}`: false,
@@ -37,8 +37,8 @@ func TestOutdated(t *testing.T) {
 		assert.Equal(t, want, policy.Outdated(written, roleFrom(t, next)), next)
 	}
 	assert.True(t, policy.Outdated(written, nil))
-	assert.True(t, policy.Outdated(policy.WrittenPending(pod, nil, nil), role), "it had no role then")
-	assert.False(t, policy.Outdated(policy.WrittenPending(policy.RenderPod(pod, role, false), role, nil), nil), "its successor would be rendered as it is")
+	assert.False(t, policy.Outdated(role.Policies().WrittenPending(pod, nil, nil), role), "nothing was written")
+	assert.False(t, policy.Outdated(role.Policies().WrittenPending(policy.RenderPod(pod, role, false), role, nil), nil), "its successor would be rendered as it is")
 
 	copied, bound := written.DeepCopy(), written.DeepCopy()
 	copied.UID, bound.Spec.NodeName = "two", "n"
@@ -46,9 +46,22 @@ func TestOutdated(t *testing.T) {
 	assert.False(t, policy.Outdated(bound, nil))
 }
 
+func TestOnlyAChangeOfPolicyHasAPodMadeAgain(t *testing.T) {
+	role := roleFrom(t, poolA)
+	now, before := role.Policies(), policy.NewSet()
+	replica := parse[corev1.Pod](t, `{metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]}}`)
+	assert.True(t, now.MustBeMadeAgain(before.WrittenPending(replica, nil, nil), role), "its role is new")
+	assert.False(t, now.MustBeMadeAgain(now.WrittenPending(replica, nil, nil), role), "a label gave it the role")
+	assert.False(t, now.MustBeMadeAgain(now.WrittenPending(replica, role, nil), role))
+
+	bare := before.WrittenPending(&corev1.Pod{}, nil, nil)
+	assert.False(t, now.MustBeMadeAgain(bare, role))
+	assert.True(t, role.Unseen(bare))
+}
+
 func TestAStaleRenderOutlastsTheSchedulersRules(t *testing.T) {
 	rendered := policy.RenderPod(&corev1.Pod{}, roleFrom(t, `{name: r, nodeSelectors: [{matchLabels: {pool: old}}]}`), false)
-	written := policy.WrittenPending(rendered, roleFrom(t, poolA), nil)
+	written := policy.WrittenFor(rendered, roleFrom(t, poolA), &corev1.Node{})
 	assert.Equal(t, "pool In old & pool In a", policy.TermText(policy.RequiredNodeTerms(&written.Spec)[0]))
 	assert.Equal(t, rendered.Annotations, policy.BeforePlacement(written).Annotations)
 	assert.Equal(t, rendered.Spec.Affinity, policy.BeforePlacement(written).Spec.Affinity)

@@ -19,6 +19,8 @@ type Set struct {
 	policies []*Policy
 	// dedicated holds one role for each distinct set of dedicated nodes.
 	dedicated []*Role
+	// digest differs between sets that would write different rules into some pod.
+	digest string
 }
 
 // Policy is a compiled RolePolicy.
@@ -59,6 +61,7 @@ func Compile(sources []Source) *Set {
 		set.policies = append(set.policies, compilePolicy(source))
 	}
 	slices.SortStableFunc(set.policies, func(a, b *Policy) int { return cmp.Compare(a.Name, b.Name) })
+	set.digest = digestOfAll(set.policies)
 
 	seen := map[string]bool{}
 	for _, role := range set.Roles() {

@@ -45,8 +45,8 @@ func (r *Role) hiddenIn(pod *corev1.Pod) bool {
 	return !r.confines(pod.Spec.NodeSelector, placementOf(&pod.Spec).required) && !WorkloadOf(pod).NodeBound()
 }
 
-// Unseen reports whether the pod lacks its role's node rules because it had no gate. r may be nil.
+// Unseen reports whether the pod lacks its role's node rules, and the scheduler wrote none into it. r may be nil.
 func (r *Role) Unseen(pod *corev1.Pod) bool {
 	note, _ := writtenIn(pod)
-	return r != nil && note.digest == "" && !HasGate(&pod.Spec) && r.hiddenIn(pod)
+	return r != nil && note.added.role == "" && r.hiddenIn(pod)
 }

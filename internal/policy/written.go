@@ -15,20 +15,21 @@ import (
 
 // The annotation that tells what the scheduler wrote has the form of the applied role's, and these entries too:
 //
-//	pod=6f1c...; digest=9b2e01c4d6a7f853; role=web; node=pool In web; tolerate=web:NoSchedule
+//	pod=6f1c...; digest=9b2e01c4d6a7f853; policies=04d1e5b7c3a9f862; role=web; node=pool In web; tolerate=web:NoSchedule
 const (
-	entryPod     = "pod="
-	entryDigest  = "digest="
-	entryProtect = "protect="
+	entryPod      = "pod="
+	entryDigest   = "digest="
+	entryPolicies = "policies="
+	entryProtect  = "protect="
 )
 
 // written lists what the scheduler wrote into one pod.
 type written struct {
 	// pod keeps a copy of the pod, whose rules are its own, from passing for the original.
 	pod types.UID
-	// digest stands for the role's rules at the time. It is empty for a pod that had no gate.
-	digest string
-	added  record
+	// digest stands for the role's rules at the time, and policies for all the policies. Both are empty for a pod that had no gate.
+	digest, policies string
+	added            record
 	// protections names the annotations that were added for autoscalers.
 	protections []string
 }
@@ -45,6 +46,8 @@ func writtenIn(pod *corev1.Pod) (note written, found bool) {
 			note.pod = types.UID(text)
 		case entryDigest:
 			note.digest = text
+		case entryPolicies:
+			note.policies = text
 		case entryProtect:
 			note.protections = append(note.protections, text)
 		}
@@ -59,7 +62,7 @@ func writtenIn(pod *corev1.Pod) (note written, found bool) {
 func (w written) noteIn(pod *corev1.Pod) *corev1.Pod {
 	texts := []string{entryPod + string(w.pod)}
 	if w.digest != "" {
-		texts = append(texts, entryDigest+w.digest)
+		texts = append(texts, entryDigest+w.digest, entryPolicies+w.policies)
 	}
 	for _, key := range w.protections {
 		texts = append(texts, entryProtect+key)
@@ -93,18 +96,46 @@ func (r *Role) rulesDigest() string {
 	return r.digest
 }
 
+func digestOfAll(policies []*Policy) string {
+	hash := fnv.New64a()
+	for _, p := range policies {
+		fmt.Fprintln(hash, p.Namespaces)
+		for _, role := range p.Roles {
+			fmt.Fprintln(hash, role.Name, role.Workloads, role.pods, role.digest)
+		}
+	}
+	return fmt.Sprintf("%016x", hash.Sum64())
+}
+
 // Outdated reports whether the scheduler wrote other rules into an unbound pod than its role (nil
 // for none) has now. They cannot be taken back.
 func Outdated(pod *corev1.Pod, role *Role) bool {
 	note, _ := writtenIn(pod)
-	return note.digest != "" && pod.Spec.NodeName == "" && note.digest != role.rulesDigest()
+	return note.added.role != "" && pod.Spec.NodeName == "" && note.digest != role.rulesDigest()
 }
 
-// IsMadeAgain reports whether deleting the unbound pod loses nothing, as its controller makes
+// MustBeMadeAgain reports whether the scheduler deletes an unbound pod, so that its successor gets the rules of today.
+func (s *Set) MustBeMadeAgain(pod *corev1.Pod, role *Role) bool {
+	note, _ := writtenIn(pod)
+	// If only the pod's labels have changed, its successor may well go the same way, and so on for ever.
+	policiesChanged := note.policies != "" && note.policies != s.digest
+	return policiesChanged && note.digest != role.rulesDigest() && isMadeAgain(pod)
+}
+
+// AsPlaced returns an unbound pod as the scheduler looks for its node. One that can be made again may use
+// all of its role, even if only a part is written into it.
+func (s *Set) AsPlaced(pod *corev1.Pod, role *Role) *corev1.Pod {
+	if s.MustBeMadeAgain(pod, role) || isMadeAgain(pod) && !Outdated(pod, role) {
+		return withoutWritten(pod)
+	}
+	return pod
+}
+
+// isMadeAgain reports whether deleting the pod loses nothing: it is unbound, and its controller makes
 // another. A Job would count it as a failure.
-func IsMadeAgain(pod *corev1.Pod) bool {
+func isMadeAgain(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && strings.HasPrefix(owner.APIVersion, "apps/") &&
+	return pod.Spec.NodeName == "" && owner != nil && strings.HasPrefix(owner.APIVersion, "apps/") &&
 		(owner.Kind == KindReplicaSet || owner.Kind == KindStatefulSet || owner.Kind == KindDaemonSet)
 }
 

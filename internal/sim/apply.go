@@ -83,7 +83,7 @@ func (c *Cluster) setPolicies(policies []*v1alpha1.RolePolicy) error {
 		role, err := compiled.RoleFor(p.Object.Namespace, p.Object.Labels, p.Identity)
 		set(c, &p.Role, role)
 		set(c, &p.LacksNamedRole, err != nil)
-		set(c, &p.Object, asSchedulerTakes(p.Object, role))
+		set(c, &p.Object, c.asSchedulerTakes(p.Object, role))
 	}
 	return nil
 }

@@ -154,7 +154,7 @@ func (c *Cluster) create(p *Pod, object *corev1.Pod) error {
 func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 	p.Identity = policy.WorkloadOf(object)
 	role, err := c.Policies.RoleFor(object.Namespace, object.Labels, p.Identity)
-	object = asSchedulerTakes(object, role)
+	object = c.asSchedulerTakes(object, role)
 	p.Object, p.Role, p.LacksNamedRole = object, role, err != nil
 	c.lowestPriority = min(c.lowestPriority, corev1helpers.PodPriority(object))
 	if p.Identity.Kind == policy.KindDaemonSet && !p.FromInput() {
@@ -173,12 +173,9 @@ func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 	}
 }
 
-// asSchedulerTakes returns an unbound pod as role-scheduler will try to place it: past our gate, and
-// made again if its role has changed since rules were written into it.
-func asSchedulerTakes(pod *corev1.Pod, role *policy.Role) *corev1.Pod {
-	if policy.Outdated(pod, role) && policy.IsMadeAgain(pod) {
-		return policy.BeforePlacement(pod)
-	}
+// asSchedulerTakes returns an unbound pod as role-scheduler will try to place it, past our gate.
+func (c *Cluster) asSchedulerTakes(pod *corev1.Pod, role *policy.Role) *corev1.Pod {
+	pod = c.Policies.AsPlaced(pod, role)
 	if !policy.HasGate(&pod.Spec) || pod.Spec.SchedulerName != v1alpha1.SchedulerName {
 		return pod
 	}

@@ -121,6 +121,7 @@ func (c cluster) refused(t *testing.T, pod *corev1.Pod, texts ...string) {
 		require.NoError(collect, err)
 		require.Empty(collect, current.Spec.NodeName)
 		require.NotEmpty(collect, current.Status.Conditions)
+		require.NotEqual(collect, corev1.PodReasonSchedulingGated, current.Status.Conditions[0].Reason)
 		events, err := c.Client.EventsV1().Events(pod.Namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "regarding.uid=" + string(pod.UID)})
 		require.NoError(collect, err)
 		var notes []string

@@ -19,7 +19,7 @@ import (
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	clientrest "k8s.io/client-go/rest"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
@@ -102,7 +102,7 @@ func TestTheGate(t *testing.T) {
 
 	t.Run("a cluster with no node learns what its first is for", func(t *testing.T) {
 		pod := c.createPod(t, newPod("shop", "web", "100m").Obj())
-		c.refused(t, pod, "role app: no node matches")
+		c.awaitNoGate(t)
 		pending := c.current(t, pod)
 		assert.Empty(t, pending.Spec.SchedulingGates)
 		assert.Equal(t, wholeRole, pending.Annotations[v1alpha1.AppliedAnnotation])
@@ -153,6 +153,7 @@ func TestTheGate(t *testing.T) {
 		pod := newPod("parts", "picky", "100m").NodeAffinityNotIn("disk", []string{"hdd"}).Obj()
 		assert.Equal(t, "role=two; node=pool In other", c.bound(t, c.createPod(t, pod)).Annotations[v1alpha1.AppliedAnnotation])
 	})
+	t.Run("a Pending pod is not held to the wrong part", c.testPartOfAPendingPod)
 	t.Run("a corrected selector frees the Pending pods", c.testCorrectedSelector)
 	t.Run("leases skip the queue", c.testFlowSchemas)
 	t.Run("admission names us", func(t *testing.T) {
@@ -163,6 +164,25 @@ func TestTheGate(t *testing.T) {
 		assert.Empty(t, gang.Spec.SchedulingGates)
 	})
 	c.assertNothingForbidden(t, chartRelease)
+}
+
+func (c chartCluster) testPartOfAPendingPod(t *testing.T) {
+	// The first selector's node could never hold these pods, and the second's is full.
+	c.createNode(t, "closed", "absent", "closed")
+	c.caughtUp(t, "parts", "two", 3)
+	c.bound(t, c.createPod(t, newPod("parts", "filler", "1500m").Obj()))
+	pod := c.createPod(t, newPod("parts", "large", "1").NodeAffinityNotIn("disk", []string{"hdd"}).Obj())
+	c.refused(t, pod, "role two")
+	assert.Equal(t, "role=two; node=pool In other", c.current(t, pod).Annotations[v1alpha1.AppliedAnnotation])
+
+	c.Create(t, []byte(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: parts}, spec: {selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: `+string(asJSON(t, newPod("", "", "1").NodeAffinityNotIn("disk", []string{"hdd"}).Spec))+`}}}`))
+	replica := newPod("parts", "db-0", "1").Obj()
+	c.shell(t, `kubectl -n parts wait pod/db-0 --for=create`)
+	c.refused(t, c.current(t, replica), "role two")
+	c.patchNode(t, "closed", `{"spec": {"taints": null}}`)
+	assert.Equal(t, "closed", c.bound(t, replica).Spec.NodeName)
+	c.shell(t, "kubectl -n parts delete statefulsets,pods --all; kubectl delete node closed")
 }
 
 func (c chartCluster) testCorrectedSelector(t *testing.T) {
@@ -202,7 +222,7 @@ func (c chartCluster) testFlowSchemas(t *testing.T) {
 		require.NoError(t, err)
 		config, err := clientcmd.BuildConfigFromFlags("", c.KubeconfigOf(t, chartRelease, account))
 		require.NoError(t, err)
-		client, err := clientrest.HTTPClientFor(config)
+		client, err := rest.HTTPClientFor(config)
 		require.NoError(t, err)
 		schemaFor := func(path string) types.UID {
 			response, err := client.Get(config.Host + path)

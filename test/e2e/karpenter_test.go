@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -19,7 +20,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )
 
-var rest = flag.Duration("rest", time.Second, "how long to watch that Karpenter leaves the pods alone, once it has consolidated")
+var restFor = flag.Duration("rest", time.Second, "how long to watch that Karpenter leaves the pods alone, once it has consolidated")
 
 const (
 	// Karpenter looks for a node to remove every 10 seconds, and makes sure of it for 15.
@@ -73,11 +74,15 @@ func (c cluster) awaitConsolidation(t *testing.T) {
 	node := c.bound(t, c.createPod(t, newPod("default", "control", "100m").Toleration("control").Obj())).Spec.NodeName
 	require.NotEqual(t, "spare", node)
 	c.patchNode(t, "spare", `{"spec": {"taints": null}}`)
+	weight := 0
 	require.Eventually(t, func() bool {
+		// Karpenter that has found nothing to remove rests for 5 minutes, or until a pool changes.
+		weight++
+		c.shell(t, fmt.Sprintf(`kubectl patch nodepool general --type merge -p '{"spec": {"weight": %d}}'`, weight))
 		nodes, err := c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + node})
 		return err == nil && len(nodes.Items) == 0
-	}, karpentersPatience, 10*poll)
-	time.Sleep(*rest)
+	}, karpentersPatience, 3*time.Second)
+	time.Sleep(*restFor)
 }
 
 func TestKarpenterGrowsAndKeepsTheRolesPool(t *testing.T) {

@@ -204,10 +204,10 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			}
 			once(Stale, text, fix.refresh)
 		}
-		if err == nil && policy.Outdated(pod, role) && !policy.IsMadeAgain(pod) {
+		if err == nil && policy.Outdated(pod, role) && !a.policies.MustBeMadeAgain(pod, role) {
 			once(Stale, "has the Pending pod "+pod.Name+", into which the scheduler wrote rules that the policy no longer has", fix.recreate)
 		}
-		if reachedOurScheduler(pod) && role.Unseen(pod) {
+		if reachedOurScheduler(item, pod) && role.Unseen(pod) && !a.policies.MustBeMadeAgain(pod, role) {
 			once(Unseen, "has pods without their role's node rules, so an autoscaler cannot tell which pool they need", fix.reveal)
 		}
 		if pod.Spec.SchedulerName == v1alpha1.SchedulerName {
@@ -225,13 +225,6 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			a.checkPlace(fix)
 		}
 	}
-}
-
-// reachedOurScheduler is false for a manifest, whose pods may yet get the gate.
-func reachedOurScheduler(pod *corev1.Pod) bool {
-	_, placed := pod.Annotations[v1alpha1.PlacementAnnotation]
-	tried := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
-	return placed || tried && pod.Spec.SchedulerName == v1alpha1.SchedulerName
 }
 
 func nameOf(role *policy.Role) string {

@@ -5,9 +5,20 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
+
+// reachedOurScheduler is false for a manifest, whose pods may yet get the gate, and for a pod that was made on its node.
+func reachedOurScheduler(item *cluster.Item, pod *corev1.Pod) bool {
+	_, placed := pod.Annotations[v1alpha1.PlacementAnnotation]
+	tried := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason != corev1.PodReasonSchedulingGated
+	})
+	madeOnNode := item.Source != nil && item.Source.Template.Spec.NodeName != ""
+	return placed || tried && !madeOnNode && pod.Spec.SchedulerName == v1alpha1.SchedulerName
+}
 
 func (f fixer) templateHasGate() bool {
 	return f.item.Source != nil && policy.HasGate(&f.item.Source.Template.Spec)

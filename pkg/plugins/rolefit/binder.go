@@ -51,7 +51,7 @@ func (p *roleFit) Bind(ctx context.Context, state fwk.CycleState, pod *corev1.Po
 	if status != nil {
 		return status
 	}
-	written, err := p.writtenFor(c, pod, nodeName)
+	written, err := p.writtenFor(ctx, c, pod, nodeName)
 	if err == nil && p.patchesInBind(pod) {
 		err = p.patchBeforeBinding(ctx, pod, written)
 	}

@@ -1,7 +1,9 @@
 package rolefit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,8 +12,10 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
+var errOtherPart = errors.New("there is room in another part of the role than was written into the pod, so the pod is deleted, and its controller makes one that can go there")
+
 // PreBindPreFlight skips PreBind where it has nothing to do, which saves a status write.
-func (p *roleFit) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod *corev1.Pod, nodeName string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
+func (p *roleFit) PreBindPreFlight(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodeName string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
 	result := &fwk.PreBindPreFlightResult{AllowParallel: true}
 	if p.patchesInBind(pod) {
 		return result, fwk.NewStatus(fwk.Skip)
@@ -20,7 +24,7 @@ func (p *roleFit) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod 
 	if status != nil {
 		return result, status
 	}
-	written, err := p.writtenFor(c, pod, nodeName)
+	written, err := p.writtenFor(ctx, c, pod, nodeName)
 	if err == nil && !p.needsPatch(pod, written) {
 		return result, fwk.NewStatus(fwk.Skip)
 	}
@@ -33,7 +37,7 @@ func (p *roleFit) PreBind(ctx context.Context, state fwk.CycleState, pod *corev1
 	if status != nil || p.patchesInBind(pod) {
 		return status
 	}
-	written, err := p.writtenFor(c, pod, nodeName)
+	written, err := p.writtenFor(ctx, c, pod, nodeName)
 	if err != nil {
 		return fwk.AsStatus(err)
 	}
@@ -42,7 +46,7 @@ func (p *roleFit) PreBind(ctx context.Context, state fwk.CycleState, pod *corev1
 
 // writtenFor returns the pod as it has to be stored on the node. The kubelet, taint eviction and
 // autoscalers go by the pod's real spec.
-func (p *roleFit) writtenFor(c *cycle, pod *corev1.Pod, nodeName string) (*corev1.Pod, error) {
+func (p *roleFit) writtenFor(ctx context.Context, c *cycle, pod *corev1.Pod, nodeName string) (*corev1.Pod, error) {
 	if c.Role == nil {
 		return pod, nil
 	}
@@ -55,6 +59,8 @@ func (p *roleFit) writtenFor(c *cycle, pod *corev1.Pod, nodeName string) (*corev
 		return nil, fmt.Errorf("node %s has just lost role %s", nodeName, c.Role.Name)
 	case isGated(pod):
 		return policy.WrittenFor(pod, c.Role, node), nil
+	case !policy.SelectsNode(&pod.Spec, node) && policy.SelectsNode(&c.Pod.Spec, node):
+		return nil, cmp.Or(p.deleteUnbound(ctx, pod), errOtherPart)
 	}
 	return policy.WrittenUngated(pod, c.Role, node), nil
 }

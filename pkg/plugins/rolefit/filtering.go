@@ -1,6 +1,7 @@
 package rolefit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -32,10 +33,11 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 		p.counts.add(nil, causeOf(status))
 		return nil, status
 	}
-	if p.live && policy.Outdated(pod, role) && policy.IsMadeAgain(pod) {
+	if p.live && policies.MustBeMadeAgain(pod, role) {
 		p.counts.add(role, causeNodeAffinity)
-		return nil, p.deleteOutdated(ctx, pod)
+		return nil, cmp.Or(fwk.AsStatus(p.deleteUnbound(ctx, pod)), refuse(causeNodeAffinity, reasonDeleted))
 	}
+	pod = policies.AsPlaced(pod, role)
 
 	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
 	p.counts.setIndexSize(p.index.Size())

@@ -4,27 +4,19 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-const (
-	// gatedAt stands in for our gate in the scheduler's own copy of a pod, and is never stored. Its
-	// value is the pod's resource version, which nobody can write into the pod.
-	gatedAt = v1alpha1.GroupName + "/gated-at"
-
-	// ungateRetry is the wait after a failed patch of a Pending pod. No cluster event would bring it back.
-	ungateRetry = 5 * time.Second
-)
+// gatedAt stands in for our gate in the scheduler's own copy of a pod, and is never stored. Its
+// value is the pod's resource version, which nobody can write into the pod.
+const gatedAt = v1alpha1.GroupName + "/gated-at"
 
 // gateKeeper is a profile that runs RoleFit. A scheduler's profiles share one informer.
 type gateKeeper struct {
@@ -64,32 +56,4 @@ func hideGate(ctx context.Context, handle fwk.Handle) error {
 func isGated(pod *corev1.Pod) bool {
 	version, marked := pod.Annotations[gatedAt]
 	return marked && version == pod.ResourceVersion
-}
-
-// ungatePending writes the role's rules into a pod that found no node. It runs before the pod is
-// marked Unschedulable, which is what starts an autoscaler.
-func (p *roleFit) ungatePending(ctx context.Context, c *cycle, pod *corev1.Pod) error {
-	if !isGated(pod) {
-		return nil
-	}
-	var nodes []*corev1.Node
-	for _, node := range c.RoleNodes() {
-		nodes = append(nodes, node.Node())
-	}
-	err := p.patch(ctx, pod, policy.WrittenPending(pod, c.Role, nodes))
-	if err != nil {
-		time.AfterFunc(ungateRetry, func() { p.handle.Activate(klog.FromContext(ctx), map[string]*corev1.Pod{string(pod.UID): pod}) })
-	}
-	return err
-}
-
-// deleteOutdated has a Pending pod made again, as the rules in it cannot be taken back.
-func (p *roleFit) deleteOutdated(ctx context.Context, pod *corev1.Pod) *fwk.Status {
-	// With the version, a pod that someone has bound meanwhile stays.
-	unchanged := &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
-	err := p.handle.ClientSet().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{Preconditions: unchanged})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fwk.AsStatus(fmt.Errorf("deleting the pod, whose role has changed: %w", err))
-	}
-	return refuse(causeNodeAffinity, reasonDeleted)
 }

@@ -67,6 +67,9 @@ func checkProfile(logger klog.Logger, handle fwk.Handle) (scoreWeights, error) {
 	if len(errs) > 0 {
 		return weights, fmt.Errorf("profile %s would undo %s:\n%w", handle.ProfileName(), Name, errors.Join(errs...))
 	}
+	if !enables(plugins.PostFilter, Name) {
+		logger.Info("Autoscalers will not see the rules of Pending pods: enable RoleFit at postFilter", "profile", handle.ProfileName())
+	}
 	// Only a warning: the value may be set for the whole scheduler, where plugins cannot see it.
 	if ptr.Deref(profile.PercentageOfNodesToScore(), 0) != everyNode {
 		logger.Info("Sampling may hide the best nodes from RoleFit: set percentageOfNodesToScore to 100", "profile", handle.ProfileName())

@@ -101,7 +101,7 @@ func (p *roleFit) PostFilter(ctx context.Context, state fwk.CycleState, pod *cor
 	}
 	p.counts.addRefusal(c.Role, c.RoleNodes(), statuses)
 	var reasons []string
-	if err := p.ungatePending(ctx, c, pod); err != nil {
+	if err := p.ungatePending(ctx, state, c, pod, statuses); err != nil {
 		reasons = append(reasons, err.Error())
 	}
 	if policy.Outdated(pod, c.Role) {

@@ -60,25 +60,33 @@ func (p *roleFit) steerPreemption(ctx context.Context, state fwk.CycleState, c *
 		misses[node] = missesOn(node.Node(), c.Role.AllShares(), pulls)
 	}
 	slices.SortStableFunc(candidates, func(a, b fwk.NodeInfo) int { return slices.Compare(misses[a], misses[b]) })
-	best := slices.IndexFunc(candidates, func(node fwk.NodeInfo) bool { return p.fitsWithoutUnguardedVictims(ctx, state, pod, node) })
+	best := slices.IndexFunc(candidates, func(node fwk.NodeInfo) bool { return p.fitsWithout(ctx, state, pod, node, p.isUnguardedVictimOf(pod)) })
 	if best < 0 {
 		return
 	}
 	for _, node := range candidates[best:] {
 		// A pod that waits for its victims to go must not start on others.
 		if name := node.Node().Name; !slices.Equal(misses[node], misses[candidates[best]]) && name != pod.Status.NominatedNodeName {
-			status := statuses.Get(name)
-			statuses.Set(name, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, status.Reasons()...).WithPlugin(status.Plugin()))
+			ruleOutPreemption(statuses, name)
 		}
 	}
 }
 
-// fitsWithoutUnguardedVictims reports whether the pod fits once the pods have left that are of lower
-// priority and under no disruption budget.
-func (p *roleFit) fitsWithoutUnguardedVictims(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) bool {
-	victims := slices.DeleteFunc(slices.Clone(node.GetPods()), func(other fwk.PodInfo) bool {
-		return corev1helpers.PodPriority(other.GetPod()) >= corev1helpers.PodPriority(pod) || p.hasBudget(other.GetPod())
-	})
+func ruleOutPreemption(statuses *framework.NodeToStatus, node string) {
+	status := statuses.Get(node)
+	statuses.Set(node, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, status.Reasons()...).WithPlugin(status.Plugin()))
+}
+
+// isUnguardedVictimOf picks the pods that are of lower priority, and under no disruption budget.
+func (p *roleFit) isUnguardedVictimOf(pod *corev1.Pod) func(*corev1.Pod) bool {
+	return func(other *corev1.Pod) bool {
+		return corev1helpers.PodPriority(other) < corev1helpers.PodPriority(pod) && !p.hasBudget(other)
+	}
+}
+
+// fitsWithout reports whether the pod fits once some of the node's pods have left.
+func (p *roleFit) fitsWithout(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo, leaves func(*corev1.Pod) bool) bool {
+	victims := slices.DeleteFunc(slices.Clone(node.GetPods()), func(other fwk.PodInfo) bool { return !leaves(other.GetPod()) })
 	if len(victims) == 0 {
 		return false
 	}

@@ -35,7 +35,7 @@ func TestStockFiltersAcceptForTheWrittenPodWhatRoleFitAccepts(t *testing.T) {
 			role, err := set.RoleOf(pod)
 			require.NoError(t, err)
 			ours := feasible(t, e, engine.Ours, pod)
-			written := policy.WrittenPending(pod, role, slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return role != nil && !role.HasNode(node) }))
+			written := set.WrittenPending(pod, role, slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return role != nil && !role.HasNode(node) }))
 			chosen := ""
 			if len(ours) > 0 && s.OneIn(2) {
 				chosen = random.Pick(s, ours)
@@ -50,7 +50,7 @@ func TestStockFiltersAcceptForTheWrittenPodWhatRoleFitAccepts(t *testing.T) {
 			})
 			compared += len(ours)
 			switch {
-			case getsOnlyAPart(pod, role):
+			case role.FitsOnlyInPart(pod):
 				partial++
 				// Hard spread counts the domains of the part alone.
 				if len(pod.Spec.TopologySpreadConstraints) > 0 {
@@ -72,12 +72,6 @@ func TestStockFiltersAcceptForTheWrittenPodWhatRoleFitAccepts(t *testing.T) {
 	assert.Greater(t, compared, 5000)
 	assert.Greater(t, exact, 5000)
 	assert.Greater(t, min(partial, narrowed), 20, "the draws miss an exception")
-}
-
-func getsOnlyAPart(pod *corev1.Pod, role *policy.Role) bool {
-	affinity := pod.Spec.Affinity
-	return role != nil && len(role.NodeTerms) > 1 && affinity != nil && affinity.NodeAffinity != nil &&
-		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil
 }
 
 func wouldDisplaceAToleration(pod *corev1.Pod, role *policy.Role) bool {

@@ -158,8 +158,8 @@ func TestTheGate(t *testing.T) {
 	t.Run("leases skip the queue", c.testFlowSchemas)
 	t.Run("admission names us", func(t *testing.T) {
 		c.admit(t, []byte(shopRolePolicy))
-		assert.True(t, policy.HasGate(&c.admitted(t, newPod("shop", "huge", "1").SchedulerName("").Obj()).Spec))
-		gang := c.admitted(t, newPod("shop", "huge", "1").SchedulerName("volcano").Obj())
+		assert.True(t, policy.HasGate(&c.admitted(t, newPod("shop", "agent", "1").SchedulerName("").Obj()).Spec))
+		gang := c.admitted(t, newPod("shop", "agent", "1").SchedulerName("volcano").Obj())
 		assert.Equal(t, []string{"volcano", wholeRole}, []string{gang.Spec.SchedulerName, gang.Annotations[v1alpha1.AppliedAnnotation]})
 		assert.Empty(t, gang.Spec.SchedulingGates)
 	})

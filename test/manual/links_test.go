@@ -37,7 +37,7 @@ func anchors(page string) (names []string) {
 
 func TestEveryLinkLeadsSomewhereAndEveryPageIsInTheIndex(t *testing.T) {
 	checkout := os.DirFS("../..")
-	pages := []string{"README.md"}
+	pages := []string{"README.md", "CHANGELOG.md"}
 	require.NoError(t, fs.WalkDir(checkout, "docs", func(file string, _ fs.DirEntry, err error) error {
 		if path.Ext(file) == ".md" {
 			pages = append(pages, file)

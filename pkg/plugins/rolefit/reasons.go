@@ -106,6 +106,8 @@ func (p *roleFit) PostFilter(ctx context.Context, state fwk.CycleState, pod *cor
 	}
 	if policy.Outdated(pod, c.Role) {
 		reasons = append(reasons, reasonOutdated)
+		// A repeat of the Event FailedScheduling keeps the text of the first.
+		p.handle.EventRecorder().Eventf(pod, nil, corev1.EventTypeWarning, "OutdatedRules", "Scheduling", reasonOutdated)
 	}
 	if c.Role != nil {
 		reasons = append(reasons, summarize(c, statuses))

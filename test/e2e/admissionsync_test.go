@@ -32,7 +32,7 @@ type admissionKeeper struct {
 }
 
 var keeperValues = []string{thisKubernetes, "--set=controller.enabled=true,controller.rebalance.enabled=false,controller.orderScaleDown.enabled=false",
-	"--set=controller.admission.enabled=true,controller.admission.enforce=true,controller.admission.keepScheduler=true"}
+	"--set=gate.enabled=false,controller.admission.enabled=true,controller.admission.enforce=true,controller.admission.keepScheduler=true"}
 
 func (c chartCluster) installKeeper(t *testing.T) {
 	t.Helper()

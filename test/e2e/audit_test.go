@@ -42,8 +42,8 @@ func TestAuditsFixesMendItsFindings(t *testing.T) {
 	c.Create(t, read(t, "../../testdata/audit.yaml"))
 	before := c.audit(t)
 	for findingType, count := range before.Summary {
-		// No command mends a share at once. TestAFloorHolds has that finding.
-		if findingType != audit.OffShare {
+		// No command mends a share at once. TestAFloorHolds has that finding, and a test under Karpenter has unseen.
+		if findingType != audit.OffShare && findingType != audit.Unseen {
 			assert.Positive(t, count, findingType)
 		}
 	}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -222,7 +223,7 @@ func (f fixer) patchTo(template corev1.PodTemplateSpec) string {
 	if record, ok := template.Annotations[v1alpha1.AppliedAnnotation]; ok {
 		annotations[v1alpha1.AppliedAnnotation] = &record
 	}
-	spec := &specPatch{SchedulerName: template.Spec.SchedulerName, placementPatch: placement}
+	spec := &specPatch{SchedulerName: cmp.Or(template.Spec.SchedulerName, corev1.DefaultSchedulerName), placementPatch: placement}
 	if f.templateHasGate() && template.Spec.SchedulerName != v1alpha1.SchedulerName {
 		// No other scheduler would ever remove it.
 		spec.SchedulingGates = new(policy.OtherGates(&template.Spec))

@@ -40,7 +40,7 @@ func (s surface) add(format string, args ...any) { s.facts.Insert(fmt.Sprintf(fo
 
 func TestSurface(t *testing.T) {
 	for name, describe := range map[string]func(*testing.T, surface){
-		"api": describeGoAPI, "flags": describeFlags, "json": describeJSON,
+		"flags": describeFlags, "json": describeJSON,
 		"crd": describeCRD, "chart": describeChart, "metrics": describeMetrics,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -96,7 +96,7 @@ func takeStep(b *testing.B, step, path string) {
 	case "diff":
 		added := newWorkload(policy.KindDeployment, "shop", "web", fleetReplicas, 100)
 		added.Template.Spec.SchedulerName, added.Template.Labels[roleKey] = v1alpha1.SchedulerName, "pool0"
-		change := &cluster.Snapshot{Policies: snap.Policies, Workloads: []*cluster.Workload{added}}
+		change := &cluster.Snapshot{Policies: snap.Policies, Workloads: []*cluster.Manifest{added}}
 		report, err := simulate.Diff(b.Context(), snap, simulate.Options{}, change, "")
 		require.NoError(b, err)
 		require.Equal(b, report.Before.Placed+fleetReplicas, report.After.Placed)

@@ -42,8 +42,8 @@ func newNode(i, zone, milliCPU int) *corev1.Node {
 	return node
 }
 
-func newWorkload(kind, namespace, name string, replicas, milliCPU int) *cluster.Workload {
-	w := &cluster.Workload{
+func newWorkload(kind, namespace, name string, replicas, milliCPU int) *cluster.Manifest {
+	w := &cluster.Manifest{
 		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Replicas: int32(replicas),
 	}
@@ -52,7 +52,7 @@ func newWorkload(kind, namespace, name string, replicas, milliCPU int) *cluster.
 	return w
 }
 
-func ownPods(w *cluster.Workload) *metav1.LabelSelector {
+func ownPods(w *cluster.Manifest) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: w.Template.Labels}
 }
 
@@ -95,7 +95,7 @@ func randomCluster(room bool) func(seed int) *cluster.Snapshot {
 		nodes := 3 + r.IntN(6)
 		replicas := 2 + r.IntN(2*nodes-1)
 		share := (replicas + nodes - 1) / nodes
-		snap := &cluster.Snapshot{Workloads: []*cluster.Workload{newWorkload(policy.KindDeployment, "app", "web", replicas, replicaCPU)}}
+		snap := &cluster.Snapshot{Workloads: []*cluster.Manifest{newWorkload(policy.KindDeployment, "app", "web", replicas, replicaCPU)}}
 		for i := range nodes {
 			size := 2000 << r.IntN(5)
 			free := r.IntN(2*share+2) * replicaCPU
@@ -219,7 +219,7 @@ func batch(nodes, pods, placed int) func(seed int) *cluster.Snapshot {
 }
 
 // scatter adds a workload's pods as load. Each has its own memory, as a pod from an informer has.
-func scatter(snap *cluster.Snapshot, w *cluster.Workload, nodes []*corev1.Node, r *rand.Rand) {
+func scatter(snap *cluster.Snapshot, w *cluster.Manifest, nodes []*corev1.Node, r *rand.Rand) {
 	revision := workload.NewFactory(&cluster.Snapshot{}, &message.Warnings{}).Revision(w, 0)
 	for range w.Replicas {
 		pod := revision.Pod(0).DeepCopy()

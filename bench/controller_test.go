@@ -86,7 +86,7 @@ func storeRunning(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snaps
 		unhashed.Labels = maps.Clone(pod.Labels)
 		delete(unhashed.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 		deployment := &appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: policy.WorkloadOf(pod).Name, UID: uuid.NewUUID()},
+			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: policy.IdentityOf(pod).Name, UID: uuid.NewUUID()},
 			Spec:       appsv1.DeploymentSpec{Replicas: new(int32(fleetReplicas)), Selector: metav1.SetAsLabelSelector(unhashed.Labels), Template: unhashed},
 		}
 		owner := metav1.GetControllerOf(pod)

@@ -28,7 +28,7 @@ type replay struct {
 }
 
 type replicaGroup struct {
-	workload *cluster.Workload
+	workload *cluster.Manifest
 	role     *policy.Role
 	replicas []*replica
 }

@@ -73,7 +73,7 @@ func addSoftSpread(spec *corev1.PodSpec, replicas *metav1.LabelSelector) {
 const workloadLabel = "bench/workload"
 
 // prepare returns the workload as the set-up's user would write it. Stock gets effective pods.
-func (s setup) prepare(w *cluster.Workload, role *policy.Role) *cluster.Workload {
+func (s setup) prepare(w *cluster.Manifest, role *policy.Role) *cluster.Manifest {
 	prepared := *w
 	prepared.Template = *w.Template.DeepCopy()
 	metav1.SetMetaDataLabel(&prepared.Template.ObjectMeta, workloadLabel, w.Name)
@@ -86,7 +86,7 @@ func (s setup) prepare(w *cluster.Workload, role *policy.Role) *cluster.Workload
 	return &prepared
 }
 
-func roleOf(policies *policy.Set, w *cluster.Workload) *policy.Role {
+func roleOf(policies *policy.Set, w *cluster.Manifest) *policy.Role {
 	// A label that names no role leaves the pods pending, which the results show.
 	role, _ := policies.RoleOfTemplate(w.Kind, &w.ObjectMeta, &w.Template.ObjectMeta)
 	return role
@@ -100,11 +100,11 @@ func loadCluster(ctx context.Context, namespace string, paths []string) (*cluste
 		return nil, err
 	}
 	policies := policy.NewSet(snap.Policies...)
-	skipped := func(w *cluster.Workload) bool {
+	skipped := func(w *cluster.Manifest) bool {
 		return w.Kind != policy.KindDeployment && w.Kind != policy.KindStatefulSet || len(snap.Policies) > 0 && roleOf(policies, w) == nil
 	}
-	snap.Workloads = slices.DeleteFunc(snap.Workloads, func(w *cluster.Workload) bool { return w.HasPods || skipped(w) })
-	inferred := map[[3]string]*cluster.Workload{}
+	snap.Workloads = slices.DeleteFunc(snap.Workloads, func(w *cluster.Manifest) bool { return w.HasPods || skipped(w) })
+	inferred := map[[3]string]*cluster.Manifest{}
 	snap.Pods = slices.DeleteFunc(snap.Pods, func(pod *corev1.Pod) bool {
 		w := workload.FromPod(pod, 0)
 		if skipped(w) || pod.DeletionTimestamp != nil {

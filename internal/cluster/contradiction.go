@@ -58,7 +58,7 @@ func (s *Snapshot) Contradictions(policies *policy.Set, items []*Item) map[*Item
 			pod := &corev1.Pod{ObjectMeta: source.Template.ObjectMeta, Spec: source.Template.Spec}
 			pod.Namespace = item.Namespace
 			// A label that names no role is a fault of another kind.
-			role, _ := policies.RoleFor(item.Namespace, pod.Labels, item.Workload)
+			role, _ := policies.RoleFor(item.Namespace, pod.Labels, item.Identity)
 			if rule := ruleOf(pod, role); rule != "" {
 				found[item] = Contradiction{Rule: rule, Role: role}
 				continue

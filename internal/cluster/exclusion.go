@@ -27,7 +27,7 @@ func (s *Snapshot) ExcludesRole(pod *corev1.Pod, role *policy.Role, nodes []*cor
 	}
 	// What a render or the scheduler added is the role's rule. A DaemonSet's pod has only its node's name there.
 	own := policy.RenderPod(policy.BeforePlacement(pod), nil, true).Spec.Affinity
-	if policy.WorkloadOf(pod).Kind != policy.KindDaemonSet && leavesNone(corev1.PodSpec{Affinity: own}) {
+	if policy.IdentityOf(pod).Kind != policy.KindDaemonSet && leavesNone(corev1.PodSpec{Affinity: own}) {
 		return "node affinity"
 	}
 	for _, volume := range pod.Spec.Volumes {

@@ -19,23 +19,23 @@ func (id WorkloadID) Key() string { return id.Kind + " " + id.String() }
 
 // IDOf returns the workload of the pods that a controller makes. For a Deployment's ReplicaSet or
 // a CronJob's Job, that is not the controller itself.
-func IDOf(w *Workload) WorkloadID {
-	pods := policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)
+func IDOf(w *Manifest) WorkloadID {
+	pods := policy.IdentityOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)
 	return WorkloadID{w.Namespace, pods.Kind, pods.Name}
 }
 
-// IsManifest reports whether the controller is the manifest of its workload, and not a part of one
+// IsOutermost reports whether the controller is the manifest of its workload, and not a part of one
 // that another controller owns.
-func IsManifest(w *Workload) bool {
+func IsOutermost(w *Manifest) bool {
 	return IDOf(w).Kind == w.Kind || metav1.GetControllerOfNoCopy(w) == nil
 }
 
 // Item is one workload of an inventory.
 type Item struct {
-	policy.Workload
+	policy.Identity
 	Namespace string
 	// Source is nil where the snapshot has only pods.
-	Source *Workload
+	Source *Manifest
 	// Pods leaves out those that are terminating.
 	Pods []*corev1.Pod
 }
@@ -47,22 +47,22 @@ func (i *Item) String() string { return i.Namespace + "/" + i.Name }
 func Inventory(snap *Snapshot) []*Item {
 	var items []*Item
 	byID := map[WorkloadID]*Item{}
-	itemFor := func(namespace string, workload policy.Workload) *Item {
+	itemFor := func(namespace string, workload policy.Identity) *Item {
 		id := WorkloadID{namespace, workload.Kind, workload.Name}
 		if byID[id] == nil {
-			byID[id] = &Item{Workload: workload, Namespace: namespace}
+			byID[id] = &Item{Identity: workload, Namespace: namespace}
 			items = append(items, byID[id])
 		}
 		return byID[id]
 	}
 	for _, w := range snap.Workloads {
-		if IsManifest(w) {
-			itemFor(w.Namespace, policy.WorkloadOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)).Source = w
+		if IsOutermost(w) {
+			itemFor(w.Namespace, policy.IdentityOfTemplate(w.Kind, w.Name, &w.Template.ObjectMeta)).Source = w
 		}
 	}
 	for _, pod := range snap.Pods {
 		if pod.DeletionTimestamp == nil {
-			item := itemFor(pod.Namespace, policy.WorkloadOf(pod))
+			item := itemFor(pod.Namespace, policy.IdentityOf(pod))
 			item.Pods = append(item.Pods, pod)
 		}
 	}
@@ -82,7 +82,7 @@ func (i *Item) RoleOf(set *policy.Set, specimen *corev1.Pod) (*policy.Role, erro
 	if len(i.Pods) > 0 {
 		return set.RoleOf(specimen)
 	}
-	return set.RoleFor(i.Namespace, specimen.Labels, i.Workload)
+	return set.RoleFor(i.Namespace, specimen.Labels, i.Identity)
 }
 
 // Compare orders workloads by namespace, name and kind.

@@ -22,7 +22,7 @@ type Snapshot struct {
 	Nodes []*corev1.Node
 	// Pods holds the unfinished pods.
 	Pods      []*corev1.Pod
-	Workloads []*Workload
+	Workloads []*Manifest
 	// Policies are valid.
 	Policies []*v1alpha1.RolePolicy
 
@@ -66,9 +66,9 @@ type Snapshot struct {
 	Warnings []string
 }
 
-// Workload is a controller with a pod template: a Deployment, ReplicaSet, ReplicationController,
+// Manifest is a controller with a pod template: a Deployment, ReplicaSet, ReplicationController,
 // StatefulSet, DaemonSet, Job, CronJob or Argo's Rollout. Only APIVersion tells Kruise's kinds from the built-in ones.
-type Workload struct {
+type Manifest struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
 
@@ -121,7 +121,7 @@ type WorkloadRef struct {
 }
 
 // PodTemplate returns the workload's template, or nil for a nil workload.
-func (w *Workload) PodTemplate() *corev1.PodTemplateSpec {
+func (w *Manifest) PodTemplate() *corev1.PodTemplateSpec {
 	if w == nil {
 		return nil
 	}
@@ -129,6 +129,6 @@ func (w *Workload) PodTemplate() *corev1.PodTemplateSpec {
 }
 
 // Expands reports whether the workload stands for pods that are not in the input.
-func (w *Workload) Expands() bool {
+func (w *Manifest) Expands() bool {
 	return !w.HasPods && metav1.GetControllerOfNoCopy(w) == nil
 }

@@ -40,7 +40,7 @@ func (c *collector) wasAdmitted(pod *corev1.Pod) bool {
 	}
 	source := c.workload(objectKey{owner.Kind, pod.Namespace, owner.Name})
 	if source == nil {
-		id := policy.WorkloadOf(pod)
+		id := policy.IdentityOf(pod)
 		source = c.workload(objectKey{id.Kind, pod.Namespace, id.Name})
 	}
 	return source != nil && source.EarlierTemplate == nil && source.Template.Annotations[v1alpha1.AppliedAnnotation] == ""

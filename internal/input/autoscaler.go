@@ -34,7 +34,7 @@ func (c *collector) applyAutoscalers() map[string]int32 {
 		}
 		target := scaler.Spec.Target
 		kind := cmp.Or(target.Kind, policy.KindDeployment)
-		if !(policy.Workload{Kind: kind}).Replicated() {
+		if !(policy.Identity{Kind: kind}).Replicated() {
 			continue
 		}
 		w := c.workload(objectKey{kind, scaler.Namespace, target.Name})

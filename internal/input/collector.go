@@ -25,7 +25,7 @@ type collector struct {
 	// customResources are among the skipped objects.
 	customResources []customResource
 	// superseded holds the Deployments that a Rollout scales to zero.
-	superseded []*cluster.Workload
+	superseded []*cluster.Manifest
 	conflicts  []string
 
 	warnings message.Warnings
@@ -154,8 +154,8 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 		c.conflicts = append(c.conflicts, conflict)
 		c.warnings.Count(givenTwice, conflict)
 	}
-	before, _ := earlier.object.(*cluster.Workload)
-	if after, ok := later.(*cluster.Workload); ok && before != nil && !from.recorded {
+	before, _ := earlier.object.(*cluster.Manifest)
+	if after, ok := later.(*cluster.Manifest); ok && before != nil && !from.recorded {
 		after.EarlierTemplate = cmp.Or(before.EarlierTemplate, &before.Template)
 	}
 	earlier.origin, earlier.object = from, later

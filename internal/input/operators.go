@@ -130,7 +130,7 @@ func (c *collector) resourcesWithPods() sets.Set[objectKey] {
 	}
 	for _, e := range c.entries {
 		_, isPod := e.object.(*corev1.Pod)
-		_, isWorkload := e.object.(*cluster.Workload)
+		_, isWorkload := e.object.(*cluster.Manifest)
 		if !isPod && !isWorkload {
 			continue
 		}

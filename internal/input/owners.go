@@ -41,7 +41,7 @@ func (c *collector) linkPods() {
 			}
 			c.linkOwner(pod.Namespace, owner)
 		}
-		workload := policy.WorkloadOf(pod)
+		workload := policy.IdentityOf(pod)
 		c.markHasPods(objectKey{workload.Kind, pod.Namespace, workload.Name})
 	}
 }
@@ -71,9 +71,9 @@ func (c *collector) markHasPods(key objectKey) {
 	}
 }
 
-func (c *collector) workload(key objectKey) *cluster.Workload {
+func (c *collector) workload(key objectKey) *cluster.Manifest {
 	if e := c.byKey[key]; e != nil {
-		w, _ := e.object.(*cluster.Workload)
+		w, _ := e.object.(*cluster.Manifest)
 		return w
 	}
 	return nil

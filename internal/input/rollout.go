@@ -41,7 +41,7 @@ type canary struct {
 	DynamicStableScale bool                `json:"dynamicStableScale"`
 }
 
-func (r *rollout) workload() *cluster.Workload {
+func (r *rollout) workload() *cluster.Manifest {
 	w := newWorkload(r.ObjectMeta, r.Spec.Replicas, r.Spec.Selector, r.Spec.Template)
 	w.Paused, w.TemplateFrom = r.Spec.Paused, r.Spec.WorkloadRef
 	w.KeepsReplicas = r.Spec.Replicas == nil
@@ -75,7 +75,7 @@ func (r *rollout) setDefaults() {
 // resolveWorkloadRefs gives each Rollout the template that it refers to, or else removes it.
 func (c *collector) resolveWorkloadRefs() {
 	for _, e := range c.entries {
-		w, ok := e.object.(*cluster.Workload)
+		w, ok := e.object.(*cluster.Manifest)
 		if !ok || w.TemplateFrom == nil {
 			continue
 		}
@@ -106,7 +106,7 @@ func (c *collector) scaleDownSuperseded() {
 
 // correctGuessedDeployment gives a table's pod to a Rollout, which names its pods just as a Deployment does.
 func (c *collector) correctGuessedDeployment(pod *corev1.Pod) {
-	guess := policy.WorkloadOf(pod)
+	guess := policy.IdentityOf(pod)
 	if guess.Kind != policy.KindDeployment {
 		return
 	}

@@ -58,7 +58,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 // include reports whether the entry is part of the cluster, and warns of what is assumed about it.
 func (c *collector) include(s *cluster.Snapshot, e *entry) bool {
 	pod, isPod := e.object.(*corev1.Pod)
-	_, isWorkload := e.object.(*cluster.Workload)
+	_, isWorkload := e.object.(*cluster.Manifest)
 	switch {
 	case (isPod || isWorkload) && isTestHook(e.object):
 		c.warnings.Count(testHooks, e.key.String())
@@ -96,7 +96,7 @@ func addTo(s *cluster.Snapshot, o object) {
 		s.Nodes = append(s.Nodes, o)
 	case *corev1.Pod:
 		s.Pods = append(s.Pods, o)
-	case *cluster.Workload:
+	case *cluster.Manifest:
 		o.PodsBefore = len(s.Pods)
 		s.Workloads = append(s.Workloads, o)
 	case *v1alpha1.RolePolicy:

@@ -77,7 +77,7 @@ func mergeDescribed(earlier *entry, later object, from origin) {
 	if pod.Spec.NodeName == "" {
 		pod.Spec.NodeName = sized.Spec.NodeName
 	}
-	if policy.WorkloadOf(sized).Kind == policy.KindNode {
+	if policy.IdentityOf(sized).Kind == policy.KindNode {
 		pod.OwnerReferences = sized.OwnerReferences
 	}
 	earlier.object = pod

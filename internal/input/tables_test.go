@@ -108,7 +108,7 @@ func TestPodsThatShareANodeAreNoDaemonSet(t *testing.T) {
 		row("once-bbbbb", "Running", "n1")+"job.batch/once Running 0/1 5s 5s\n")
 	var kinds []string
 	for _, pod := range s.Pods {
-		kinds = append(kinds, policy.WorkloadOf(pod).Kind)
+		kinds = append(kinds, policy.IdentityOf(pod).Kind)
 	}
 	assert.Equal(t, []string{"ReplicaSet", "ReplicaSet", "ReplicaSet", "DaemonSet", "DaemonSet", "Job"}, kinds)
 }

@@ -33,7 +33,7 @@ func trim(o object) {
 		trimPodStatus(o)
 	case *corev1.Node:
 		trimNodeStatus(&o.Status)
-	case *cluster.Workload:
+	case *cluster.Manifest:
 		trimMeta(&o.Template)
 		trimPodSpec(&o.Template.Spec)
 	}

@@ -15,8 +15,8 @@ import (
 
 // asWorkload returns nil for an object that is not a controller. The Workload shares the
 // object's maps and slices.
-func asWorkload(o object) *cluster.Workload {
-	var w *cluster.Workload
+func asWorkload(o object) *cluster.Manifest {
+	var w *cluster.Manifest
 	switch o := o.(type) {
 	case *appsv1.Deployment:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, o.Spec.Template)
@@ -55,11 +55,11 @@ func asWorkload(o object) *cluster.Workload {
 }
 
 // newWorkload selects by the template's labels where there is no selector, as the beta APIs did.
-func newWorkload(meta metav1.ObjectMeta, replicas *int32, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) *cluster.Workload {
+func newWorkload(meta metav1.ObjectMeta, replicas *int32, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) *cluster.Manifest {
 	if selector == nil {
 		selector = selectorOf(template.Labels)
 	}
-	return &cluster.Workload{ObjectMeta: meta, Replicas: ptr.Deref(replicas, 1), Selector: selector, Template: template}
+	return &cluster.Manifest{ObjectMeta: meta, Replicas: ptr.Deref(replicas, 1), Selector: selector, Template: template}
 }
 
 func selectorOf(labels map[string]string) *metav1.LabelSelector {

@@ -34,7 +34,7 @@ func MatchNamespace(pattern, namespace string) bool {
 }
 
 // Matches reports whether the workload answers to a name or glob.
-func (w Workload) Matches(pattern string) bool {
+func (w Identity) Matches(pattern string) bool {
 	return MatchGlob(pattern, w.Name) || w.Alias != "" && MatchGlob(pattern, w.Alias)
 }
 

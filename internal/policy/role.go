@@ -117,7 +117,7 @@ func (r *Role) String() string { return r.Policy + "/" + r.Name }
 func (r *Role) Policies() *Set { return r.set }
 
 // Selects reports whether the role's workloads and podSelector take a pod that has no role label.
-func (r *Role) Selects(podLabels map[string]string, workload Workload) bool {
+func (r *Role) Selects(podLabels map[string]string, workload Identity) bool {
 	if len(r.Workloads) == 0 {
 		return workload.Kind != KindDaemonSet && r.pods.Matches(labels.Set(podLabels))
 	}

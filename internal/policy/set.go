@@ -115,11 +115,11 @@ func (s *Set) Holds(namespace string) bool {
 
 // RoleOf returns the pod's role, or nil if it has none. An error says why the pod must wait.
 func (s *Set) RoleOf(pod *corev1.Pod) (*Role, error) {
-	return s.RoleFor(pod.Namespace, pod.Labels, WorkloadOf(pod))
+	return s.RoleFor(pod.Namespace, pod.Labels, IdentityOf(pod))
 }
 
 // RoleFor is RoleOf for pods that do not exist yet.
-func (s *Set) RoleFor(namespace string, podLabels map[string]string, workload Workload) (*Role, error) {
+func (s *Set) RoleFor(namespace string, podLabels map[string]string, workload Identity) (*Role, error) {
 	if workload.Kind == KindNode || IsOwnPod(podLabels) {
 		return nil, nil
 	}
@@ -152,7 +152,7 @@ func (s *Set) RoleFor(namespace string, podLabels map[string]string, workload Wo
 
 // RoleOfTemplate returns the role that a controller's pods will have.
 func (s *Set) RoleOfTemplate(kind string, controller, template *metav1.ObjectMeta) (*Role, error) {
-	return s.RoleFor(controller.Namespace, template.Labels, WorkloadOfTemplate(kind, controller.Name, template))
+	return s.RoleFor(controller.Namespace, template.Labels, IdentityOfTemplate(kind, controller.Name, template))
 }
 
 // DedicatedTo returns a dedicated role that the node has, or nil.
@@ -167,7 +167,7 @@ func (s *Set) DedicatedTo(node *corev1.Node) *Role {
 
 // Excluder returns the dedicated role that keeps a pod of the given role (nil for none) and
 // workload off the node, or nil if none does.
-func (s *Set) Excluder(node *corev1.Node, role *Role, workload Workload) *Role {
+func (s *Set) Excluder(node *corev1.Node, role *Role, workload Identity) *Role {
 	if len(s.dedicated) == 0 || workload.NodeBound() || role != nil && len(role.NodeSelectors) > 0 && role.HasNode(node) {
 		return nil
 	}

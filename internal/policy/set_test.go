@@ -106,17 +106,16 @@ spec:
   - {name: anywhere}
   - {name: elsewhere, nodeSelectors: [{matchLabels: {pool: web}}]}`))
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"pool": "db"}}}
-	roles, job := set.Roles(), policy.Workload{Kind: policy.KindJob}
-	intrudes := policy.Breach{IntrudesOn: roles[0]}
-	assert.Zero(t, set.BreachOf(node, roles[0], job))
-	assert.Zero(t, set.BreachOf(node, roles[1], job))
-	assert.Zero(t, set.BreachOf(node, nil, policy.Workload{Kind: policy.KindDaemonSet}))
-	assert.Equal(t, intrudes, set.BreachOf(node, roles[2], job))
-	assert.Equal(t, intrudes, set.BreachOf(node, nil, job))
-	assert.Equal(t, policy.Breach{Misplaced: true}, set.BreachOf(node, roles[3], job))
+	roles, job := set.Roles(), policy.Identity{Kind: policy.KindJob}
+	assert.Nil(t, set.Excluder(node, roles[0], job))
+	assert.Nil(t, set.Excluder(node, roles[1], job))
+	assert.Nil(t, set.Excluder(node, nil, policy.Identity{Kind: policy.KindDaemonSet}))
+	for _, role := range []*policy.Role{roles[2], roles[3], nil} {
+		assert.Equal(t, roles[0], set.Excluder(node, role, job))
+	}
 }
 
 func TestACronJobsTemplateAnswersAsItsPodsWill(t *testing.T) {
 	role := roleFrom(t, `{name: r, workloads: ["backup-*"]}`)
-	assert.True(t, role.Selects(nil, policy.WorkloadOfTemplate(policy.KindCronJob, "backup", &metav1.ObjectMeta{})))
+	assert.True(t, role.Selects(nil, policy.IdentityOfTemplate(policy.KindCronJob, "backup", &metav1.ObjectMeta{})))
 }

@@ -85,7 +85,7 @@ const (
 func (p Pull) Missed(inShare bool) bool { return p == Attracts && !inShare || p == Repulses && inShare }
 
 // SharesFor returns the shares that serve the workload's pods. r may be nil.
-func (r *Role) SharesFor(w Workload) []*Share {
+func (r *Role) SharesFor(w Identity) []*Share {
 	if r == nil || w.NodeBound() || w.Kind == KindPod && !r.PoolsReplicas() {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (r *Role) AllShares() []*Share { return r.shares }
 func (r *Role) PoolsReplicas() bool { return r != nil && r.SpreadScope == v1alpha1.SpreadScopeRole }
 
 // Spreads reports whether spreadOver applies to the workload's pods. r may be nil.
-func (r *Role) Spreads(w Workload) bool {
+func (r *Role) Spreads(w Identity) bool {
 	switch {
 	case r == nil || r.SpreadScope == "":
 		return w.Replicated()

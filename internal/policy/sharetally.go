@@ -27,7 +27,7 @@ type replicasKey struct {
 	namespace, kind, name string
 }
 
-func keyOfReplicas(role *Role, namespace string, w Workload) replicasKey {
+func keyOfReplicas(role *Role, namespace string, w Identity) replicasKey {
 	if role.PoolsReplicas() {
 		return replicasKey{role: role, namespace: namespace}
 	}
@@ -53,7 +53,7 @@ func NewShareTally(nodes []*corev1.Node) *ShareTally {
 }
 
 // Add counts a pod that is bound and not terminating. role may be nil. node is nil where its labels are not known.
-func (t *ShareTally) Add(role *Role, namespace string, w Workload, node *corev1.Node) {
+func (t *ShareTally) Add(role *Role, namespace string, w Identity, node *corev1.Node) {
 	shares := role.SharesFor(w)
 	if len(shares) == 0 {
 		return
@@ -87,7 +87,7 @@ type ShareStatus struct {
 
 // Status returns false for a workload that no share serves, that has no replica, or that has one on
 // a node whose labels are not known. Amid a rollout, it speaks of the revision with most replicas.
-func (t *ShareTally) Status(role *Role, namespace string, w Workload) (ShareStatus, bool) {
+func (t *ShareTally) Status(role *Role, namespace string, w Identity) (ShareStatus, bool) {
 	shares, key := role.SharesFor(w), keyOfReplicas(role, namespace, w)
 	if len(shares) == 0 || t.unknown.Has(key) {
 		return ShareStatus{}, false

@@ -42,7 +42,7 @@ func WrittenUngated(pod *corev1.Pod, role *Role, node *corev1.Node) *corev1.Pod 
 // hiddenIn reports whether an autoscaler, which reads only the spec, could take a node without the
 // role for a place for the pod. It looks for no place for a DaemonSet's pod.
 func (r *Role) hiddenIn(pod *corev1.Pod) bool {
-	return !r.confines(pod.Spec.NodeSelector, placementOf(&pod.Spec).required) && !WorkloadOf(pod).NodeBound()
+	return !r.confines(pod.Spec.NodeSelector, placementOf(&pod.Spec).required) && !IdentityOf(pod).NodeBound()
 }
 
 // Unseen reports whether the pod lacks its role's node rules, and the scheduler wrote none into it. r may be nil.

@@ -13,7 +13,7 @@ import (
 // Why names the rule that gave a pod its role, or says why it has none.
 func (s *Set) Why(pod *corev1.Pod) string {
 	role, err := s.RoleOf(pod)
-	workload := WorkloadOf(pod)
+	workload := IdentityOf(pod)
 	switch {
 	case err != nil:
 		return err.Error()
@@ -31,7 +31,7 @@ func (s *Set) Why(pod *corev1.Pod) string {
 	return "no role matches workload " + workload.Name + " or the pod's labels"
 }
 
-func (r *Role) rule(pod *corev1.Pod, workload Workload) string {
+func (r *Role) rule(pod *corev1.Pod, workload Identity) string {
 	if _, labelled := pod.Labels[v1alpha1.RoleLabel]; labelled {
 		return "the pod has the label " + v1alpha1.RoleLabel + "=" + r.Name
 	}

@@ -77,7 +77,7 @@ func (c *Cluster) setPolicies(policies []*v1alpha1.RolePolicy) error {
 	c.engine.SetPolicies(policies)
 	// What the pods tell of admission was read by the policies under which they were made.
 	for _, w := range c.inputOrder {
-		c.lineageOf(w)
+		c.Controllers.lineageOf(w)
 	}
 	for _, p := range c.pods {
 		role, err := compiled.RoleFor(p.Object.Namespace, p.Object.Labels, p.Identity)
@@ -110,21 +110,21 @@ func (c *Cluster) ApplyPod(manifest *corev1.Pod) error {
 
 // ApplyWorkload creates, scales or edits a workload as kubectl apply would. It returns the
 // workload if its template changed, for the caller to roll out once the new pods are scheduled.
-func (c *Cluster) ApplyWorkload(given *cluster.Workload) (toRoll *Workload, err error) {
+func (cs Controllers) ApplyWorkload(given *cluster.Manifest) (toRoll *Workload, err error) {
 	manifest := *given
-	w := c.workloadOf(cluster.IDOf(given))
-	if c.Snapshot.Admission && manifest.Kind == policy.KindDaemonSet {
-		manifest.Template = policy.Render(manifest.Template, c.RoleOfTemplate(&manifest), true)
+	w := cs.cluster.workloadOf(cluster.IDOf(given))
+	if cs.cluster.Snapshot.Admission && manifest.Kind == policy.KindDaemonSet {
+		manifest.Template = policy.Render(manifest.Template, cs.cluster.RoleOfTemplate(&manifest), true)
 	}
 	if w.Source == nil && len(w.Pods()) == 0 {
-		return nil, c.createWorkload(w, &manifest)
+		return nil, cs.createWorkload(w, &manifest)
 	}
-	changed := c.changesTemplate(w, &manifest)
+	changed := cs.changesTemplate(w, &manifest)
 	switch {
 	case manifest.Kind == policy.KindCronJob && changed:
 		// Its next Job is what the change is about.
-		set(c, &w.lineage, &lineage{})
-		return nil, c.createWorkload(w, &manifest)
+		set(cs.cluster, &w.lineage, &lineage{})
+		return nil, cs.createWorkload(w, &manifest)
 	case manifest.Kind == policy.KindJob || manifest.Kind == policy.KindCronJob:
 		// A Job cannot be edited.
 		return nil, nil
@@ -142,15 +142,15 @@ func (c *Cluster) ApplyWorkload(given *cluster.Workload) (toRoll *Workload, err 
 		if want == have || manifest.Kind == policy.KindDaemonSet {
 			return nil
 		}
-		return c.Scale(w, want)
+		return cs.Scale(w, want)
 	}
 	// A Deployment scales its running revision first. A StatefulSet makes new pods from the new template.
 	if manifest.Kind == policy.KindStatefulSet {
-		c.setManifest(w, &manifest, changed)
+		cs.setManifest(w, &manifest, changed)
 		err = scale()
 	} else {
 		err = scale()
-		c.setManifest(w, &manifest, changed)
+		cs.setManifest(w, &manifest, changed)
 	}
 	if !changed {
 		return nil, err
@@ -158,67 +158,67 @@ func (c *Cluster) ApplyWorkload(given *cluster.Workload) (toRoll *Workload, err 
 	return w, err
 }
 
-func (c *Cluster) createWorkload(w *Workload, manifest *cluster.Workload) error {
+func (cs Controllers) createWorkload(w *Workload, manifest *cluster.Manifest) error {
 	manifest.HasPods = false
-	set(c, &w.Source, manifest)
-	set(c, &w.generation, w.generation+1)
+	set(cs.cluster, &w.Source, manifest)
+	set(cs.cluster, &w.generation, w.generation+1)
 	if manifest.Kind == policy.KindDaemonSet {
 		return nil
 	}
-	if err := c.checkLimit(int(manifest.Replicas)); err != nil {
+	if err := cs.cluster.checkLimit(int(manifest.Replicas)); err != nil {
 		return err
 	}
-	return c.expand(manifest)
+	return cs.expand(manifest)
 }
 
-func (c *Cluster) changesTemplate(w *Workload, manifest *cluster.Workload) bool {
+func (cs Controllers) changesTemplate(w *Workload, manifest *cluster.Manifest) bool {
 	if w.Source != nil {
 		return !workload.SameTemplate(w.Source, manifest)
 	}
 	// Only the pods tell. What they have beyond the manifest may be a webhook's.
-	return slices.ContainsFunc(w.Replicas(), func(p *Pod) bool { return !c.Factory.IsMadeFrom(p.Object, p.Role, manifest) })
+	return slices.ContainsFunc(w.Replicas(), func(p *Pod) bool { return !cs.cluster.Factory.IsMadeFrom(p.Object, p.Role, manifest) })
 }
 
-func (c *Cluster) setManifest(w *Workload, manifest *cluster.Workload, templateChanged bool) {
+func (cs Controllers) setManifest(w *Workload, manifest *cluster.Manifest, templateChanged bool) {
 	// What webhooks add is told against the manifest that the pods were made from.
-	found := *c.lineageOf(w)
+	found := *cs.lineageOf(w)
 	if templateChanged {
 		found.current, found.origin.Current = nil, false
 		if w.Source == nil && found.guide != nil {
-			found.origin = c.Factory.OriginOf(found.guide, c.RoleOfTemplate(manifest), manifest)
+			found.origin = cs.cluster.Factory.OriginOf(found.guide, cs.cluster.RoleOfTemplate(manifest), manifest)
 			found.origin.Current = false
 		}
-		set(c, &w.revision, nil)
-		set(c, &w.generation, w.generation+1)
+		set(cs.cluster, &w.revision, nil)
+		set(cs.cluster, &w.generation, w.generation+1)
 	} else if w.Source == nil && found.guide != nil {
-		found.origin = c.Factory.OriginOf(found.guide, c.RoleOfTemplate(manifest), manifest)
+		found.origin = cs.cluster.Factory.OriginOf(found.guide, cs.cluster.RoleOfTemplate(manifest), manifest)
 	}
-	set(c, &w.lineage, &found)
-	set(c, &w.Source, manifest)
+	set(cs.cluster, &w.lineage, &found)
+	set(cs.cluster, &w.Source, manifest)
 }
 
 // RollOutDaemons gives a DaemonSet's nodes pods of its template as it is now, one node at a time,
 // and reports whether it got to the end.
-func (c *Cluster) RollOutDaemons(w *Workload) (complete bool, err error) {
+func (cs Controllers) RollOutDaemons(w *Workload) (complete bool, err error) {
 	spec, old := &w.Source.Template.Spec, map[string]*Pod{}
 	for _, p := range w.Replicas() {
 		node, _ := daemonutil.GetTargetNodeName(p.Object)
 		old[node] = p
 	}
 	complete = true
-	for _, node := range c.nodes {
+	for _, node := range cs.cluster.nodes {
 		starts, keeps := cluster.DaemonRunsOn(spec, node)
 		p := old[node.Name]
-		if !c.KnowsLabels(node.Name) || p != nil && keeps && !complete {
+		if !cs.cluster.KnowsLabels(node.Name) || p != nil && keeps && !complete {
 			continue
 		}
 		if p != nil {
-			err = errors.Join(err, c.Delete(p))
+			err = errors.Join(err, cs.cluster.Delete(p))
 		}
 		if starts {
 			fresh := &Pod{}
-			err = errors.Join(err, c.create(fresh, workload.PinTo(c.newObject(c.revisionOf(w), 0), node.Name)))
-			err = errors.Join(err, c.Schedule([]*Pod{fresh}))
+			err = errors.Join(err, cs.cluster.create(fresh, workload.PinTo(cs.newObject(cs.revisionOf(w), 0), node.Name)))
+			err = errors.Join(err, cs.cluster.Schedule([]*Pod{fresh}))
 			complete = complete && fresh.Ready()
 		}
 	}
@@ -227,13 +227,13 @@ func (c *Cluster) RollOutDaemons(w *Workload) (complete bool, err error) {
 
 // IsReplaceable reports whether the pod's successor would find a node. If not, it gives the
 // scheduler's reason. elsewhere is set if the successor would fit with the pod still there.
-func (c *Cluster) IsReplaceable(p *Pod) (reason string, elsewhere bool, err error) {
+func (cs Controllers) IsReplaceable(p *Pod) (reason string, elsewhere bool, err error) {
 	home := p.Node()
-	err = c.Try(func() error {
-		if err := c.Replace(p); err != nil || !p.Queued() {
+	err = cs.cluster.Try(func() error {
+		if err := cs.Replace(p); err != nil || !p.Queued() {
 			return err
 		}
-		probe, err := c.engine.Probe(c.SchedulerOf(p), p.Object)
+		probe, err := cs.cluster.engine.Probe(cs.cluster.SchedulerOf(p), p.Object)
 		if err != nil {
 			return err
 		}
@@ -244,8 +244,8 @@ func (c *Cluster) IsReplaceable(p *Pod) (reason string, elsewhere bool, err erro
 			elsewhere = elsewhere && !hasClaims(&p.Object.Spec)
 			return nil
 		}
-		set(c, &p.unborn, false)
-		err = c.Schedule([]*Pod{p})
+		set(cs.cluster, &p.unborn, false)
+		err = cs.cluster.Schedule([]*Pod{p})
 		reason = p.Reason
 		return err
 	})

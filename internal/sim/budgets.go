@@ -15,12 +15,15 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// BudgetStatus counts a budget as the disruption controller does.
-func (c *Cluster) BudgetStatus(budget *policyv1.PodDisruptionBudget) policyv1.PodDisruptionBudgetStatus {
+// Budgets is the disruption controller and the Eviction API.
+type Budgets struct{ cluster *Cluster }
+
+// Status counts a budget as the disruption controller does.
+func (b Budgets) Status(budget *policyv1.PodDisruptionBudget) policyv1.PodDisruptionBudgetStatus {
 	guards := guardedBy(budget)
 	var guarded []*Pod
 	healthy := 0
-	for _, p := range c.inNamespace[budget.Namespace] {
+	for _, p := range b.cluster.inNamespace[budget.Namespace] {
 		if p.Deleted || p.orphaned() || !guards(p) {
 			continue
 		}
@@ -31,7 +34,7 @@ func (c *Cluster) BudgetStatus(budget *policyv1.PodDisruptionBudget) policyv1.Po
 	}
 	expected, spec := len(guarded), budget.Spec
 	if spec.MaxUnavailable != nil || spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.String {
-		scale, scalable := c.scaleOf(guarded)
+		scale, scalable := b.scaleOf(guarded)
 		if !scalable {
 			return policyv1.PodDisruptionBudgetStatus{}
 		}
@@ -63,7 +66,7 @@ func guardedBy(budget *policyv1.PodDisruptionBudget) func(*Pod) bool {
 }
 
 // scaleOf sums the replicas that the pods' controllers ask for. It fails if one has no such number.
-func (c *Cluster) scaleOf(pods []*Pod) (scale int, scalable bool) {
+func (b Budgets) scaleOf(pods []*Pod) (scale int, scalable bool) {
 	counted := sets.New[*Workload]()
 	for _, p := range pods {
 		w := p.Workload
@@ -75,7 +78,7 @@ func (c *Cluster) scaleOf(pods []*Pod) (scale int, scalable bool) {
 		case p.Identity.NodeBound() || w.Kind == policy.KindJob || w.Kind == policy.KindCronJob:
 			return 0, false
 		case w.Source == nil:
-			c.warn("budgets count the replicas of these workloads, which the input lacks; each is taken to have a scale subresource, and to want the pods that it has", w.String())
+			b.cluster.warn("budgets count the replicas of these workloads, which the input lacks; each is taken to have a scale subresource, and to want the pods that it has", w.String())
 			scale += len(w.Replicas())
 		case w.Source.EarlierTemplate != nil:
 			// The pods are still those of the manifest that this one replaced.
@@ -87,15 +90,15 @@ func (c *Cluster) scaleOf(pods []*Pod) (scale int, scalable bool) {
 	return scale, true
 }
 
-// BudgetsOf returns the budgets that guard a pod.
-func (c *Cluster) BudgetsOf(p *Pod) []*policyv1.PodDisruptionBudget {
+// Of returns the budgets that guard a pod.
+func (b Budgets) Of(p *Pod) []*policyv1.PodDisruptionBudget {
 	var budgets []*policyv1.PodDisruptionBudget
-	for _, budget := range c.Snapshot.DisruptionBudgets {
+	for _, budget := range b.cluster.Snapshot.DisruptionBudgets {
 		if budget.Namespace != p.Object.Namespace {
 			continue
 		}
 		if p.FromTable {
-			c.warn("a table does not give its pods' labels, so no budget is known to guard these workloads", p.Workload.String())
+			b.cluster.warn("a table does not give its pods' labels, so no budget is known to guard these workloads", p.Workload.String())
 		}
 		if guardedBy(budget)(p) {
 			budgets = append(budgets, budget)
@@ -104,9 +107,9 @@ func (c *Cluster) BudgetsOf(p *Pod) []*policyv1.PodDisruptionBudget {
 	return budgets
 }
 
-// EvictionRefusal says why the Eviction API would refuse the pod now, or is empty if it would not.
-func (c *Cluster) EvictionRefusal(p *Pod) string {
-	budgets := c.BudgetsOf(p)
+// Refusal says why the Eviction API would refuse the pod now, or is empty if it would not.
+func (b Budgets) Refusal(p *Pod) string {
+	budgets := b.Of(p)
 	if len(budgets) == 0 || p.Node() == "" || p.Terminating() || p.Object.Status.Phase == corev1.PodPending {
 		return ""
 	}
@@ -114,7 +117,7 @@ func (c *Cluster) EvictionRefusal(p *Pod) string {
 		return "more than one disruption budget guards the pod, and the Eviction API refuses such a pod: " + message.List(namesOf(budgets))
 	}
 	budget := budgets[0]
-	status := c.BudgetStatus(budget)
+	status := b.Status(budget)
 	alwaysAllows := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
 	isMet := status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
 	switch {
@@ -126,13 +129,13 @@ func (c *Cluster) EvictionRefusal(p *Pod) string {
 	return fmt.Sprintf("disruption budget %s needs %s, and has %d", budget.Name, message.Plural(int(status.DesiredHealthy), "ready pod"), status.CurrentHealthy)
 }
 
-// BudgetAllowsWhenWhole reports whether the pod has one budget, which allows an eviction when all the pods that it expects are ready.
-func (c *Cluster) BudgetAllowsWhenWhole(p *Pod) bool {
-	budgets := c.BudgetsOf(p)
+// AllowWhenWhole reports whether the pod has one budget, which allows an eviction when all the pods that it expects are ready.
+func (b Budgets) AllowWhenWhole(p *Pod) bool {
+	budgets := b.Of(p)
 	if len(budgets) != 1 {
 		return false
 	}
-	status := c.BudgetStatus(budgets[0])
+	status := b.Status(budgets[0])
 	return status.ExpectedPods > status.DesiredHealthy
 }
 

@@ -39,6 +39,10 @@ type Cluster struct {
 	Snapshot *cluster.Snapshot
 	Policies *policy.Set
 	Factory  *workload.Factory
+	// The parts of the control plane, and the ranking's view, each on this cluster.
+	Controllers Controllers
+	Budgets     Budgets
+	Ranker      Ranker
 	// OnCycle, if set, is called after each scheduling cycle.
 	OnCycle func(p *Pod, took time.Duration) error
 
@@ -78,6 +82,7 @@ func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, 
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
 		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32, epoch: 1,
 	}
+	c.Controllers, c.Budgets, c.Ranker = Controllers{c}, Budgets{c}, Ranker{c}
 	for i, node := range c.nodes {
 		c.nodeIndex[node.Name] = i
 	}
@@ -123,7 +128,7 @@ func (c *Cluster) warn(text string, names ...string) { c.config.Warnings.Add(tex
 func (c *Cluster) load() error {
 	replicas := 0
 	for _, w := range c.Snapshot.Workloads {
-		if cluster.IsManifest(w) {
+		if cluster.IsOutermost(w) {
 			c.workloadOf(cluster.IDOf(w)).Source = w
 		}
 		if w.Expands() {
@@ -144,7 +149,7 @@ func (c *Cluster) load() error {
 			continue
 		}
 		end := min(max(w.PodsBefore, adopted), len(c.Snapshot.Pods))
-		if err := errors.Join(c.adopt(c.Snapshot.Pods[adopted:end]), c.expand(w)); err != nil {
+		if err := errors.Join(c.adopt(c.Snapshot.Pods[adopted:end]), c.Controllers.expand(w)); err != nil {
 			return err
 		}
 		adopted = end
@@ -163,12 +168,12 @@ func (c *Cluster) adopt(pods []*corev1.Pod) error {
 	return nil
 }
 
-func (c *Cluster) expand(source *cluster.Workload) error {
-	w := c.workloadOf(cluster.IDOf(source))
-	revision := c.Factory.Revision(source, w.generation)
-	set(c, &w.revision, revision)
+func (cs Controllers) expand(source *cluster.Manifest) error {
+	w := cs.cluster.workloadOf(cluster.IDOf(source))
+	revision := cs.cluster.Factory.Revision(source, w.generation)
+	set(cs.cluster, &w.revision, revision)
 	for i := range int(source.Replicas) {
-		if err := c.createReplica(&Pod{}, revision, int(source.FirstOrdinal)+i); err != nil {
+		if err := cs.createReplica(&Pod{}, revision, int(source.FirstOrdinal)+i); err != nil {
 			return err
 		}
 	}

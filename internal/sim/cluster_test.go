@@ -90,18 +90,18 @@ func changeAtRandom(c *sim.Cluster, random *rand.Rand) error {
 	switch random.IntN(11) {
 	case 0:
 		c.AddNode(sim.NodeLike(node, fmt.Sprint("new-", len(nodes))))
-		return c.SyncDaemonSets()
+		return c.Controllers.SyncDaemonSets()
 	case 1:
 		c.EditNode(node.Name, func(node *corev1.Node) { node.Labels[corev1.LabelTopologyZone] += "x" })
 	case 2:
-		return c.Replace(p)
+		return c.Controllers.Replace(p)
 	case 3:
 		if w.Rolls() {
-			return c.Scale(w, 1+random.IntN(4))
+			return c.Controllers.Scale(w, 1+random.IntN(4))
 		}
 	case 4:
 		if w.Rolls() {
-			_, err := c.RollOut(w)
+			_, err := c.Controllers.RollOut(w)
 			return err
 		}
 	case 5:
@@ -122,7 +122,7 @@ func changeAtRandom(c *sim.Cluster, random *rand.Rand) error {
 func TestTryLeavesTheClusterAsItWas(t *testing.T) {
 	c := start(t, sim.Config{}, storage, node("a", "east"), node("b", "east"), node("c", "west"), controller("DaemonSet", "logs", ""),
 		controller("Deployment", "web", "replicas: 3"), withClaim("placed", "cloud"), withClaim("waiting", "cloud"), withClaim("first", "local"), withClaim("second", "local"))
-	require.NoError(t, c.SyncDaemonSets())
+	require.NoError(t, c.Controllers.SyncDaemonSets())
 	require.NoError(t, c.Schedule(slices.Concat(workloadNamed(c, "web").Pods(), workloadNamed(c, "placed").Pods())))
 	before, changed := state(t, c), 0
 	for seed := range uint64(40) {

@@ -18,35 +18,35 @@ import (
 // SyncDaemonSets does what the DaemonSet controller would: it deletes the pods of nodes that no longer
 // match, and creates unbound ones for nodes that lack theirs. For a DaemonSet that runs in the input,
 // it looks only at the nodes that are new or changed.
-func (c *Cluster) SyncDaemonSets() error {
+func (cs Controllers) SyncDaemonSets() error {
 	type missing struct {
 		revision *workload.Revision
 		node     string
 	}
 	var todo []missing
-	changed := c.changedNodes()
-	for _, w := range c.inputOrder {
+	changed := cs.changedNodes()
+	for _, w := range cs.cluster.inputOrder {
 		if w.Kind != policy.KindDaemonSet || len(changed) == 0 && (w.Source == nil || !w.Source.Expands()) {
 			continue
 		}
-		written := c.daemonManifest(w, changed)
+		written := cs.daemonManifest(w, changed)
 		if written == nil {
 			continue
 		}
 		source := *written
-		if c.config.Render {
-			source.Template = policy.Render(source.Template, c.RoleOfTemplate(written), true)
+		if cs.cluster.config.Render {
+			source.Template = policy.Render(source.Template, cs.cluster.RoleOfTemplate(written), true)
 		}
-		occupied, err := c.deleteStrayDaemons(w, &written.Template.Spec, changed)
+		occupied, err := cs.deleteStrayDaemons(w, &written.Template.Spec, changed)
 		if err != nil {
 			return err
 		}
 		injected := &source
-		if lineage := c.lineageOf(w); lineage.guide != nil && w.Source != nil {
+		if lineage := cs.lineageOf(w); lineage.guide != nil && w.Source != nil {
 			injected = lineage.origin.WithInjected(&source)
 		}
-		revision := c.Factory.Revision(injected, w.generation)
-		for _, node := range c.nodes {
+		revision := cs.cluster.Factory.Revision(injected, w.generation)
+		for _, node := range cs.cluster.nodes {
 			before, isChanged := changed[node.Name]
 			isNew := isChanged && before == nil
 			// Without a manifest, CopyDaemonPods serves new nodes.
@@ -55,12 +55,12 @@ func (c *Cluster) SyncDaemonSets() error {
 				todo = append(todo, missing{revision, node.Name})
 			}
 		}
-		if err := c.checkLimit(len(todo)); err != nil {
+		if err := cs.cluster.checkLimit(len(todo)); err != nil {
 			return err
 		}
 	}
 	for _, m := range todo {
-		if err := c.create(&Pod{}, workload.PinTo(c.newObject(m.revision, 0), m.node)); err != nil {
+		if err := cs.cluster.create(&Pod{}, workload.PinTo(cs.newObject(m.revision, 0), m.node)); err != nil {
 			return err
 		}
 	}
@@ -69,15 +69,15 @@ func (c *Cluster) SyncDaemonSets() error {
 
 // changedNodes returns, by name, the input's version of each node whose labels or taints are other
 // by now, and nil for each new node. A cordon is no change to a DaemonSet.
-func (c *Cluster) changedNodes() map[string]*corev1.Node {
+func (cs Controllers) changedNodes() map[string]*corev1.Node {
 	taintsOf := func(node *corev1.Node) []corev1.Taint {
 		return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
 	}
 	changed := map[string]*corev1.Node{}
-	for i, node := range c.nodes {
-		if i >= len(c.Snapshot.Nodes) {
+	for i, node := range cs.cluster.nodes {
+		if i >= len(cs.cluster.Snapshot.Nodes) {
 			changed[node.Name] = nil
-		} else if before := c.Snapshot.Nodes[i]; !maps.Equal(before.Labels, node.Labels) || !equality.Semantic.DeepEqual(taintsOf(before), taintsOf(node)) {
+		} else if before := cs.cluster.Snapshot.Nodes[i]; !maps.Equal(before.Labels, node.Labels) || !equality.Semantic.DeepEqual(taintsOf(before), taintsOf(node)) {
 			changed[node.Name] = before
 		}
 	}
@@ -85,19 +85,19 @@ func (c *Cluster) changedNodes() map[string]*corev1.Node {
 }
 
 // daemonManifest returns the DaemonSet's manifest, or as much of it as its pods tell, or nil.
-func (c *Cluster) daemonManifest(w *Workload, changed map[string]*corev1.Node) *cluster.Workload {
+func (cs Controllers) daemonManifest(w *Workload, changed map[string]*corev1.Node) *cluster.Manifest {
 	if w.Source != nil {
 		return w.Source
 	}
 	for _, before := range changed {
 		if before != nil {
-			c.warn("the input lacks these DaemonSets, so only a node selector or toleration in their pods tells how they take a changed label or taint", w.String())
+			cs.cluster.warn("the input lacks these DaemonSets, so only a node selector or toleration in their pods tells how they take a changed label or taint", w.String())
 		}
 	}
 	if len(w.pods) == 0 || w.pods[0].FromTable {
 		return nil
 	}
-	inferred := c.manifestOf(w)
+	inferred := cs.manifestOf(w)
 	inferred.HasPods = true
 	// The controller has replaced it by the name of the pod's node.
 	if affinity := inferred.Template.Spec.Affinity; affinity != nil {
@@ -112,14 +112,14 @@ func daemonStarts(spec *corev1.PodSpec, node *corev1.Node) bool {
 }
 
 // deleteStrayDaemons returns the nodes that still have a pod of the DaemonSet.
-func (c *Cluster) deleteStrayDaemons(w *Workload, spec *corev1.PodSpec, changed map[string]*corev1.Node) (occupied sets.Set[string], err error) {
+func (cs Controllers) deleteStrayDaemons(w *Workload, spec *corev1.PodSpec, changed map[string]*corev1.Node) (occupied sets.Set[string], err error) {
 	occupied = sets.New[string]()
 	for _, p := range w.Pods() {
 		// A pod that names no node occupies none.
 		node, _ := daemonutil.GetTargetNodeName(p.Object)
-		if _, isChanged := changed[node]; isChanged && c.KnowsLabels(node) {
-			if _, keeps := cluster.DaemonRunsOn(spec, c.Node(node)); !keeps {
-				err = errors.Join(err, c.Delete(p))
+		if _, isChanged := changed[node]; isChanged && cs.cluster.KnowsLabels(node) {
+			if _, keeps := cluster.DaemonRunsOn(spec, cs.cluster.Node(node)); !keeps {
+				err = errors.Join(err, cs.cluster.Delete(p))
 				continue
 			}
 		}
@@ -129,14 +129,14 @@ func (c *Cluster) deleteStrayDaemons(w *Workload, spec *corev1.PodSpec, changed 
 }
 
 // CopyDaemonPods gives a new node the pods of its model whose DaemonSet the input lacks.
-func (c *Cluster) CopyDaemonPods(model, node string) error {
-	for _, p := range c.PodsOn(model) {
+func (cs Controllers) CopyDaemonPods(model, node string) error {
+	for _, p := range cs.cluster.PodsOn(model) {
 		if p.Identity.Kind != policy.KindDaemonSet || p.Workload.Source != nil {
 			continue
 		}
-		pod := workload.PinTo(c.newObject(c.revisionOf(p.Workload), 0), node)
+		pod := workload.PinTo(cs.newObject(cs.revisionOf(p.Workload), 0), node)
 		pod.Spec.NodeName = node
-		if err := errors.Join(c.checkLimit(1), c.create(&Pod{FromTable: p.FromTable, started: c.nextStart()}, pod)); err != nil {
+		if err := errors.Join(cs.cluster.checkLimit(1), cs.cluster.create(&Pod{FromTable: p.FromTable, started: cs.cluster.nextStart()}, pod)); err != nil {
 			return err
 		}
 	}
@@ -144,7 +144,7 @@ func (c *Cluster) CopyDaemonPods(model, node string) error {
 }
 
 // RoleOfTemplate returns the role that a workload's pods will have, or nil.
-func (c *Cluster) RoleOfTemplate(w *cluster.Workload) *policy.Role {
+func (c *Cluster) RoleOfTemplate(w *cluster.Manifest) *policy.Role {
 	// The error is that of a role label that names nothing, which the pods report themselves.
 	role, _ := c.Policies.RoleOfTemplate(w.Kind, &w.ObjectMeta, &w.Template.ObjectMeta)
 	return role

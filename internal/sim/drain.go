@@ -38,7 +38,7 @@ func (c *Cluster) Drain(pods []*Pod) (refused []*Pod, err error) {
 			if p.Deleted || p.Object != listed[p] {
 				continue
 			}
-			if refusal := c.EvictionRefusal(p); refusal != "" {
+			if refusal := c.Budgets.Refusal(p); refusal != "" {
 				set(c, &p.Blocked, refusal)
 				if pass == 0 {
 					refused = append(refused, p)
@@ -63,7 +63,7 @@ func (c *Cluster) evict(p *Pod) error {
 	if p.Identity.Kind == policy.KindPod {
 		c.warn("these evicted pods are placed again here, but have no controller to recreate them", p.String())
 	}
-	return c.Replace(p)
+	return c.Controllers.Replace(p)
 }
 
 // EvictForTaints replaces the node's pods that its new NoExecute taints drive away, at once or in time.

@@ -10,16 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
+// Ranker asks RoleFit's ranking how well pods are placed.
+type Ranker struct{ cluster *Cluster }
+
 // WorstFirst returns one pod for each node and version among the pods that could rank better on
 // another node, by the rules that asked picks, or by any rule if all is set. The pod on the worst
 // node comes first.
-func (c *Cluster) WorstFirst(pods []*Pod, asked func(ranking.Rule) bool, all bool) ([]*Pod, error) {
-	suspects, costs, err := c.suspects(pods, asked, all)
+func (r Ranker) WorstFirst(pods []*Pod, asked func(ranking.Rule) bool, all bool) ([]*Pod, error) {
+	suspects, costs, err := r.suspects(pods, asked, all)
 	if err != nil || len(suspects) < 2 {
 		return suspects, err
 	}
@@ -35,7 +37,7 @@ func (c *Cluster) WorstFirst(pods []*Pod, asked func(ranking.Rule) bool, all boo
 		return suspects, nil
 	}
 	for _, p := range suspects[:ties] {
-		costs[p], err = c.landingCosts(p)
+		costs[p], err = r.landingCosts(p)
 		if err != nil {
 			return nil, err
 		}
@@ -48,9 +50,9 @@ func (c *Cluster) WorstFirst(pods []*Pod, asked func(ranking.Rule) bool, all boo
 const maxTies = 12
 
 // landingCosts returns the costs of the best node that the pod fits, with the pod taken off its own.
-func (c *Cluster) landingCosts(p *Pod) (costs []int64, err error) {
+func (r Ranker) landingCosts(p *Pod) (costs []int64, err error) {
 	costs = []int64{math.MaxInt64}
-	err = c.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
+	err = r.cluster.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
 		if probe.Refusal != nil {
 			return nil
 		}
@@ -68,10 +70,10 @@ func (c *Cluster) landingCosts(p *Pod) (costs []int64, err error) {
 
 // suspects is WorstFirst in no order, with the costs of each pod's node. It takes one cycle for
 // each version of the pods, not one for each pod.
-func (c *Cluster) suspects(pods []*Pod, asked func(ranking.Rule) bool, all bool) (suspects []*Pod, costs map[*Pod][]int64, err error) {
+func (r Ranker) suspects(pods []*Pod, asked func(ranking.Rule) bool, all bool) (suspects []*Pod, costs map[*Pod][]int64, err error) {
 	costs = map[*Pod][]int64{}
 	for _, version := range versionsOf(pods) {
-		probe, err := c.engine.Probe(engine.Ours, engine.Unbound(version[0].Object))
+		probe, err := r.cluster.engine.Probe(engine.Ours, engine.Unbound(version[0].Object))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -120,8 +122,8 @@ func hasClaims(spec *corev1.PodSpec) bool {
 
 // Rankable reports whether the pod stands on a node that the ranking can judge: one of known labels
 // that its role allows.
-func (c *Cluster) Rankable(p *Pod) bool {
-	return p.Node() != "" && !p.Terminating() && c.KnowsLabels(p.Node()) && c.Breach(p) == (policy.Breach{})
+func (r Ranker) Rankable(p *Pod) bool {
+	return p.Node() != "" && !p.Terminating() && r.cluster.KnowsLabels(p.Node()) && r.cluster.FaultOfPlace(p) == ""
 }
 
 // CanSpread reports whether anything keeps the pod apart from, or near, other pods.
@@ -138,31 +140,31 @@ func (p *Pod) HasPodTerms() bool {
 // RanksByOthers reports whether pods of other workloads bear on how nodes rank for the pod.
 func (p *Pod) RanksByOthers() bool { return p.HasPodTerms() || p.Role.PoolsReplicas() }
 
-// KnownSpread reports whether IsEven has found that no room could spread the workload better, and
+// KnownSpread reports whether isEven has found that no room could spread the workload better, and
 // its pods, the nodes and the policies are as they were then.
-func (c *Cluster) KnownSpread(w *Workload) bool { return w.spreadIn == c.epoch }
+func (r Ranker) KnownSpread(w *Workload) bool { return w.spreadIn == r.cluster.epoch }
 
 // forgetSpread is for a change to nodes or policies, which bears on every workload.
 func (c *Cluster) forgetSpread() { set(c, &c.epoch, c.epoch+1) }
 
-// IsEven reports whether no replica, taken off its node, would move because of anti-affinity or
+// isEven reports whether no replica, taken off its node, would move because of anti-affinity or
 // spread. It asks RoleFit, whichever scheduler placed the pods, so that all meet one measure.
-func (c *Cluster) IsEven(w *Workload) (bool, error) {
-	if c.KnownSpread(w) {
+func (r Ranker) isEven(w *Workload) (bool, error) {
+	if r.KnownSpread(w) {
 		return true, nil
 	}
 	pods := w.Pods()
 	replicas := len(pods)
-	pods = slices.DeleteFunc(pods, func(p *Pod) bool { return !p.CanSpread(replicas) || !p.Movable() || !c.Rankable(p) })
-	suspects, _, err := c.suspects(pods, ranking.Rule.Spreads, false)
+	pods = slices.DeleteFunc(pods, func(p *Pod) bool { return !p.CanSpread(replicas) || !p.Movable() || !r.Rankable(p) })
+	suspects, _, err := r.suspects(pods, ranking.Rule.Spreads, false)
 	if err != nil {
 		return false, err
 	}
 	if len(suspects) == 0 && len(pods) == replicas && !slices.ContainsFunc(pods, (*Pod).RanksByOthers) {
-		set(c, &w.spreadIn, c.epoch)
+		set(r.cluster, &w.spreadIn, r.cluster.epoch)
 	}
 	for _, p := range suspects {
-		rule, err := c.BetterBy(p, true)
+		rule, err := r.BetterBy(p, true)
 		if rule.Spreads() || err != nil {
 			return false, err
 		}
@@ -172,9 +174,9 @@ func (c *Cluster) IsEven(w *Workload) (bool, error) {
 
 // BetterBy takes the pod off its node, and returns the rule by which the best other node beats
 // that one, or 0 if none does. With mustFit, only the nodes that the pod fits count.
-func (c *Cluster) BetterBy(p *Pod, mustFit bool) (rule ranking.Rule, err error) {
+func (r Ranker) BetterBy(p *Pod, mustFit bool) (rule ranking.Rule, err error) {
 	home := p.Node()
-	err = c.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
+	err = r.cluster.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
 		if probe.Refusal != nil {
 			return nil
 		}
@@ -185,4 +187,31 @@ func (c *Cluster) BetterBy(p *Pod, mustFit bool) (rule ranking.Rule, err error) 
 		return err
 	})
 	return rule, err
+}
+
+// OpenZones returns the zones that a replica could go to if spread by zone came before spread by
+// node: those with a node that it fits, and that no earlier rule ranks below its own.
+func (r Ranker) OpenZones(p *Pod) (zones sets.Set[string], err error) {
+	zones, home := sets.New[string](), p.Node()
+	err = r.cluster.ProbeAs(engine.Ours, p, p.Object, func(probe *engine.Probe) error {
+		if probe.Refusal != nil {
+			return nil
+		}
+		order, err := probe.Ranking()
+		if err != nil {
+			return err
+		}
+		for _, node := range probe.Nodes {
+			zone, labelled := node.Node().Labels[corev1.LabelTopologyZone]
+			if !labelled || zones.Has(zone) {
+				continue
+			}
+			difference, differ := order.Compare(node, probe.Node(home))
+			if (!differ || difference.Rule >= ranking.RuleSpread) && probe.Filter(node).IsSuccess() {
+				zones.Insert(zone)
+			}
+		}
+		return nil
+	})
+	return zones, err
 }

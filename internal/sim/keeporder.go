@@ -32,12 +32,12 @@ func OrdersScaleDown(replicas []*Pod) bool {
 // KeepOrder sorts a ReplicaSet's pods so that, for every k, the first k are the best k to keep.
 // It takes them all off their nodes, and puts back each time the one whose node the ranking would pick.
 // Ties go by the costs that the pods have, so that these change as little as they can.
-func (c *Cluster) KeepOrder(replicas []*Pod) ([]*Pod, error) {
+func (r Ranker) KeepOrder(replicas []*Pod) ([]*Pod, error) {
 	replicas = slices.SortedFunc(slices.Values(replicas), func(a, b *Pod) int {
 		return cmp.Or(cmp.Compare(deletionCost(b), deletionCost(a)), a.Object.CreationTimestamp.Compare(b.Object.CreationTimestamp.Time),
 			strings.Compare(a.Object.Name, b.Object.Name))
 	})
-	order, costs, err := c.putBackInOrder(replicas)
+	order, costs, err := r.putBackInOrder(replicas)
 	if err != nil || len(replicas) == 0 || len(replicas[0].Role.Shares)+len(replicas[0].Role.Prefer) == 0 {
 		return order, err
 	}
@@ -45,13 +45,13 @@ func (c *Cluster) KeepOrder(replicas []*Pod) ([]*Pod, error) {
 	// later pick its choice of zone. So each zone in turn is made to lose the ties, if that does better.
 	zones := sets.New[string]()
 	for _, p := range replicas {
-		zones.Insert(c.zoneOf(p))
+		zones.Insert(r.zoneOf(p))
 	}
 	for _, zone := range sets.List(zones) {
-		inZone := func(p *Pod) bool { return c.zoneOf(p) == zone }
+		inZone := func(p *Pod) bool { return r.zoneOf(p) == zone }
 		outside := func(p *Pod) bool { return !inZone(p) }
 		zoneLast := slices.Concat(slices.DeleteFunc(slices.Clone(order), inZone), slices.DeleteFunc(slices.Clone(order), outside))
-		other, otherCosts, err := c.putBackInOrder(zoneLast)
+		other, otherCosts, err := r.putBackInOrder(zoneLast)
 		if err != nil {
 			return nil, err
 		}
@@ -71,15 +71,15 @@ func deletionCost(p *Pod) int32 {
 	return cost
 }
 
-func (c *Cluster) zoneOf(p *Pod) string {
-	if node := c.Node(p.Node()); node != nil {
+func (r Ranker) zoneOf(p *Pod) string {
+	if node := r.cluster.Node(p.Node()); node != nil {
 		return node.Labels[corev1.LabelTopologyZone]
 	}
 	return ""
 }
 
 // putBackInOrder gives ties to the earlier pod. It also returns the sum of the ranking's costs at each pick.
-func (c *Cluster) putBackInOrder(replicas []*Pod) (order []*Pod, costs []int64, err error) {
+func (r Ranker) putBackInOrder(replicas []*Pod) (order []*Pod, costs []int64, err error) {
 	// A ReplicaSet deletes unbound pods first and then unready ones, whatever they cost.
 	var inRole, outOfRole, unready, unbound []*Pod
 	for _, p := range replicas {
@@ -88,28 +88,28 @@ func (c *Cluster) putBackInOrder(replicas []*Pod) (order []*Pod, costs []int64, 
 			unbound = append(unbound, p)
 		case !p.Ready():
 			unready = append(unready, p)
-		case c.Breach(p) != (policy.Breach{}):
+		case r.cluster.FaultOfPlace(p) != "":
 			outOfRole = append(outOfRole, p)
 		default:
 			inRole = append(inRole, p)
 		}
 	}
-	err = c.Try(func() error {
+	err = r.cluster.Try(func() error {
 		for _, p := range replicas {
-			if err := c.Delete(p); err != nil {
+			if err := r.cluster.Delete(p); err != nil {
 				return err
 			}
 		}
 		for _, left := range [][]*Pod{inRole, outOfRole, unready} {
 			for len(left) > 0 {
-				best, cost, err := c.bestPlaced(left)
+				best, cost, err := r.bestPlaced(left)
 				if err != nil {
 					return err
 				}
 				order, costs = append(order, left[best]), append(costs, cost)
 				back := *left[best]
 				back.Deleted = false
-				if err := c.update(left[best], back); err != nil {
+				if err := r.cluster.update(left[best], back); err != nil {
 					return err
 				}
 				left = slices.Delete(left, best, best+1)
@@ -121,8 +121,8 @@ func (c *Cluster) putBackInOrder(replicas []*Pod) (order []*Pod, costs []int64, 
 }
 
 // bestPlaced returns the index of the first pod whose node no other pod's beats.
-func (c *Cluster) bestPlaced(pods []*Pod) (best int, cost int64, err error) {
-	probe, err := c.engine.Probe(engine.Ours, engine.Unbound(pods[0].Object))
+func (r Ranker) bestPlaced(pods []*Pod) (best int, cost int64, err error) {
+	probe, err := r.cluster.engine.Probe(engine.Ours, engine.Unbound(pods[0].Object))
 	if err != nil || probe.Refusal != nil {
 		return 0, 0, err
 	}

@@ -83,7 +83,7 @@ func TestEveryPrefixOfTheKeepOrderIsTheBestToKeep(t *testing.T) {
   spec: {nodeName: n%d, schedulerName: role-scheduler, containers: [{name: c, image: i}]}}`, i, random.IntN(len(nodes))))
 		}
 		c := start(t, sim.Config{}, documents...)
-		order, err := c.KeepOrder(workloadNamed(c, "web").Replicas())
+		order, err := c.Ranker.KeepOrder(workloadNamed(c, "web").Replicas())
 		require.NoError(t, err)
 		var hosts []host
 		for _, p := range order {

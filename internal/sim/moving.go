@@ -12,33 +12,33 @@ import (
 // Evict is Replace as it happens in a cluster: a ReplicaSet makes the successor while the old pod
 // still terminates. It returns that terminating pod, for the caller to delete, or nil for a
 // StatefulSet, which waits until it has gone.
-func (c *Cluster) Evict(p *Pod) (leaving *Pod, err error) {
+func (cs Controllers) Evict(p *Pod) (leaving *Pod, err error) {
 	old := *p.Object
-	if err := c.Replace(p); err != nil || p.Identity.Kind == policy.KindStatefulSet {
+	if err := cs.Replace(p); err != nil || p.Identity.Kind == policy.KindStatefulSet {
 		return nil, err
 	}
-	return c.createTerminating(&old)
+	return cs.createTerminating(&old)
 }
 
-func (c *Cluster) createTerminating(old *corev1.Pod) (*Pod, error) {
+func (cs Controllers) createTerminating(old *corev1.Pod) (*Pod, error) {
 	old.DeletionTimestamp = &metav1.Time{Time: simulationStart}
 	// The successor has taken the pod's name, and with it the names of its ephemeral claims.
 	old.Spec.Volumes = slices.DeleteFunc(slices.Clone(old.Spec.Volumes), func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	leaving := &Pod{}
-	return leaving, c.create(leaving, old)
+	return leaving, cs.cluster.create(leaving, old)
 }
 
 // WasPending reports whether the input has the pod on no node.
 func (p *Pod) WasPending() bool { return p.FromInput() && p.RecordedNode == "" }
 
 // IsRollingOut reports whether the workload has pods of several revisions, or of an earlier template.
-func (c *Cluster) IsRollingOut(w *Workload) bool {
+func (cs Controllers) IsRollingOut(w *Workload) bool {
 	replicas := w.Replicas()
 	return slices.ContainsFunc(replicas, func(p *Pod) bool {
 		if p.FromTable {
 			return p.Identity.Revision != replicas[0].Identity.Revision && replicas[0].FromTable
 		}
-		if p.FromInput() && !c.lineageOf(w).current.Has(p) {
+		if p.FromInput() && !cs.lineageOf(w).current.Has(p) {
 			return true
 		}
 		return p.FromInput() && replicas[0].FromInput() && p.Identity.Revision != replicas[0].Identity.Revision
@@ -65,11 +65,6 @@ func (c *Cluster) HasOneNodeVolume(p *Pod) bool {
 
 // ClaimsDevices reports whether the input's pod has device claims, which the simulation leaves out.
 func (p *Pod) ClaimsDevices() bool { return p.given != nil && len(p.given.Spec.ResourceClaims) > 0 }
-
-// ExcludesRole names the pod's own rule that no node of its role meets, or is empty.
-func (c *Cluster) ExcludesRole(p *Pod) string {
-	return c.Snapshot.ExcludesRole(p.Object, p.Role, c.nodes)
-}
 
 // VolumeHolds says why a claim of the pod may not follow it to another node, or is empty.
 func (c *Cluster) VolumeHolds(p *Pod) string {

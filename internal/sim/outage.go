@@ -49,6 +49,6 @@ func (c *Cluster) losePod(p *Pod) error {
 	if err := c.evict(p); err != nil {
 		return err
 	}
-	_, err := c.createTerminating(&object)
+	_, err := c.Controllers.createTerminating(&object)
 	return err
 }

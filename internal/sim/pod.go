@@ -27,7 +27,7 @@ type Pod struct {
 	Reason   string
 	Workload *Workload
 	// Identity is the workload as a policy sees it, with the pod's revision.
-	Identity policy.Workload
+	Identity policy.Identity
 	// Role is nil for a pod that has none.
 	Role *policy.Role
 	// LacksNamedRole is set where the pod's label names a role that does not exist.
@@ -69,11 +69,6 @@ func (p *Pod) Terminating() bool { return p.Object.DeletionTimestamp != nil }
 
 // FromInput reports whether the pod is still the one that the input holds.
 func (p *Pod) FromInput() bool { return p.recorded != nil && !p.replaced }
-
-// Unenforced reports whether the pod has a role that a cluster would not heed for it.
-func (p *Pod) Unenforced() bool {
-	return p.Role != nil && !p.Role.EnforcedOn(p.Object, p.Identity.Kind, p.Workload.Source.PodTemplate())
-}
 
 // Ready reports whether the pod serves. A new pod does as soon as it is bound.
 func (p *Pod) Ready() bool { return !p.Deleted && workload.IsReady(p.Object) }
@@ -123,7 +118,7 @@ func inOrder(pods []*Pod) []*Pod {
 
 // create adds a pod to the cluster, on its node if it names one.
 func (c *Cluster) create(p *Pod, object *corev1.Pod) error {
-	identity := policy.WorkloadOf(object)
+	identity := policy.IdentityOf(object)
 	p.Workload = c.workloadOf(cluster.WorkloadID{Namespace: object.Namespace, Kind: identity.Kind, Name: identity.Name})
 	p.position, p.Deleted = len(c.pods), true
 	if identity.Kind == policy.KindDaemonSet && p.recorded == nil {
@@ -152,7 +147,7 @@ func (c *Cluster) create(p *Pod, object *corev1.Pod) error {
 
 // admit gives a pod its object and role, and the role's rules if admission or Config.Render would.
 func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
-	p.Identity = policy.WorkloadOf(object)
+	p.Identity = policy.IdentityOf(object)
 	role, err := c.Policies.RoleFor(object.Namespace, object.Labels, p.Identity)
 	object = c.asSchedulerTakes(object, role)
 	p.Object, p.Role, p.LacksNamedRole = object, role, err != nil
@@ -162,7 +157,7 @@ func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 		return
 	}
 	if !p.FromInput() && object.Spec.NodeName == "" {
-		if admitted := c.lineageOf(p.Workload).admitted; admitted != nil {
+		if admitted := c.Controllers.lineageOf(p.Workload).admitted; admitted != nil {
 			p.Object = policy.RenderPod(object, role, admitted.Spec.SchedulerName != v1alpha1.SchedulerName)
 		} else if c.Snapshot.Admission && role != nil {
 			p.Object = policy.RenderPod(object, role, !c.Snapshot.AdmissionSetsScheduler)
@@ -184,23 +179,23 @@ func (c *Cluster) asSchedulerTakes(pod *corev1.Pod, role *policy.Role) *corev1.P
 	return &ungated
 }
 
-func (c *Cluster) createReplica(p *Pod, revision *workload.Revision, ordinal int) error {
-	object := c.newObject(revision, ordinal)
+func (cs Controllers) createReplica(p *Pod, revision *workload.Revision, ordinal int) error {
+	object := cs.newObject(revision, ordinal)
 	p.unborn = true
-	if policy.WorkloadOf(object).Kind != policy.KindStatefulSet || len(c.Factory.ClaimsOf(object)) == 0 {
+	if policy.IdentityOf(object).Kind != policy.KindStatefulSet || len(cs.cluster.Factory.ClaimsOf(object)) == 0 {
 		p.twins = revision
 	}
-	return c.create(p, object)
+	return cs.cluster.create(p, object)
 }
 
 // newObject makes a pod whose name Try gives back, so that a change gives the same pods each time.
-func (c *Cluster) newObject(revision *workload.Revision, ordinal int) *corev1.Pod {
+func (cs Controllers) newObject(revision *workload.Revision, ordinal int) *corev1.Pod {
 	before := *revision
 	object := revision.Pod(ordinal)
 	name := object.Name
-	c.engine.OnUndo(func() error {
+	cs.cluster.engine.OnUndo(func() error {
 		*revision = before
-		c.Factory.ReleaseName(object.Namespace, name)
+		cs.cluster.Factory.ReleaseName(object.Namespace, name)
 		return nil
 	})
 	return object

@@ -33,7 +33,7 @@ func (c *Cluster) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 	if corev1helpers.PodPriority(p.Object) <= c.lowestPriority || p.orphaned() {
 		return nil, nil
 	}
-	node, objects, err := c.engine.FindVictims(refusal, c.budgetsWithStatus, c.startOf)
+	node, objects, err := c.engine.FindVictims(refusal, c.Budgets.withStatus, c.startOf)
 	if node == "" || err != nil {
 		return nil, err
 	}
@@ -57,21 +57,21 @@ func (c *Cluster) giveWay(victim, to *Pod) error {
 	if victim.Terminating() {
 		return c.Delete(victim)
 	}
-	broken := slices.DeleteFunc(c.BudgetsOf(victim), func(budget *policyv1.PodDisruptionBudget) bool {
-		return c.BudgetStatus(budget).DisruptionsAllowed > 0
+	broken := slices.DeleteFunc(c.Budgets.Of(victim), func(budget *policyv1.PodDisruptionBudget) bool {
+		return c.Budgets.Status(budget).DisruptionsAllowed > 0
 	})
 	set(c, &c.preemptions, append(c.preemptions, Preemption{Victim: victim, Node: victim.Node(), By: to, Budgets: namesOf(broken)}))
 	if kind := victim.Identity.Kind; kind == policy.KindPod || kind == policy.KindNode {
 		return c.Delete(victim)
 	}
-	return c.Replace(victim)
+	return c.Controllers.Replace(victim)
 }
 
-func (c *Cluster) budgetsWithStatus() []*policyv1.PodDisruptionBudget {
+func (b Budgets) withStatus() []*policyv1.PodDisruptionBudget {
 	var budgets []*policyv1.PodDisruptionBudget
-	for _, budget := range c.Snapshot.DisruptionBudgets {
+	for _, budget := range b.cluster.Snapshot.DisruptionBudgets {
 		counted := *budget
-		counted.Status = c.BudgetStatus(budget)
+		counted.Status = b.Status(budget)
 		budgets = append(budgets, &counted)
 	}
 	return budgets

@@ -14,7 +14,7 @@ import (
 type Observed struct {
 	ID cluster.WorkloadID
 	// Controllers holds the manifest, if there is one, and its ReplicaSets.
-	Controllers []*cluster.Workload
+	Controllers []*cluster.Manifest
 	Pods        []*corev1.Pod
 }
 
@@ -31,7 +31,7 @@ func (c *Cluster) Refresh(observed []Observed) (dropped int, err error) {
 			}
 		}
 		*w = Workload{WorkloadID: w.WorkloadID, pods: w.Pods()}
-		if i := slices.IndexFunc(now.Controllers, cluster.IsManifest); i >= 0 {
+		if i := slices.IndexFunc(now.Controllers, cluster.IsOutermost); i >= 0 {
 			w.Source = now.Controllers[i]
 		}
 	}

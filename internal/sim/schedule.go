@@ -149,12 +149,3 @@ func (c *Cluster) ProbeAs(side engine.Side, p *Pod, version *corev1.Pod, inspect
 		return inspect(probe)
 	})
 }
-
-// Breach tells how the pod's node breaks the policies, if it does.
-func (c *Cluster) Breach(p *Pod) policy.Breach {
-	node := c.Node(p.Node())
-	if node == nil || !c.KnowsLabels(node.Name) {
-		return policy.Breach{}
-	}
-	return c.Policies.BreachOf(node, p.Role, p.Identity)
-}

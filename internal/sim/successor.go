@@ -31,7 +31,7 @@ type lineage struct {
 	admitted *corev1.Pod
 }
 
-func (c *Cluster) lineageOf(w *Workload) *lineage {
+func (cs Controllers) lineageOf(w *Workload) *lineage {
 	if w.lineage != nil {
 		return w.lineage
 	}
@@ -42,7 +42,7 @@ func (c *Cluster) lineageOf(w *Workload) *lineage {
 		}
 		recorded, origin := policy.BeforePlacement(p.recorded), workload.Origin{Current: true}
 		if w.Source != nil {
-			origin = c.Factory.OriginOf(recorded, p.Role, w.Source)
+			origin = cs.cluster.Factory.OriginOf(recorded, p.Role, w.Source)
 		}
 		if found.guide == nil || origin.Current && !found.origin.Current {
 			found.guide, found.origin = recorded, origin
@@ -54,28 +54,28 @@ func (c *Cluster) lineageOf(w *Workload) *lineage {
 			found.admitted = recorded
 		}
 	}
-	set(c, &w.lineage, found)
+	set(cs.cluster, &w.lineage, found)
 	return found
 }
 
 // revisionOf returns what makes the workload's next pods.
-func (c *Cluster) revisionOf(w *Workload) *workload.Revision {
+func (cs Controllers) revisionOf(w *Workload) *workload.Revision {
 	if w.revision != nil {
 		return w.revision
 	}
 	// A paused Deployment scales the ReplicaSet that it has, whatever its template says by now.
 	paused := w.Source != nil && w.Source.Paused
-	if lineage := c.lineageOf(w); lineage.origin.Current || paused && lineage.guide != nil {
-		set(c, &w.revision, c.Factory.Like(lineage.guide, w.Source))
+	if lineage := cs.lineageOf(w); lineage.origin.Current || paused && lineage.guide != nil {
+		set(cs.cluster, &w.revision, cs.cluster.Factory.Like(lineage.guide, w.Source))
 	} else {
-		set(c, &w.revision, c.Factory.Revision(c.manifestOf(w), w.generation))
+		set(cs.cluster, &w.revision, cs.cluster.Factory.Revision(cs.manifestOf(w), w.generation))
 	}
 	return w.revision
 }
 
 // manifestOf returns the workload's manifest with what webhooks add to its pods, or one inferred from a pod.
-func (c *Cluster) manifestOf(w *Workload) *cluster.Workload {
-	switch lineage := c.lineageOf(w); {
+func (cs Controllers) manifestOf(w *Workload) *cluster.Manifest {
+	switch lineage := cs.lineageOf(w); {
 	case lineage.guide == nil:
 		return w.Source
 	case w.Source == nil:
@@ -87,10 +87,10 @@ func (c *Cluster) manifestOf(w *Workload) *cluster.Workload {
 
 // Replace takes a pod off its node, and puts in its place the unbound pod that its controller and
 // admission would make. That successor keeps the pod's name, so that a report can tell where the pod went.
-func (c *Cluster) Replace(p *Pod) error {
+func (cs Controllers) Replace(p *Pod) error {
 	next, model := *p, policy.BeforePlacement(p.Object)
-	if c.getsNewTemplate(p) {
-		model = c.newObject(c.revisionOf(p.Workload), workload.Ordinal(p.Object))
+	if cs.getsNewTemplate(p) {
+		model = cs.newObject(cs.revisionOf(p.Workload), workload.Ordinal(p.Object))
 		next.FromTable = false
 	}
 	successor := engine.Unbound(model)
@@ -100,21 +100,21 @@ func (c *Cluster) Replace(p *Pod) error {
 	if p.Identity.Kind == policy.KindDaemonSet && p.Node() != "" {
 		workload.PinTo(successor, p.Node())
 	}
-	c.warnOfGuesses(p)
+	cs.warnOfGuesses(p)
 
 	// Its twins may be held to other zones by now.
 	next.twins, next.replaced, next.unborn, next.Reason, next.Blocked = nil, true, true, "", ""
-	c.admit(&next, successor)
+	cs.cluster.admit(&next, successor)
 	if next.pinned() {
 		next.Reason = "the pod's template names its node"
 	}
-	return errors.Join(engine.Store(c.engine, c.Factory.ClaimsOf(next.Object)...), c.update(p, next))
+	return errors.Join(engine.Store(cs.cluster.engine, cs.cluster.Factory.ClaimsOf(next.Object)...), cs.cluster.update(p, next))
 }
 
 // getsNewTemplate reports whether the pod's successor is of another template than the pod.
-func (c *Cluster) getsNewTemplate(p *Pod) bool {
+func (cs Controllers) getsNewTemplate(p *Pod) bool {
 	source := p.Workload.Source
-	if p.recorded == nil || p.replaced || source == nil || p.Identity.NodeBound() || c.lineageOf(p.Workload).current.Has(p) {
+	if p.recorded == nil || p.replaced || source == nil || p.Identity.NodeBound() || cs.lineageOf(p.Workload).current.Has(p) {
 		return false
 	}
 	// These two keep a pod at its revision.
@@ -123,19 +123,19 @@ func (c *Cluster) getsNewTemplate(p *Pod) bool {
 }
 
 // warnOfGuesses names what the input does not tell about the pod's successor.
-func (c *Cluster) warnOfGuesses(p *Pod) {
+func (cs Controllers) warnOfGuesses(p *Pod) {
 	if p.recorded == nil || p.replaced {
-		c.Factory.WarnOfProvisionedVolumes(p.Object)
+		cs.cluster.Factory.WarnOfProvisionedVolumes(p.Object)
 		return
 	}
 	source := p.Workload.Source
 	submitted := policy.BeforePlacement(p.Object)
 	if source == nil && p.Identity.Kind != policy.KindPod && len(policy.StaleRules(submitted.Annotations, &submitted.Spec, p.Role)) > 0 {
-		c.warn("these workloads' pods carry rules that the policy no longer has, and their successors keep them here; "+
+		cs.cluster.warn("these workloads' pods carry rules that the policy no longer has, and their successors keep them here; "+
 			"add the workloads to the input, to tell rendered rules from admission's", p.Workload.String())
 	}
-	node := c.Node(p.Node())
-	if source == nil || node == nil || p.Role == nil || p.Object.Spec.SchedulerName != v1alpha1.SchedulerName || c.lineageOf(p.Workload).admitted != nil {
+	node := cs.cluster.Node(p.Node())
+	if source == nil || node == nil || p.Role == nil || p.Object.Spec.SchedulerName != v1alpha1.SchedulerName || cs.lineageOf(p.Workload).admitted != nil {
 		return
 	}
 	written := slices.Concat(source.Template.Spec.Tolerations, p.Role.Tolerations)
@@ -143,7 +143,7 @@ func (c *Cluster) warnOfGuesses(p *Pod) {
 		// Admission gives pods tolerations of Kubernetes' own taints, and no role may.
 		return policy.Tolerates(submitted.Spec.Tolerations, &taint) && !strings.HasPrefix(taint.Key, limits.ReservedTaintPrefix)
 	}) {
-		c.warn("these workloads' pods need a toleration that neither their template nor their role has; their successors keep it here, "+
+		cs.cluster.warn("these workloads' pods need a toleration that neither their template nor their role has; their successors keep it here, "+
 			"which is wrong if an earlier policy gave it and not a webhook", p.Workload.String())
 	}
 }

@@ -21,8 +21,8 @@ func TestSuccessorLosesWhatTheSchedulerAdded(t *testing.T) {
 			c := start(t, sim.Config{}, append(manifests, node("a", "z1"), placed)...)
 			pod := c.Pods()[0]
 			running := pod.Object
-			require.NoError(t, c.Scale(pod.Workload, 2))
-			require.NoError(t, c.Replace(pod))
+			require.NoError(t, c.Controllers.Scale(pod.Workload, 2))
+			require.NoError(t, c.Controllers.Replace(pod))
 
 			require.Len(t, c.Pods(), 2)
 			for _, next := range c.Pods() {

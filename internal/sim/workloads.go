@@ -18,7 +18,7 @@ import (
 type Workload struct {
 	cluster.WorkloadID
 	// Source is the manifest, or nil if the input has only pods.
-	Source *cluster.Workload
+	Source *cluster.Manifest
 
 	// pods holds the deleted ones too.
 	pods []*Pod
@@ -58,8 +58,11 @@ func (c *Cluster) workloadOf(id cluster.WorkloadID) *Workload {
 	return c.workloads[id]
 }
 
+// Controllers makes and deletes pods as the workloads' controllers do.
+type Controllers struct{ cluster *Cluster }
+
 // NewReplicas yields a new unbound replica at each step, for as long as the caller goes on.
-func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
+func (cs Controllers) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 	return func(yield func(*Pod, error) bool) {
 		ordinal, fromTable, taken := 0, false, sets.New[int]()
 		if w.Source != nil {
@@ -74,7 +77,7 @@ func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 				continue
 			}
 			p := &Pod{FromTable: fromTable}
-			if !yield(p, c.createReplica(p, c.revisionOf(w), ordinal)) {
+			if !yield(p, cs.createReplica(p, cs.revisionOf(w), ordinal)) {
 				return
 			}
 		}
@@ -83,14 +86,14 @@ func (c *Cluster) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 
 // AddHeldBackReplicas adds the replicas that the input lacks because their ordered StatefulSet
 // waits for an earlier one. They are created once that one is ready.
-func (c *Cluster) AddHeldBackReplicas() error {
-	for _, w := range c.inputOrder {
+func (cs Controllers) AddHeldBackReplicas() error {
+	for _, w := range cs.cluster.inputOrder {
 		if w.Source == nil || !w.Source.Ordered || w.Source.Expands() {
 			continue
 		}
 		replicas := w.Replicas()
 		if len(replicas) < int(w.Source.Replicas) && slices.ContainsFunc(replicas, func(p *Pod) bool { return !p.Ready() }) {
-			if err := c.Scale(w, int(w.Source.Replicas)); err != nil {
+			if err := cs.Scale(w, int(w.Source.Replicas)); err != nil {
 				return err
 			}
 		}
@@ -99,24 +102,24 @@ func (c *Cluster) AddHeldBackReplicas() error {
 }
 
 // Scale adds unbound replicas, or deletes those that the controller would.
-func (c *Cluster) Scale(w *Workload, want int) error {
+func (cs Controllers) Scale(w *Workload, want int) error {
 	replicas := w.Replicas()
 	if want < 0 {
 		return fmt.Errorf("%s cannot have %d replicas", w, want)
 	}
-	if err := c.checkLimit(want - len(replicas)); err != nil {
+	if err := cs.cluster.checkLimit(want - len(replicas)); err != nil {
 		return err
 	}
 	if w.Source != nil {
 		scaled := *w.Source
 		scaled.Replicas = int32(want)
-		set(c, &w.Source, &scaled)
+		set(cs.cluster, &w.Source, &scaled)
 	}
 	if want <= len(replicas) {
-		return c.scaleDown(w, replicas, len(replicas)-want)
+		return cs.scaleDown(w, replicas, len(replicas)-want)
 	}
 	have := len(replicas)
-	for _, err := range c.NewReplicas(w) {
+	for _, err := range cs.NewReplicas(w) {
 		have++
 		if err != nil || have == want {
 			return err
@@ -125,12 +128,12 @@ func (c *Cluster) Scale(w *Workload, want int) error {
 	return nil
 }
 
-func (c *Cluster) scaleDown(w *Workload, replicas []*Pod, surplus int) (err error) {
+func (cs Controllers) scaleDown(w *Workload, replicas []*Pod, surplus int) (err error) {
 	switch {
 	case w.Kind == policy.KindStatefulSet:
 		replicas = workload.HighestOrdinalFirst(replicas)
 	case OrdersScaleDown(replicas):
-		if replicas, err = c.KeepOrder(replicas); err != nil {
+		if replicas, err = cs.cluster.Ranker.KeepOrder(replicas); err != nil {
 			return err
 		}
 		slices.Reverse(replicas)
@@ -139,30 +142,30 @@ func (c *Cluster) scaleDown(w *Workload, replicas []*Pod, surplus int) (err erro
 	}
 	for i, p := range replicas[:surplus] {
 		if w.Source != nil && w.Source.Ordered && !p.unborn && slices.ContainsFunc(replicas[i+1:], func(lower *Pod) bool { return lower.FromInput() && !lower.Ready() }) {
-			c.warn("these ordered StatefulSets do not scale down while an earlier pod is not ready", w.String())
+			cs.cluster.warn("these ordered StatefulSets do not scale down while an earlier pod is not ready", w.String())
 			break
 		}
-		err = errors.Join(err, c.Delete(p))
+		err = errors.Join(err, cs.cluster.Delete(p))
 	}
 	return err
 }
 
 // RollOut replaces the workload's pods with a new revision, and reports whether it got to the end.
-func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
+func (cs Controllers) RollOut(w *Workload) (complete bool, err error) {
 	old := w.Replicas()
 	if len(old) == 0 {
 		return true, nil
 	}
-	sample, source := old[len(old)-1], c.manifestOf(w)
+	sample, source := old[len(old)-1], cs.manifestOf(w)
 	if source.Paused {
-		c.warn("these "+source.Kind+"s are paused, so a rollout replaces no pod", w.String())
+		cs.cluster.warn("these "+source.Kind+"s are paused, so a rollout replaces no pod", w.String())
 		return true, nil
 	}
 	if w.Source == nil {
-		c.warn("the input lacks these workloads, so new pods copy one of their pods, and the strategy is the default", w.String())
+		cs.cluster.warn("the input lacks these workloads, so new pods copy one of their pods, and the strategy is the default", w.String())
 	}
 	if strategy := source.StatefulSetStrategy; strategy != nil && strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		c.warn("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", w.String())
+		cs.cluster.warn("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", w.String())
 		return true, nil
 	}
 	// A StatefulSet's new pod is its old one, moved.
@@ -172,16 +175,16 @@ func (c *Cluster) RollOut(w *Workload) (complete bool, err error) {
 			recordedNodes[workload.Ordinal(p.Object)] = p.RecordedNode
 		}
 	}
-	set(c, &w.generation, w.generation+1)
-	revision := c.Factory.Revision(source, w.generation)
-	set(c, &w.revision, revision)
+	set(cs.cluster, &w.generation, w.generation+1)
+	revision := cs.cluster.Factory.Revision(source, w.generation)
+	set(cs.cluster, &w.revision, revision)
 	return workload.Rollout[*Pod]{
-		Workload: source, Delete: c.Delete,
+		Workload: source, Delete: cs.cluster.Delete,
 		// Pods that were waiting already are ahead in the queue for the room that old pods leave.
-		Schedule: func([]*Pod) error { return c.Schedule(c.PodsOn("")) },
+		Schedule: func([]*Pod) error { return cs.cluster.Schedule(cs.cluster.PodsOn("")) },
 		Create: func(ordinal int) (*Pod, error) {
 			p := &Pod{FromTable: sample.FromTable && w.Source == nil, RecordedNode: recordedNodes[ordinal]}
-			return p, c.createReplica(p, revision, ordinal)
+			return p, cs.createReplica(p, revision, ordinal)
 		},
 	}.Run(old)
 }

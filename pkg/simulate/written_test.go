@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
@@ -43,7 +44,7 @@ func TestARunningPodIsJudgedByThePolicyOfToday(t *testing.T) {
 			assert.Equal(t, []int{2, 0}, []int{made.Before.Misplaced, made.After.Misplaced})
 			found := audit.Run(snap)
 			assert.Len(t, found.Findings, 2)
-			assert.Equal(t, 2, found.Summary[audit.Misplaced])
+			assert.Equal(t, 2, found.Summary[fault.Misplaced])
 		})
 	}
 }

@@ -13,7 +13,7 @@ type (
 	// object has the API server's defaults, a namespace where it needs one, and a UID of its own.
 	Snapshot = cluster.Snapshot
 	// Workload is a controller with a pod template, such as a Deployment or a Job.
-	Workload = cluster.Workload
+	Workload = cluster.Manifest
 	// Options adjust how Load reads its input.
 	Options = input.Options
 )

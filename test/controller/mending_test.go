@@ -50,7 +50,7 @@ func (s *stage) installGitpod() {
 	require.NoError(s.t, err)
 	nodes := map[app][]string{}
 	for _, pod := range table.Pods {
-		identity := policy.WorkloadOf(pod)
+		identity := policy.IdentityOf(pod)
 		a := app{name: identity.Name, kind: identity.Kind, scheduler: "default-scheduler", podSpec: "tolerations: [{key: app, value: gitpod}, {key: size, value: NDv2}]"}
 		if a.kind == policy.KindDaemonSet {
 			a.podSpec += ", nodeSelector: {kubernetes.io/hostname: " + pod.Spec.NodeName + "}"

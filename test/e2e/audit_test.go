@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )
@@ -43,7 +44,7 @@ func TestAuditsFixesMendItsFindings(t *testing.T) {
 	before := c.audit(t)
 	for findingType, count := range before.Summary {
 		// No command mends a share at once. TestAFloorHolds has that finding, and a test under Karpenter has unseen.
-		if findingType != audit.OffShare && findingType != audit.Unseen {
+		if findingType != fault.OffShare && findingType != fault.Unseen {
 			assert.Positive(t, count, findingType)
 		}
 	}
@@ -97,7 +98,7 @@ func TestAuditsFixesUnderAdmission(t *testing.T) {
 
 	c.patchPolicy(t, "shop", `[{"op": "replace", "path": "/spec/roles/0/nodeSelectors/0/matchLabels/pool", "value": "new"}]`)
 	stale := c.audit(t).Findings[0]
-	require.Equal(t, audit.Stale, stale.Type)
+	require.Equal(t, fault.Stale, stale.Type)
 	c.shell(t, stale.Fix)
 	awaitPod("role-scheduler new-1")
 

@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
@@ -213,7 +213,7 @@ func (c chartCluster) testCorrectedSelector(t *testing.T) {
 	assert.Equal(t, bare.UID, c.current(t, bare).UID)
 	findings := c.audit(t).Findings
 	require.Len(t, findings, 1)
-	assert.Equal(t, []string{audit.Stale, "huge"}, []string{findings[0].Type, findings[0].Name})
+	assert.Equal(t, []string{string(fault.Stale), "huge"}, []string{string(findings[0].Type), findings[0].Name})
 }
 
 func (c chartCluster) testFlowSchemas(t *testing.T) {

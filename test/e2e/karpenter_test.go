@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/tools"
@@ -129,7 +129,7 @@ func TestKarpenterKeepsThePoolOfPodsWithNoGate(t *testing.T) {
 
 	findings := c.audit(t).Findings
 	require.Len(t, findings, 1)
-	assert.Equal(t, []string{audit.Unseen, "web"}, []string{findings[0].Type, findings[0].Name})
+	assert.Equal(t, []string{string(fault.Unseen), "web"}, []string{string(findings[0].Type), findings[0].Name})
 	c.shell(t, findings[0].Fix+"\nkubectl -n shop rollout status deployment/web")
 	c.awaitInPool(t, "app", 2)
 	assert.Empty(t, c.audit(t).Findings)

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
 
@@ -115,11 +115,11 @@ func TestAFloorHolds(t *testing.T) {
 		}
 	}, patience, 10*poll)
 
-	assert.Zero(t, c.audit(t).Summary[audit.OffShare], "no move would help")
+	assert.Zero(t, c.audit(t).Summary[fault.OffShare], "no move would help")
 	c.createPool(t, "spot")
 	findings := c.audit(t).Findings
 	require.Len(t, findings, 1)
-	assert.Equal(t, audit.OffShare, findings[0].Type)
+	assert.Equal(t, fault.OffShare, findings[0].Type)
 	assert.Equal(t, "batch", findings[0].Name)
 }
 

@@ -75,7 +75,7 @@ func TestExportImports(t *testing.T) {
 			var placements []string
 			for _, pod := range imported.Pods {
 				assert.Nil(t, pod.DeletionTimestamp, pod.Name)
-				placements = append(placements, placement(pod.Namespace, pod.Name, policy.WorkloadOf(pod).Name, pod.Spec.NodeName))
+				placements = append(placements, placement(pod.Namespace, pod.Name, policy.IdentityOf(pod).Name, pod.Spec.NodeName))
 			}
 			assert.ElementsMatch(t, simulatedPlacements(t, snap), placements)
 			if paths[0] == needsOthers {

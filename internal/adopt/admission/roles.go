@@ -27,7 +27,7 @@ func holdsNamespace(namespaces []string) string {
 	return matchesName("request.namespace", namespaces, "request.namespace != "+quote(metav1.NamespaceSystem))
 }
 
-// workloadNames is policy.WorkloadOf. A generated name is still empty at admission, and is not needed.
+// workloadNames is policy.IdentityOf. A generated name is still empty at admission, and is not needed.
 const workloadNames = `
 request.kind.kind == "DaemonSet" ? [object.metadata.?name.orValue("")] :
 size(variables.owners) == 0 ? (

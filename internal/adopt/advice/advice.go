@@ -134,7 +134,7 @@ func (a *adviser) checkShares(role *policy.Role, held []*cluster.Item) {
 			replicas = int(item.Source.Replicas)
 		}
 		own, _ := item.RoleOf(a.policies, item.Specimens()[0])
-		if own == role && !role.PoolsReplicas() && len(role.SharesFor(item.Workload)) > 0 && !tally.CanHold(role, replicas) {
+		if own == role && !role.PoolsReplicas() && len(role.SharesFor(item.Identity)) > 0 && !tally.CanHold(role, replicas) {
 			a.notes.Add(fmt.Sprintf("role %s: its shares cannot all hold at the replica count of these workloads, so the earlier share wins", role), item.String())
 		}
 	}
@@ -199,7 +199,7 @@ func (a *adviser) checkNames(role *policy.Role, held []*cluster.Item) {
 }
 
 func selects(role *policy.Role, item *cluster.Item) bool {
-	return role.Selects(item.Specimens()[0].Labels, item.Workload)
+	return role.Selects(item.Specimens()[0].Labels, item.Identity)
 }
 
 // checkShadows warns if an earlier role takes this role's pods. It looks at the workloads that the
@@ -260,6 +260,6 @@ func covers(earlier, later *policy.Role) bool {
 	}
 	// If a glob matches the text of another glob, it matches every name that the other does.
 	return len(earlier.Workloads) == 0 || !slices.ContainsFunc(patterns, func(pattern string) bool {
-		return !slices.ContainsFunc(earlier.Workloads, policy.Workload{Name: pattern}.Matches)
+		return !slices.ContainsFunc(earlier.Workloads, policy.Identity{Name: pattern}.Matches)
 	})
 }

@@ -3,7 +3,6 @@ package audit
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,30 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// The types of finding.
-const (
-	UnknownRole   = "unknown-role"
-	ExcludesRole  = "excludes-role"
-	Unenforced    = "unenforced"
-	Stale         = "stale"
-	Unseen        = "unseen"
-	MissesNodes   = "daemonset-misses-nodes"
-	UntaintedNode = "untainted-node"
-	Misplaced     = "misplaced"
-	Intruder      = "intruder"
-	OffShare      = "off-share"
-	OneNode       = "one-node"
-	// Dependent is no fault.
-	Dependent = "dependent"
-)
+// Dependent is the type of a finding that is no fault.
+const Dependent fault.Kind = "dependent"
 
 // types is the order in which to apply the fixes. A pod that is moved too early returns to its node.
-var types = []string{UnknownRole, ExcludesRole, Unenforced, Stale, Unseen, MissesNodes, UntaintedNode, Misplaced, Intruder, OffShare, OneNode}
+func types() []fault.Kind {
+	first := []fault.Kind{fault.UnknownRole, fault.ExcludesRole, fault.Unenforced, fault.Stale, fault.Unseen, fault.MissesNodes, fault.UntaintedNode}
+	rest := slices.DeleteFunc(fault.Assessed(), func(kind fault.Kind) bool { return slices.Contains(first, kind) || slices.Contains(notAudited, kind) })
+	return slices.Concat(first, rest, []fault.Kind{fault.OneNode})
+}
+
+// notAudited holds the faults that are the scheduler's to tell.
+var notAudited = []fault.Kind{fault.Pending, fault.Uneven}
 
 const askForNodes = "add the output of kubectl get nodes -o yaml"
 
@@ -44,8 +37,8 @@ type Report struct {
 	metav1.TypeMeta `json:",inline"`
 
 	// Summary counts the findings of every type.
-	Summary  map[string]int `json:"summary"`
-	Findings []Finding      `json:"findings"`
+	Summary  map[fault.Kind]int `json:"summary"`
+	Findings []Finding          `json:"findings"`
 	// Dependents holds the workloads whose pods wait while role-scheduler is down.
 	Dependents []Finding `json:"dependents"`
 	Warnings   []string  `json:"warnings"`
@@ -55,13 +48,13 @@ type Report struct {
 
 // Finding is about one pod, workload or node.
 type Finding struct {
-	Type      string `json:"type"`
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Role      string `json:"role,omitempty"`
-	Node      string `json:"node,omitempty"`
-	Message   string `json:"message"`
+	Type      fault.Kind `json:"type"`
+	Kind      string     `json:"kind"`
+	Namespace string     `json:"namespace,omitempty"`
+	Name      string     `json:"name"`
+	Role      string     `json:"role,omitempty"`
+	Node      string     `json:"node,omitempty"`
+	Message   string     `json:"message"`
 	// Fix is a command line for a shell. A part that could take the workload down is a comment in it.
 	Fix string `json:"fix"`
 }
@@ -80,6 +73,8 @@ type auditor struct {
 	// leftToAdmission names the workloads that only admission will give their role.
 	leftToAdmission []string
 	unchecked       message.Warnings
+	// assessed counts the faults so far, so that one of a pool is reported once.
+	assessed fault.Tally
 }
 
 // Run audits a snapshot against the policies in it. inputFlags are those that named the snapshot, --live if none.
@@ -89,9 +84,9 @@ func Run(snap *cluster.Snapshot, inputFlags ...string) *Report {
 	}
 	a := auditor{snap: snap, inputFlags: inputFlags, policies: policy.NewSet(snap.Policies...), nodes: map[string]*corev1.Node{}, report: &Report{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "AuditReport"},
-		Summary:  map[string]int{}, Findings: []Finding{}, Dependents: []Finding{}, Warnings: append([]string{}, snap.Warnings...),
+		Summary:  map[fault.Kind]int{}, Findings: []Finding{}, Dependents: []Finding{}, Warnings: append([]string{}, snap.Warnings...),
 	}}
-	for _, name := range types {
+	for _, name := range types() {
 		a.report.Summary[name] = 0
 	}
 	for _, node := range snap.Nodes {
@@ -111,17 +106,18 @@ func Run(snap *cluster.Snapshot, inputFlags ...string) *Report {
 	tally := a.shareTally(items)
 	for _, item := range items {
 		a.checkContradiction(item)
-		a.checkShares(tally, item)
 		if item.Source == nil || !item.Source.Finished || len(item.Pods) > 0 {
-			a.checkWorkload(item)
+			a.checkSetup(item)
+			a.assess(item, tally)
 		}
 	}
 	if len(a.leftToAdmission) > 0 {
 		a.report.Warnings = append(a.report.Warnings,
 			"these workloads have no pods now; audit assumes that admission will give their next pods their role: "+message.List(a.leftToAdmission))
 	}
+	order := types()
 	slices.SortStableFunc(a.report.Findings, func(x, y Finding) int {
-		return cmp.Compare(slices.Index(types, x.Type), slices.Index(types, y.Type))
+		return cmp.Compare(slices.Index(order, x.Type), slices.Index(order, y.Type))
 	})
 	a.report.Unchecked = a.unchecked.Lines()
 	a.report.Warnings = append(a.report.Warnings, a.report.Unchecked...)
@@ -152,7 +148,7 @@ func (a *auditor) checkNode(node *corev1.Node) {
 	if !tolerated {
 		message += "; first give the role a toleration for " + taint.ToString()
 	}
-	a.add(Finding{Type: UntaintedNode, Kind: policy.KindNode, Name: node.Name, Role: role.Name, Message: message, Fix: taintCommand(node, taint)})
+	a.add(Finding{Type: fault.UntaintedNode, Kind: policy.KindNode, Name: node.Name, Role: role.Name, Message: message, Fix: taintCommand(node, taint)})
 }
 
 // checkContradiction leaves it to the user which rule is wrong. explain tries the ways out.
@@ -166,35 +162,25 @@ func (a *auditor) checkContradiction(item *cluster.Item) {
 		subject = item.Namespace + "/" + contradiction.Pod.Name
 	}
 	a.add(Finding{
-		Type: ExcludesRole, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Role: contradiction.Role.Name,
+		Type: fault.ExcludesRole, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Role: contradiction.Role.Name,
 		Message: "can run nowhere under its role: " + contradiction.String() + "; change one of the two", Fix: a.simulate("explain", subject),
 	})
 }
 
-// checkWorkload reports a fault in the pods' spec once for the workload, and a wrong node for each pod.
-func (a *auditor) checkWorkload(item *cluster.Item) {
-	reported := sets.New[string]()
+// checkSetup reports, once for the workload, what is wrong with how its pods are made.
+func (a *auditor) checkSetup(item *cluster.Item) {
+	reported := sets.New[fault.Kind]()
 	for _, pod := range item.Specimens() {
 		role, err := item.RoleOf(a.policies, pod)
 		fix := fixer{auditor: a, item: item, pod: pod, role: role}
-		once := func(findingType, message string, command func() string) {
-			if !reported.Has(findingType) {
-				reported.Insert(findingType)
-				a.add(Finding{Type: findingType, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Role: nameOf(role), Message: message, Fix: command()})
+		once := func(kind fault.Kind, message string, command func() string) {
+			if !reported.Has(kind) {
+				reported.Insert(kind)
+				a.add(fix.ofWorkload(kind, message, command()))
 			}
 		}
 		if err != nil {
-			once(UnknownRole, err.Error(), fix.dropRoleLabel)
-		}
-		if role != nil && !a.snap.TablePods.Has(pod.UID) && !role.EnforcedOn(pod, item.Kind, item.Source.PodTemplate()) {
-			switch {
-			case a.snap.Admission && len(item.Pods) == 0 && item.Kind != policy.KindDaemonSet:
-				a.leftToAdmission = append(a.leftToAdmission, item.String())
-			case len(role.SharesFor(item.Workload)) > 0:
-				once(Unenforced, "does not name role-scheduler, and no other scheduler follows its role's shares", fix.enforce)
-			default:
-				once(Unenforced, "neither names role-scheduler nor carries its role's rules", fix.enforce)
-			}
+			once(fault.UnknownRole, err.Error(), fix.dropRoleLabel)
 		}
 		submitted := policy.BeforePlacement(pod)
 		if stale := policy.StaleRules(submitted.Annotations, &submitted.Spec, role); len(stale) > 0 {
@@ -202,27 +188,24 @@ func (a *auditor) checkWorkload(item *cluster.Item) {
 			if a.snap.Admission {
 				text += "; if admission was made with --enforce, add that to the fix"
 			}
-			once(Stale, text, fix.refresh)
+			once(fault.Stale, text, fix.refresh)
 		}
 		if err == nil && policy.Outdated(pod, role) && !a.policies.MustBeMadeAgain(pod, role) {
-			once(Stale, "has the Pending pod "+pod.Name+", into which the scheduler wrote rules that the policy no longer has", fix.recreate)
+			once(fault.Stale, "has the Pending pod "+pod.Name+", into which the scheduler wrote rules that the policy no longer has", fix.recreate)
 		}
 		if reachedOurScheduler(item, pod) && role.Unseen(pod) && !a.policies.MustBeMadeAgain(pod, role) {
-			once(Unseen, "has pods without their role's node rules, so an autoscaler cannot tell which pool they need", fix.reveal)
+			once(fault.Unseen, "has pods without their role's node rules, so an autoscaler cannot tell which pool they need", fix.reveal)
 		}
 		if pod.Spec.SchedulerName == v1alpha1.SchedulerName {
 			once(Dependent, "names role-scheduler", fix.leave)
 		} else if fix.templateHasGate() {
 			once(Dependent, "has the gate "+v1alpha1.RulesGate+", which only role-scheduler removes", fix.leave)
 		}
-		if item.Kind == policy.KindDaemonSet && role != nil && !reported.Has(MissesNodes) {
+		if item.Kind == policy.KindDaemonSet && role != nil && !reported.Has(fault.MissesNodes) {
 			if missed := a.missedNodes(item, role); len(missed) > 0 {
-				once(MissesNodes, "has no pod on these nodes of its role: "+message.List(missed), fix.renderAgain)
+				once(fault.MissesNodes, "has no pod on these nodes of its role: "+message.List(missed), fix.renderAgain)
 			}
-			reported.Insert(MissesNodes)
-		}
-		if len(item.Pods) > 0 {
-			a.checkPlace(fix)
+			reported.Insert(fault.MissesNodes)
 		}
 	}
 }
@@ -232,27 +215,6 @@ func nameOf(role *policy.Role) string {
 		return ""
 	}
 	return role.Name
-}
-
-func (a *auditor) checkPlace(fix fixer) {
-	pod, node := fix.pod, a.nodes[fix.pod.Spec.NodeName]
-	if node == nil {
-		return
-	}
-	finding := Finding{Kind: policy.KindPod, Namespace: pod.Namespace, Name: pod.Name, Role: nameOf(fix.role), Node: node.Name}
-	switch breach := a.policies.BreachOf(node, fix.role, fix.item.Workload); {
-	case breach.Misplaced:
-		finding.Type, finding.Message = Misplaced, fmt.Sprintf("is on %s, which lacks role %s", node.Name, fix.role.Name)
-	case breach.IntrudesOn != nil:
-		finding.Type, finding.Message = Intruder, fmt.Sprintf("is on %s, which is dedicated to role %s", node.Name, breach.IntrudesOn.Name)
-	default:
-		return
-	}
-	if fix.item.Kind == policy.KindPod {
-		finding.Message += "; it has no controller, so nothing will recreate it"
-	}
-	finding.Fix = fix.move()
-	a.add(finding)
 }
 
 // missedNodes returns the nodes of the role that the DaemonSet would run on if it were rendered,

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/input"
 )
 
@@ -72,24 +73,28 @@ func run(t *testing.T, objects ...string) *audit.Report {
 }
 
 func TestFindsEachFaultWithItsFix(t *testing.T) {
-	for name, test := range map[string]struct{ object, findingType, about, message, fix string }{
+	for name, test := range map[string]struct {
+		object              string
+		findingType         fault.Kind
+		about, message, fix string
+	}{
 		"label that names no role": {
 			workload("Deployment", "web", "labels: {role-scheduler.dev/role: bd}", ""),
-			audit.UnknownRole, "Deployment web", `"bd"`,
+			fault.UnknownRole, "Deployment web", `"bd"`,
 			`kubectl patch -n shop deployment/web --type=merge -p '{"spec":{"template":{"metadata":{"labels":{"role-scheduler.dev/role":null}}}}}'`,
 		},
 		"template without its role": {
 			workload("Deployment", "db", "", ""),
-			audit.Unenforced, "Deployment db", "neither names role-scheduler nor carries its role's rules",
+			fault.Unenforced, "Deployment db", "neither names role-scheduler nor carries its role's rules",
 			`kubectl patch -n shop deployment/db --type=merge -p '{"spec":{"template":{"spec":{"schedulerName":"role-scheduler"}}}}'`,
 		},
 		"template that cannot be edited": {
 			workload("Job", "db", "", ""),
-			audit.Unenforced, "Job db", "neither names role-scheduler", installAdmission,
+			fault.Unenforced, "Job db", "neither names role-scheduler", installAdmission,
 		},
 		"rendered rule that the role lost": {
 			workload("Deployment", "db", oldRecord, oldRules),
-			audit.Stale, "Deployment db", "toleration old=x:NoSchedule",
+			fault.Stale, "Deployment db", "toleration old=x:NoSchedule",
 			`kubectl patch -n shop deployment/db --type=merge -p '{"spec":{"template":{` +
 				`"metadata":{"annotations":{"role-scheduler.dev/applied":"role=db; node=pool In db"}},` +
 				`"spec":{"schedulerName":"default-scheduler","tolerations":[{"key":"pool","value":"db","effect":"NoSchedule"}],` +
@@ -98,28 +103,28 @@ func TestFindsEachFaultWithItsFix(t *testing.T) {
 		},
 		"DaemonSet with no pod on a node of its role": {
 			pod("DaemonSet", "agent", "db-1", ownRules) + "\n---\n" + dbNode("{key: pool, value: db, effect: NoSchedule}"),
-			audit.MissesNodes, "DaemonSet agent", "has no pod on these nodes of its role: db-2",
+			fault.MissesNodes, "DaemonSet agent", "has no pod on these nodes of its role: db-2",
 			"kubectl get -n shop daemonset/agent -o yaml | rolectl render --policy <(kubectl get rolepolicies -o yaml) --keep-scheduler | kubectl replace -f -",
 		},
 		"dedicated node with no taint": {
 			dbNode(""),
-			audit.UntaintedNode, "Node db-2", "is dedicated but has no taint", "kubectl taint node db-2 pool=db:NoSchedule",
+			fault.UntaintedNode, "Node db-2", "is dedicated but has no taint", "kubectl taint node db-2 pool=db:NoSchedule",
 		},
 		"dedicated node with only a cordon and a soft taint": {
 			dbNode("{key: node.kubernetes.io/unschedulable, effect: NoSchedule}, {key: pool, effect: PreferNoSchedule}"),
-			audit.UntaintedNode, "Node db-2", "is dedicated but has no taint", "kubectl taint node db-2 pool=db:NoSchedule",
+			fault.UntaintedNode, "Node db-2", "is dedicated but has no taint", "kubectl taint node db-2 pool=db:NoSchedule",
 		},
 		"pod outside its role": {
 			pod("StatefulSet", "db", "web-1", ourScheduler),
-			audit.Misplaced, "Pod db-0", "is on web-1, which lacks role db", plan,
+			fault.Misplaced, "Pod db-0", "is on web-1, which lacks role db", plan,
 		},
 		"pod on another role's dedicated node": {
 			pod("StatefulSet", "web", "db-1", ""),
-			audit.Intruder, "Pod web-0", "is on db-1, which is dedicated to role db", plan,
+			fault.Intruder, "Pod web-0", "is on db-1, which is dedicated to role db", plan,
 		},
 		"bare pod on a dedicated node": {
 			`{apiVersion: v1, kind: Pod, metadata: {name: debug, namespace: shop}, spec: {nodeName: db-1, containers: [{name: c, image: i}]}}`,
-			audit.Intruder, "Pod debug", "nothing will recreate it", plan,
+			fault.Intruder, "Pod debug", "nothing will recreate it", plan,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +163,7 @@ func TestDaemonSetTemplateGetsTheTolerationThatItLacks(t *testing.T) {
 	report := run(t, workload("DaemonSet", "agent", "", ourScheduler))
 	require.Len(t, report.Findings, 1)
 	finding := report.Findings[0]
-	assert.Equal(t, audit.MissesNodes, finding.Type)
+	assert.Equal(t, fault.MissesNodes, finding.Type)
 	assert.Equal(t, "has no pod on these nodes of its role: db-1", finding.Message)
 	assert.Contains(t, finding.Fix, "kubectl patch -n shop daemonset/agent ")
 	assert.Contains(t, finding.Fix, `"tolerations":[{"key":"pool",`)
@@ -174,9 +179,9 @@ func TestDependentIsNoFindingAndItsFixKeepsTheRole(t *testing.T) {
 
 func TestMovingAPodComesAfterTheFixesThatKeepItAway(t *testing.T) {
 	report := run(t, pod("StatefulSet", "web", "db-2", ""), pod("StatefulSet", "db", "web-1", ""), dbNode(""))
-	var types []string
+	var types []fault.Kind
 	for _, finding := range report.Findings {
 		types = append(types, finding.Type)
 	}
-	assert.Equal(t, []string{audit.Unenforced, audit.UntaintedNode, audit.Misplaced, audit.Intruder}, types)
+	assert.Equal(t, []fault.Kind{fault.Unenforced, fault.UntaintedNode, fault.Misplaced, fault.Intruder}, types)
 }

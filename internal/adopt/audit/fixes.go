@@ -145,7 +145,7 @@ func (f fixer) admission() string {
 }
 
 func (f fixer) enforce() string {
-	hasShares, otherScheduler := len(f.role.SharesFor(f.item.Workload)) > 0, !policy.NamesDefaultScheduler(&f.pod.Spec)
+	hasShares, otherScheduler := len(f.role.SharesFor(f.item.Identity)) > 0, !policy.NamesDefaultScheduler(&f.pod.Spec)
 	switch {
 	case hasShares && otherScheduler:
 		return withComment("", "it names the scheduler "+f.pod.Spec.SchedulerName+", which it may need, so give it a role without shares")

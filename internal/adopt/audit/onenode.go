@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -32,7 +33,7 @@ func (a *auditor) spreadReplicas(items []*cluster.Item) []*replicas {
 	for _, item := range items {
 		for _, pod := range item.Pods {
 			role, _ := a.policies.RoleOf(pod)
-			if role == nil || pod.Spec.NodeName == "" || len(role.SpreadOver) == 0 || !role.Spreads(item.Workload) {
+			if role == nil || pod.Spec.NodeName == "" || len(role.SpreadOver) == 0 || !role.Spreads(item.Identity) {
 				continue
 			}
 			k := key{role, item.Namespace, item}
@@ -61,7 +62,7 @@ func (a *auditor) checkOneNode(group *replicas) {
 	spec := &policy.Effective(pod, role).Spec
 	others := 0
 	for _, other := range a.roleNodes[role] {
-		if other != node && !other.Spec.Unschedulable && policy.Admits(other, spec) && a.policies.Excluder(other, role, group.first.Workload) == nil {
+		if other != node && !other.Spec.Unschedulable && policy.Admits(other, spec) && a.policies.Excluder(other, role, group.first.Identity) == nil {
 			others++
 		}
 	}
@@ -73,7 +74,7 @@ func (a *auditor) checkOneNode(group *replicas) {
 		whose = "its role's"
 	}
 	finding := Finding{
-		Type: OneNode, Kind: group.first.Kind, Namespace: pod.Namespace, Name: group.first.Name, Role: role.Name, Node: node.Name, Fix: a.simulate("plan"),
+		Type: fault.OneNode, Kind: group.first.Kind, Namespace: pod.Namespace, Name: group.first.Name, Role: role.Name, Node: node.Name, Fix: a.simulate("plan"),
 		Message: fmt.Sprintf("has all %s %d replicas on %s, though role %s has %s that it could use",
 			whose, len(group.pods), node.Name, role.Name, message.Plural(others, "other node")),
 	}

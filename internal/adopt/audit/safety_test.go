@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/role-scheduler/role-scheduler/internal/adopt/audit"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 )
 
 const (
@@ -38,7 +39,7 @@ func manifest(kind, outer, spec string) string {
 	return strings.Replace(workload(kind, "db", "", spec), "spec: {template", "spec: {"+outer+", template", 1)
 }
 
-func only(t *testing.T, report *audit.Report, findingType string) audit.Finding {
+func only(t *testing.T, report *audit.Report, findingType fault.Kind) audit.Finding {
 	t.Helper()
 	require.Equal(t, 1, report.Summary[findingType], report.Findings)
 	for _, finding := range report.Findings {
@@ -68,13 +69,13 @@ func TestARolloutThatLeavesNoReplicaReadyIsHeldBack(t *testing.T) {
 		{"StatefulSet", "replicas: 1, updateStrategy: {type: OnDelete}", 1, "kubectl patch "},
 	} {
 		report := run(t, manifest(test.kind, test.outer, ""), replicas(test.kind, "", "", []string{"db-1", "db-1"}[:test.pods]...))
-		assert.Regexp(t, "^"+test.want, only(t, report, audit.Unenforced).Fix, test)
+		assert.Regexp(t, "^"+test.want, only(t, report, fault.Unenforced).Fix, test)
 	}
-	assert.Regexp(t, "^# held back, as the input does not show", only(t, run(t, replicas("Deployment", "", "", "db-1")), audit.Unenforced).Fix)
+	assert.Regexp(t, "^# held back, as the input does not show", only(t, run(t, replicas("Deployment", "", "", "db-1")), fault.Unenforced).Fix)
 }
 
 func TestAHeldBackFixRunsNothing(t *testing.T) {
-	fix := only(t, run(t, pod("StatefulSet", "db", "db-1", "")), audit.Unenforced).Fix
+	fix := only(t, run(t, pod("StatefulSet", "db", "db-1", "")), fault.Unenforced).Fix
 	shell := exec.CommandContext(t.Context(), "sh", "-c", fix)
 	shell.Env = []string{"PATH=" + t.TempDir()}
 	output, err := shell.CombinedOutput()
@@ -85,7 +86,7 @@ func TestNoWorkloadIsRolledTowardsARoleWithNoNode(t *testing.T) {
 	const misspelt = `{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: a},
   spec: {namespaces: [shop], roles: [{name: logs, workloads: [logs], nodeSelectors: [{matchLabels: {pool: wbe}}]}]}}`
 	report := run(t, misspelt, workload("DaemonSet", "logs", "", ""), pod("DaemonSet", "logs", "web-1", ""))
-	for _, findingType := range []string{audit.Unenforced, audit.Misplaced} {
+	for _, findingType := range []fault.Kind{fault.Unenforced, fault.Misplaced} {
 		assert.Regexp(t, "^# held back, as role logs has no node: kubectl patch", only(t, report, findingType).Fix)
 	}
 }
@@ -101,11 +102,11 @@ func TestStaleRulesFromAdmission(t *testing.T) {
 		},
 		installAdmission + noRestart: {manifest("ReplicaSet", "replicas: 1", ""), replicas("ReplicaSet", oldRecord, admitted, "db-1")},
 	} {
-		assert.Equal(t, want, only(t, run(t, objects...), audit.Stale).Fix)
+		assert.Equal(t, want, only(t, run(t, objects...), fault.Stale).Fix)
 	}
 
 	const binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: role-scheduler}}`
-	fix := only(t, run(t, binding, workload("DaemonSet", "agent", oldRecord, admitted)), audit.Stale).Fix
+	fix := only(t, run(t, binding, workload("DaemonSet", "agent", oldRecord, admitted)), fault.Stale).Fix
 	assert.True(t, strings.HasPrefix(fix, installAdmission+" && sleep 5 && kubectl patch"), "admission would undo a patch alone: %s", fix)
 }
 
@@ -130,10 +131,10 @@ func TestAnOwnRuleThatExcludesTheRole(t *testing.T) {
 	} {
 		for subject, object := range map[string]string{"db": manifest("Deployment", "replicas: 1", spec), "db-0": replicas("StatefulSet", "", spec, "web-1")} {
 			report := run(t, volume, object)
-			finding := only(t, report, audit.ExcludesRole)
+			finding := only(t, report, fault.ExcludesRole)
 			assert.Contains(t, finding.Message, "its own "+rule+" excludes every node of role db")
 			assert.Equal(t, "simulate explain shop/"+subject+" --live", finding.Fix)
-			assert.Regexp(t, "^# held back, as its own "+rule, only(t, report, audit.Unenforced).Fix)
+			assert.Regexp(t, "^# held back, as its own "+rule, only(t, report, fault.Unenforced).Fix)
 		}
 	}
 	oneOfTwo := manifest("Deployment", "replicas: 1", ourScheduler+", nodeSelector: {disk: ssd}")
@@ -143,18 +144,18 @@ func TestAnOwnRuleThatExcludesTheRole(t *testing.T) {
 func TestAllReplicasOnOneNode(t *testing.T) {
 	together := replicas("StatefulSet", "", ourScheduler, "db-1", "db-1")
 	assert.Equal(t, audit.Finding{
-		Type: audit.OneNode, Kind: "StatefulSet", Namespace: "shop", Name: "db", Role: "db", Node: "db-1", Fix: plan,
+		Type: fault.OneNode, Kind: "StatefulSet", Namespace: "shop", Name: "db", Role: "db", Node: "db-1", Fix: plan,
 		Message: "has all its 2 replicas on db-1, though role db has 1 other node that it could use",
-	}, only(t, run(t, together, dbNode(dbTaint)), audit.OneNode))
+	}, only(t, run(t, together, dbNode(dbTaint)), fault.OneNode))
 	assert.Equal(t, "simulate plan --adopted --live",
-		only(t, run(t, replicas("Deployment", "", ownRules, "db-1", "db-1"), dbNode(dbTaint)), audit.OneNode).Fix)
+		only(t, run(t, replicas("Deployment", "", ownRules, "db-1", "db-1"), dbNode(dbTaint)), fault.OneNode).Fix)
 
 	role := func(fields string) string {
 		return `{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: a}, spec: {namespaces: [shop],
   roles: [{name: a, podSelector: {}, nodeSelectors: [{matchLabels: {pool: db}}], tolerations: [` + dbTaint + `], ` + fields + `}]}}`
 	}
 	members := []string{pod("StatefulSet", "mon-a", "db-1", ourScheduler), pod("StatefulSet", "mon-b", "db-1", ourScheduler), dbNode(dbTaint)}
-	assert.Contains(t, only(t, run(t, append(members, role("spreadScope: Role"))...), audit.OneNode).Message, "all its role's 2 replicas")
+	assert.Contains(t, only(t, run(t, append(members, role("spreadScope: Role"))...), fault.OneNode).Message, "all its role's 2 replicas")
 
 	for name, objects := range map[string][]string{
 		"no other node":         {together},

@@ -57,7 +57,7 @@ func replace(value *yamledit.Value, path []string, part *yamledit.Value) *yamled
 	return value.With(path[0], replace(value.Get(path[0]), path[1:], part))
 }
 
-// isStatic is wider than policy.WorkloadOf: a manifest may name a Node as its owner without
+// isStatic is wider than policy.IdentityOf: a manifest may name a Node as its owner without
 // marking it as the controller.
 func isStatic(pod *yamledit.Value) bool {
 	return pod.Get("metadata", "annotations", corev1.MirrorPodAnnotationKey) != nil ||

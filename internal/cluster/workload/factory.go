@@ -24,7 +24,7 @@ type Factory struct {
 	storage         storage
 	namespaces      map[string]*corev1.Namespace
 	// replicaSets is by namespace/name.
-	replicaSets map[string]*cluster.Workload
+	replicaSets map[string]*cluster.Manifest
 	// names holds the namespace/name of every pod so far, which new pods must not take.
 	names sets.Set[string]
 }
@@ -37,7 +37,7 @@ func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 		runtimeClasses:  map[string]*nodev1.RuntimeClass{},
 		limitRanges:     map[string][]*corev1.LimitRange{},
 		namespaces:      map[string]*corev1.Namespace{},
-		replicaSets:     map[string]*cluster.Workload{},
+		replicaSets:     map[string]*cluster.Manifest{},
 	}
 	for _, class := range append(apisscheduling.SystemPriorityClasses(), snap.PriorityClasses...) {
 		f.priorityClasses[class.Name] = class
@@ -60,7 +60,7 @@ func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 }
 
 // Learn tells the factory of controllers and pods that the cluster has.
-func (f *Factory) Learn(controllers []*cluster.Workload, pods []*corev1.Pod) {
+func (f *Factory) Learn(controllers []*cluster.Manifest, pods []*corev1.Pod) {
 	for _, w := range controllers {
 		if w.Kind == policy.KindReplicaSet {
 			f.replicaSets[w.Namespace+"/"+w.Name] = w

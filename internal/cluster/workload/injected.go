@@ -13,7 +13,7 @@ import (
 )
 
 // WithInjected returns the manifest with what webhooks evidently added to the pod, such as a sidecar.
-func (o Origin) WithInjected(source *cluster.Workload) *cluster.Workload {
+func (o Origin) WithInjected(source *cluster.Manifest) *cluster.Manifest {
 	injected := *source
 	injected.Template = *source.Template.DeepCopy()
 	next, pod := &injected.Template, o.written.DeepCopy()

@@ -29,13 +29,13 @@ const (
 // Revision makes the pods of one version of a workload. They share memory, so they are for reading only.
 type Revision struct {
 	factory   *Factory
-	workload  *cluster.Workload
+	workload  *cluster.Manifest
 	prototype *corev1.Pod
 	suffix    uint64
 }
 
 // Revision returns a version of the workload. Different generations make different revisions.
-func (f *Factory) Revision(w *cluster.Workload, generation int) *Revision {
+func (f *Factory) Revision(w *cluster.Manifest, generation int) *Revision {
 	digest := digestOf(w.Kind + "/" + w.Namespace + "/" + w.Name + "/" + strconv.Itoa(generation))
 	hash := rand.SafeEncodeString(strconv.FormatUint(digest, 10))
 
@@ -72,7 +72,7 @@ func (f *Factory) Revision(w *cluster.Workload, generation int) *Revision {
 }
 
 // Like returns the revision that a pod belongs to. source is its workload, or nil if the input lacks it.
-func (f *Factory) Like(pod *corev1.Pod, source *cluster.Workload) *Revision {
+func (f *Factory) Like(pod *corev1.Pod, source *cluster.Manifest) *Revision {
 	w := FromPod(pod, 0)
 	if source != nil {
 		w.Template.Spec.NodeName = source.Template.Spec.NodeName

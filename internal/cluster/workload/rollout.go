@@ -27,7 +27,7 @@ type Replica interface {
 // Rollout replaces a Deployment's, Rollout's or StatefulSet's pods as its controller would. A pod is taken
 // to be available as soon as it is bound, and gone as soon as it is deleted.
 type Rollout[R Replica] struct {
-	Workload *cluster.Workload
+	Workload *cluster.Manifest
 	// Create adds an unbound pod of the new revision.
 	Create func(ordinal int) (R, error)
 	Delete func(R) error
@@ -153,7 +153,7 @@ func (r Rollout[R]) byOrdinal(old []R) (bool, error) {
 }
 
 // Partition returns the lowest ordinal that a StatefulSet updates.
-func Partition(w *cluster.Workload) int {
+func Partition(w *cluster.Manifest) int {
 	if strategy := w.StatefulSetStrategy; strategy != nil && strategy.RollingUpdate != nil {
 		return int(w.FirstOrdinal + ptr.Deref(strategy.RollingUpdate.Partition, 0))
 	}

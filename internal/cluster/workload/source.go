@@ -16,13 +16,13 @@ import (
 )
 
 // FromPod infers a workload that the input lacks from one of its pods. It has the default strategy.
-func FromPod(pod *corev1.Pod, replicas int) *cluster.Workload {
-	id, template := policy.WorkloadOf(pod), pod.DeepCopy()
+func FromPod(pod *corev1.Pod, replicas int) *cluster.Manifest {
+	id, template := policy.IdentityOf(pod), pod.DeepCopy()
 	template.Spec.NodeName = ""
 	for _, key := range []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel} {
 		delete(template.Labels, key)
 	}
-	w := &cluster.Workload{
+	w := &cluster.Manifest{
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: id.Kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: id.Name},
 		Replicas:   int32(replicas),
@@ -52,7 +52,7 @@ func Ordinal(pod *corev1.Pod) int {
 	return ordinal
 }
 
-func deploymentStrategy(w *cluster.Workload) appsv1.DeploymentStrategy {
+func deploymentStrategy(w *cluster.Manifest) appsv1.DeploymentStrategy {
 	if w.DeploymentStrategy != nil {
 		return *w.DeploymentStrategy
 	}
@@ -61,7 +61,7 @@ func deploymentStrategy(w *cluster.Workload) appsv1.DeploymentStrategy {
 }
 
 // SurgesFirst reports whether a Deployment's rollout stops no pod before a new one is ready.
-func SurgesFirst(w *cluster.Workload) bool {
+func SurgesFirst(w *cluster.Manifest) bool {
 	strategy := deploymentStrategy(w)
 	if strategy.Type == appsv1.RecreateDeploymentStrategyType || strategy.RollingUpdate == nil {
 		return false

@@ -36,7 +36,7 @@ type Origin struct {
 }
 
 // OriginOf compares a pod with the manifest of its workload. role is the pod's, or nil.
-func (f *Factory) OriginOf(pod *corev1.Pod, role *policy.Role, source *cluster.Workload) Origin {
+func (f *Factory) OriginOf(pod *corev1.Pod, role *policy.Role, source *cluster.Manifest) Origin {
 	origin := Origin{written: pod, template: f.recordedTemplate(pod, source)}
 	template := cmp.Or(origin.template, &source.Template)
 	record, templateRecord := pod.Annotations[v1alpha1.AppliedAnnotation], template.Annotations[v1alpha1.AppliedAnnotation]
@@ -66,7 +66,7 @@ func (f *Factory) OriginOf(pod *corev1.Pod, role *policy.Role, source *cluster.W
 }
 
 // recordedTemplate returns the template of the pod's ReplicaSet, or the one that a later manifest replaced.
-func (f *Factory) recordedTemplate(pod *corev1.Pod, source *cluster.Workload) *corev1.PodTemplateSpec {
+func (f *Factory) recordedTemplate(pod *corev1.Pod, source *cluster.Manifest) *corev1.PodTemplateSpec {
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == policy.KindReplicaSet {
 		if replicaSet := f.replicaSets[pod.Namespace+"/"+owner.Name]; replicaSet != nil && source.Kind != policy.KindReplicaSet {
 			return &replicaSet.Template
@@ -84,12 +84,12 @@ func ownLabels(all map[string]string) map[string]string {
 }
 
 // SameTemplate reports whether applying one manifest over the other would start no rollout.
-func SameTemplate(a, b *cluster.Workload) bool {
+func SameTemplate(a, b *cluster.Manifest) bool {
 	return a.TemplateDigest == b.TemplateDigest && sameTemplate(&a.Template, &b.Template)
 }
 
 // IsMadeFrom reports whether the pod could be of the manifest's template, images included.
-func (f *Factory) IsMadeFrom(pod *corev1.Pod, role *policy.Role, manifest *cluster.Workload) bool {
+func (f *Factory) IsMadeFrom(pod *corev1.Pod, role *policy.Role, manifest *cluster.Manifest) bool {
 	spec := &manifest.Template.Spec
 	return f.OriginOf(pod, role, manifest).Current && !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
 		running := containerNamed(&pod.Spec, c.Name)

@@ -21,8 +21,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-func manifest(kind, name string) *cluster.Workload {
-	w := &cluster.Workload{TypeMeta: metav1.TypeMeta{Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Replicas: 4}
+func manifest(kind, name string) *cluster.Manifest {
+	w := &cluster.Manifest{TypeMeta: metav1.TypeMeta{Kind: kind}, ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Replicas: 4}
 	w.Template.Labels, w.Template.Spec.Containers = map[string]string{"app": name}, []corev1.Container{{Name: "main"}}
 	return w
 }
@@ -37,7 +37,7 @@ func TestPodsLeadBackToTheirWorkload(t *testing.T) {
 		names := sets.New[string]()
 		for ordinal := range 1000 {
 			pod := revision.Pod(ordinal)
-			found := policy.WorkloadOf(pod)
+			found := policy.IdentityOf(pod)
 			require.Equal(t, []string{kind, "web"}, []string{found.Kind, found.Name})
 			names.Insert(pod.Name)
 		}

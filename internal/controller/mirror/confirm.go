@@ -22,7 +22,7 @@ var budgetKind = policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget")
 
 // Confirm asks the API server for what a move of the workload between these nodes depends on, and
 // fails if the mirror has it otherwise. A watch can stall and still look open.
-func (m *Mirror) Confirm(ctx context.Context, manifest *cluster.Workload, nodes ...string) error {
+func (m *Mirror) Confirm(ctx context.Context, manifest *cluster.Manifest, nodes ...string) error {
 	if err := m.watches.check(); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (m *Mirror) Confirm(ctx context.Context, manifest *cluster.Workload, nodes 
 }
 
 // ConfirmWorkload is Confirm for only a workload's manifest and pods.
-func (m *Mirror) ConfirmWorkload(ctx context.Context, manifest *cluster.Workload) error {
+func (m *Mirror) ConfirmWorkload(ctx context.Context, manifest *cluster.Manifest) error {
 	id, namespace := cluster.IDOf(manifest), client.InNamespace(manifest.Namespace)
 	if err := m.confirmCount(ctx, manifest.GroupVersionKind(), 1, isAny, namespace, named(manifest.Name)); err != nil {
 		return err

@@ -158,9 +158,9 @@ func sameToOtherPods(a, b *corev1.Pod) bool {
 func workloadOf(object metav1.Object) (id cluster.WorkloadID, isPart bool) {
 	switch object := object.(type) {
 	case *corev1.Pod:
-		identity := policy.WorkloadOf(object)
+		identity := policy.IdentityOf(object)
 		return cluster.WorkloadID{Namespace: object.Namespace, Kind: identity.Kind, Name: identity.Name}, true
-	case *cluster.Workload:
+	case *cluster.Manifest:
 		return cluster.IDOf(object), true
 	}
 	return id, false
@@ -191,7 +191,7 @@ func (m *Mirror) Observed(id cluster.WorkloadID) sim.Observed {
 			if node := part.Spec.NodeName; node == "" || m.objects[nodeKind][types.NamespacedName{Name: node}] != nil {
 				observed.Pods = append(observed.Pods, part)
 			}
-		case *cluster.Workload:
+		case *cluster.Manifest:
 			if part.TemplateFrom == nil {
 				observed.Controllers = append(observed.Controllers, part)
 			}

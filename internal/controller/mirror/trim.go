@@ -35,8 +35,8 @@ func trim(kind schema.GroupVersionKind, object client.Object) metav1.Object {
 	case *policyv1.PodDisruptionBudget:
 		// The simulator counts budgets itself.
 		trimmed.Status = policyv1.PodDisruptionBudgetStatus{}
-	case *cluster.Workload:
-		if trimmed.Kind == policy.KindReplicaSet && trimmed.Replicas == 0 && !cluster.IsManifest(trimmed) {
+	case *cluster.Manifest:
+		if trimmed.Kind == policy.KindReplicaSet && trimmed.Replicas == 0 && !cluster.IsOutermost(trimmed) {
 			// A Deployment keeps ten of these for rollbacks.
 			trimmed.Template.Spec = corev1.PodSpec{}
 		}

@@ -133,7 +133,7 @@ func (m *Mirror) newList(kind schema.GroupVersionKind) client.ObjectList {
 	return list
 }
 
-// transform may meet an object twice. A controller has by then become a cluster.Workload, which is no client.Object.
+// transform may meet an object twice. A controller has by then become a cluster.Manifest, which is no client.Object.
 func (m *Mirror) transform(item any) (any, error) {
 	object, ok := item.(client.Object)
 	if _, unreadable := item.(*metav1.PartialObjectMetadata); !ok || unreadable {

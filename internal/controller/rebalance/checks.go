@@ -61,7 +61,7 @@ func (r *Rebalancer) checkLeaders(ctx context.Context) *wait {
 }
 
 // checkMoves asks the API server whether the cluster is as the plan took it to be. The moves are one eviction, or one restart's.
-func (r *Rebalancer) checkMoves(ctx context.Context, moves []plan.Move) *wait {
+func (r *Rebalancer) checkMoves(ctx context.Context, moves []plan.Step) *wait {
 	if time.Since(r.Survey.AdmissionChanged) < admissionDelay {
 		return waitFor("Settling", "The admission policy has only just changed.")
 	}
@@ -81,7 +81,7 @@ func (r *Rebalancer) checkMoves(ctx context.Context, moves []plan.Move) *wait {
 
 // checkRolledOut asks the workload's own controller, which also knows of minReadySeconds, and of a
 // rollout that has not made a pod yet.
-func (r *Rebalancer) checkRolledOut(ctx context.Context, manifest *cluster.Workload) *wait {
+func (r *Rebalancer) checkRolledOut(ctx context.Context, manifest *cluster.Manifest) *wait {
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(manifest.GroupVersionKind())
 	if err := r.Client.Get(ctx, types.NamespacedName{Namespace: manifest.Namespace, Name: manifest.Name}, live); err != nil {
@@ -104,7 +104,7 @@ func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *cor
 		if replica.Object.UID != pod.UID {
 			continue
 		}
-		for _, cached := range r.Survey.Cluster.BudgetsOf(replica) {
+		for _, cached := range r.Survey.Cluster.Budgets.Of(replica) {
 			var budget policyv1.PodDisruptionBudget
 			err := r.Client.Get(ctx, client.ObjectKeyFromObject(cached), &budget)
 			// The pod of a finished Job under the selector is enough for this, and the mirror has no such pods.

@@ -23,6 +23,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -38,7 +39,7 @@ const (
 
 // start plans anew for the due workloads, and makes the first move if every check passes.
 func (r *Rebalancer) start(ctx context.Context, d *status.Draft, due []*survey.Finding) (*wait, error) {
-	planned, err := r.Survey.Plan(ctx, due, func(finding *survey.Finding, reason plan.Reason) bool {
+	planned, err := r.Survey.Plan(ctx, due, func(finding *survey.Finding, reason fault.Kind) bool {
 		return !time.Now().Before(r.faults.due(finding, string(reason), d.Policy))
 	})
 	if err != nil {
@@ -61,12 +62,12 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, due []*survey.F
 		return why, nil
 	}
 	// A restart also lists the replicas that end where they were.
-	move := moves[max(0, slices.IndexFunc(moves, func(move plan.Move) bool { return move.To != move.Pod.Spec.NodeName }))]
+	move := moves[max(0, slices.IndexFunc(moves, func(move plan.Step) bool { return move.To != move.Pod.Spec.NodeName }))]
 	return nil, r.make(ctx, d, move)
 }
 
 // make writes the move down, and only then makes it.
-func (r *Rebalancer) make(ctx context.Context, d *status.Draft, move plan.Move) error {
+func (r *Rebalancer) make(ctx context.Context, d *status.Draft, move plan.Step) error {
 	manifest, finding := move.Workload.Source, r.Survey.Findings[move.Workload.WorkloadID]
 	entry := v1alpha1.MoveInFlight{
 		Move: survey.Describe(move), PodUID: move.Pod.UID, Started: metav1.Now(), NewestReplica: metav1.NewTime(finding.NewestReplica),
@@ -115,7 +116,7 @@ func (r *Rebalancer) evict(ctx context.Context, pod *corev1.Pod) error {
 }
 
 // restart does what kubectl rollout restart does, but only to the version of the Deployment that was checked.
-func (r *Rebalancer) restart(ctx context.Context, manifest *cluster.Workload) error {
+func (r *Rebalancer) restart(ctx context.Context, manifest *cluster.Manifest) error {
 	patch, err := json.Marshal((&appsv1ac.DeploymentApplyConfiguration{}).WithResourceVersion(manifest.ResourceVersion).WithSpec(appsv1ac.DeploymentSpec().WithTemplate(
 		corev1ac.PodTemplateSpec().WithAnnotations(map[string]string{restartedAt: time.Now().Format(time.RFC3339)}))))
 	if err != nil {

@@ -16,9 +16,9 @@ const (
 )
 
 // faultClock knows since when each fault has been seen. A new leader starts it anew, and so only waits longer.
-type faultClock map[fault]time.Time
+type faultClock map[faultKey]time.Time
 
-type fault struct {
+type faultKey struct {
 	group  survey.Group
 	reason string
 }
@@ -31,7 +31,7 @@ func (c *faultClock) update(found *survey.Survey, moving sets.Set[survey.Group])
 			next[f] = since
 		}
 	}
-	note := func(f fault) {
+	note := func(f faultKey) {
 		since, known := (*c)[f]
 		if !known {
 			since = now
@@ -40,10 +40,10 @@ func (c *faultClock) update(found *survey.Survey, moving sets.Set[survey.Group])
 	}
 	for _, finding := range found.Findings {
 		for _, move := range finding.Moves {
-			note(fault{finding.Group, move.Reason})
+			note(faultKey{finding.Group, move.Reason})
 		}
 		for _, blocked := range finding.Blocked {
-			note(fault{finding.Group, blocked.Reason})
+			note(faultKey{finding.Group, blocked.Reason})
 		}
 	}
 	*c = next
@@ -51,7 +51,7 @@ func (c *faultClock) update(found *survey.Survey, moving sets.Set[survey.Group])
 
 // due is when a fault may be mended. An edit of the policy's rules starts the wait anew, which leaves time to take it back.
 func (c faultClock) due(finding *survey.Finding, reason string, p *survey.Policy) time.Time {
-	since, known := c[fault{finding.Group, reason}]
+	since, known := c[faultKey{finding.Group, reason}]
 	if !known {
 		since = time.Now()
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -122,7 +123,7 @@ func (f flight) judge(fresh []*sim.Pod) error {
 }
 
 func (f flight) isMended(fresh []*sim.Pod) (bool, error) {
-	c, reason := f.Survey.Cluster, plan.Reason(f.move.Reason)
+	c, reason := f.Survey.Cluster, fault.Kind(f.move.Reason)
 	// The workload may have shrunk, or the pod's node may have gone.
 	if len(fresh) == 0 || c.Node(f.move.From) == nil || slices.ContainsFunc(fresh, func(p *sim.Pod) bool { return p.Node() == f.move.To }) {
 		return true, nil

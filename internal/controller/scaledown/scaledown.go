@@ -130,7 +130,7 @@ func costsOf(c *sim.Cluster, replicas []*sim.Pod) ([]cost, error) {
 		if source := pods[0].Workload.Source; source != nil && len(pods) > int(source.Replicas) {
 			continue
 		}
-		order, err := c.KeepOrder(pods)
+		order, err := c.Ranker.KeepOrder(pods)
 		if err != nil {
 			return nil, err
 		}

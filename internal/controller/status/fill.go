@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
-	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -55,12 +55,12 @@ func Fill(drafts []*Draft, found *survey.Survey) {
 
 // SortByUrgency puts workloads in the order in which their faults are mended.
 func SortByUrgency(findings []*survey.Finding) {
-	order := plan.Reasons()
+	order := fault.Mendable()
 	urgency := func(finding *survey.Finding) int {
 		if len(finding.Moves) > 0 {
-			return slices.Index(order, plan.Reason(finding.Moves[0].Reason))
+			return slices.Index(order, fault.Kind(finding.Moves[0].Reason))
 		}
-		return slices.Index(order, plan.Reason(finding.Blocked[0].Reason))
+		return slices.Index(order, fault.Kind(finding.Blocked[0].Reason))
 	}
 	slices.SortFunc(findings, func(a, b *survey.Finding) int { return cmp.Or(cmp.Compare(urgency(a), urgency(b)), a.ID.Compare(b.ID)) })
 }

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
-	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -79,8 +79,8 @@ func BacksOff(past v1alpha1.MoveHistory) bool {
 
 func faultsOf(c v1alpha1.Counts) map[string]int32 {
 	return map[string]int32{
-		"pending": c.Pending, "unenforced": c.Unenforced, string(plan.Misplaced): c.Misplaced, string(plan.Intruder): c.Intruders,
-		string(plan.Uneven): c.Uneven, string(plan.OffShare): c.OffShare,
+		"pending": c.Pending, "unenforced": c.Unenforced, string(fault.Misplaced): c.Misplaced, string(fault.Intruder): c.Intruders,
+		string(fault.Uneven): c.Uneven, string(fault.OffShare): c.OffShare,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -142,41 +143,54 @@ func (s *Survey) count(finding *Finding, tally *policy.ShareTally, firstOfGroup 
 	c, w := s.Cluster, s.Cluster.Workload(finding.ID)
 	replicas := w.Replicas()
 	finding.Counts, finding.Moves, finding.Blocked, finding.faulty, finding.open, finding.doubted = nil, nil, nil, false, false, false
+	var except []fault.Kind
+	if !finding.ranked {
+		except = []fault.Kind{fault.OffShare, fault.Uneven}
+	}
+	faults, err := c.Assess(replicas, tally, except...)
+	if err != nil {
+		return err
+	}
+	// Outside every policy, no status could count a pod whose label names no role.
+	isCounted := func(pod *sim.Pod) bool { return pod.Role != nil || pod.LacksNamedRole && finding.Policy != "" }
 	for _, pod := range replicas {
-		breach := c.Breach(pod)
-		finding.faulty = finding.faulty || breach != (policy.Breach{})
+		if isCounted(pod) {
+			finding.countsOf(s.policyOf(pod), pod.Role).Pods++
+		}
+	}
+	if finding.ranked {
+		finding.countsOf(finding.Policy, finding.role)
+	}
+	for _, f := range faults {
+		finding.faulty = finding.faulty || slices.Contains(fault.Mendable(), f.Kind)
+		pod := replicas[max(f.Pod, 0)]
 		switch {
-		case breach.IntrudesOn != nil && finding.Policy == "":
-			finding.countsOf(breach.IntrudesOn.Policy, nil).Intruders++
-			finding.Blocked = append(finding.Blocked, outsider(pod, breach.IntrudesOn))
-		case breach.IntrudesOn != nil:
-			finding.countsOf(s.policyOf(pod), pod.Role).Intruders++
+		case f.Kind == fault.Intruder && finding.Policy == "":
+			dedicated := c.Policies.DedicatedTo(c.Node(pod.Node()))
+			finding.countsOf(dedicated.Policy, nil).Intruders++
+			finding.Blocked = append(finding.Blocked, outsider(pod, dedicated))
+		case f.Kind == fault.Pending && !isCounted(pod), f.Kind == fault.OffShare && !firstOfGroup:
+		default:
+			addTo(finding.countsOf(s.policyOf(pod), pod.Role), f.Kind)
 		}
-		// Outside every policy, no status could count a pod whose label names no role.
-		if pod.Role == nil && (!pod.LacksNamedRole || finding.Policy == "") {
-			continue
-		}
-		counts := finding.countsOf(s.policyOf(pod), pod.Role)
-		counts.Pods++
-		counts.Pending += oneIf(pod.Node() == "")
-		counts.Misplaced += oneIf(breach.Misplaced)
-		counts.Unenforced += oneIf(pod.Unenforced())
 	}
 	finding.open = finding.faulty && finding.Policy != ""
 	if !finding.ranked {
 		return nil
 	}
-	even, err := c.IsEven(w)
-	if err != nil {
-		return err
-	}
-	shares, _ := tally.Status(finding.role, w.Namespace, replicas[0].Identity)
-	counts := finding.countsOf(finding.Policy, finding.role)
-	counts.Uneven, counts.OffShare = oneIf(!even), oneIf(shares.Off && firstOfGroup)
 	unpreferred, err := s.mayBeUnpreferred(finding, replicas)
-	finding.faulty = finding.faulty || !even || shares.Off || unpreferred
-	finding.open = finding.faulty || replicas[0].Movable() && replicas[0].CanSpread(len(replicas)) && !c.KnownSpread(w)
+	finding.faulty = finding.faulty || unpreferred
+	finding.open = finding.faulty || replicas[0].Movable() && replicas[0].CanSpread(len(replicas)) && !c.Ranker.KnownSpread(w)
 	return err
+}
+
+func addTo(counts *v1alpha1.Counts, kind fault.Kind) {
+	if count := map[fault.Kind]*int32{
+		fault.Pending: &counts.Pending, fault.Misplaced: &counts.Misplaced, fault.Intruder: &counts.Intruders,
+		fault.Unenforced: &counts.Unenforced, fault.OffShare: &counts.OffShare, fault.Uneven: &counts.Uneven,
+	}[kind]; count != nil {
+		*count++
+	}
 }
 
 // mayBeUnpreferred reports whether the policy mends preferences, and a pod would have a better node if there were room.
@@ -184,8 +198,8 @@ func (s *Survey) mayBeUnpreferred(finding *Finding, replicas []*sim.Pod) (bool, 
 	if !slices.Contains(s.Policy(finding.Policy).Object.Spec.Rebalance.Faults(), v1alpha1.FaultUnpreferred) {
 		return false, nil
 	}
-	rankable := slices.DeleteFunc(slices.Clone(replicas), func(pod *sim.Pod) bool { return !s.Cluster.Rankable(pod) || pod.Identity.NodeBound() })
-	suspects, err := s.Cluster.WorstFirst(rankable, func(rule ranking.Rule) bool {
+	rankable := slices.DeleteFunc(slices.Clone(replicas), func(pod *sim.Pod) bool { return !s.Cluster.Ranker.Rankable(pod) || pod.Identity.NodeBound() })
+	suspects, err := s.Cluster.Ranker.WorstFirst(rankable, func(rule ranking.Rule) bool {
 		return rule == ranking.RuleNodePreference || rule == ranking.RuleSoftTaints
 	}, false)
 	return len(suspects) > 0, err
@@ -203,13 +217,6 @@ func (f *Finding) countsOf(policyName string, role *policy.Role) *v1alpha1.Count
 	}
 	f.Counts = append(f.Counts, key)
 	return &f.Counts[len(f.Counts)-1].Counts
-}
-
-func oneIf(condition bool) int32 {
-	if condition {
-		return 1
-	}
-	return 0
 }
 
 // FirstCounted names the first policy that counts a pod of the workload.

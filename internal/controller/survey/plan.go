@@ -8,23 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// NoPolicy is the obstacle of an intruder whose namespace no policy holds.
-const NoPolicy plan.Obstacle = "no-policy"
-
-var reasons = map[v1alpha1.Fault]plan.Reason{
-	v1alpha1.FaultMisplaced: plan.Misplaced, v1alpha1.FaultIntruder: plan.Intruder, v1alpha1.FaultOffShare: plan.OffShare,
-	v1alpha1.FaultUneven: plan.Uneven, v1alpha1.FaultUnpreferred: plan.Unpreferred,
-}
-
 func outsider(pod *sim.Pod, dedicated *policy.Role) v1alpha1.BlockedPod {
 	return v1alpha1.BlockedPod{
-		WorkloadReference: Reference(pod.Workload.WorkloadID), Pod: pod.Object.Name, Node: pod.Node(), Reason: string(plan.Intruder), Obstacle: string(NoPolicy),
+		WorkloadReference: Reference(pod.Workload.WorkloadID), Pod: pod.Object.Name, Node: pod.Node(), Reason: string(fault.Intruder), Obstacle: string(fault.NoPolicy),
 		Message: fmt.Sprintf("it is on a node of the dedicated role %s, and no policy holds its namespace; add the namespace to a policy, or move it yourself", dedicated.Name),
 	}
 }
@@ -62,7 +55,7 @@ func (s *Survey) planFor(findings []*Finding) error {
 }
 
 // Describe words a move for a status.
-func Describe(move plan.Move) v1alpha1.Move {
+func Describe(move plan.Step) v1alpha1.Move {
 	return v1alpha1.Move{
 		WorkloadReference: Reference(move.Workload.WorkloadID), Pod: move.Pod.Name, From: move.Pod.Spec.NodeName, To: move.To,
 		Reason: string(move.Reason), How: string(move.How),
@@ -89,7 +82,7 @@ func (s *Survey) withMates(findings []*Finding, chases bool) []*Finding {
 }
 
 // Plan plans anew for some workloads of one policy, on all that the mirror has. Only the faults that isDue picks are mended.
-func (s *Survey) Plan(ctx context.Context, findings []*Finding, isDue func(*Finding, plan.Reason) bool) ([]plan.Move, error) {
+func (s *Survey) Plan(ctx context.Context, findings []*Finding, isDue func(*Finding, fault.Kind) bool) ([]plan.Step, error) {
 	if s.outdated {
 		if err := s.rebuild(ctx); err != nil {
 			s.Close()
@@ -108,20 +101,17 @@ func (s *Survey) Plan(ctx context.Context, findings []*Finding, isDue func(*Find
 	return made.Moves, nil
 }
 
-func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue func(*Finding, plan.Reason) bool) (made *plan.Plan, err error) {
+func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue func(*Finding, fault.Kind) bool) (made *plan.Plan, err error) {
 	c, rebalance := s.Cluster, p.Object.Spec.Rebalance
-	options := plan.Options{AllowDowntime: rebalance != nil && rebalance.AllowDowntime}
-	for _, fault := range rebalance.Faults() {
-		options.Fix = append(options.Fix, reasons[fault])
-	}
+	options := plan.Options{Fix: fault.FromPolicy(rebalance.Faults()), AllowDowntime: rebalance != nil && rebalance.AllowDowntime}
 	held := map[*sim.Workload]hold{}
 	for _, finding := range scope {
 		w := c.Workload(finding.ID)
 		options.Only, held[w] = append(options.Only, w), s.holdOf(w, p)
 	}
-	options.Hold = func(pod *sim.Pod, reason plan.Reason) (plan.Obstacle, string) {
+	options.ExtraGuard = func(pod *sim.Pod, reason fault.Kind) (fault.Obstacle, string) {
 		if isDue != nil && !isDue(s.Findings[pod.Workload.WorkloadID], reason) {
-			return plan.Busy, "its fault has not lasted long enough"
+			return fault.Busy, "its fault has not lasted long enough"
 		}
 		return held[pod.Workload].obstacle, held[pod.Workload].message
 	}
@@ -131,7 +121,7 @@ func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue func(*Finding, plan
 			return err
 		}
 		for _, preemption := range c.Preemptions() {
-			held[preemption.Victim.Workload] = hold{plan.Busy, "a Pending pod of higher priority is about to preempt one of its workload's pods"}
+			held[preemption.Victim.Workload] = hold{fault.Busy, "a Pending pod of higher priority is about to preempt one of its workload's pods"}
 		}
 		made, err = plan.Make(c, options, func() error { return nil })
 		return err
@@ -141,7 +131,7 @@ func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue func(*Finding, plan
 
 // hold is an obstacle that the simulated cluster cannot know of. The zero value is none.
 type hold struct {
-	obstacle plan.Obstacle
+	obstacle fault.Obstacle
 	message  string
 }
 
@@ -149,18 +139,18 @@ func (s *Survey) holdOf(w *sim.Workload, p *Policy) hold {
 	replicas, invalid := w.Replicas(), s.firstInvalid()
 	switch {
 	case w.Source == nil:
-		return hold{plan.Unmovable, "the controller cannot read its " + w.Kind + ", or the template of that; if the kind is new to the cluster, restart the controller"}
+		return hold{fault.Unmovable, "the controller cannot read its " + w.Kind + ", or the template of that; if the kind is new to the cluster, restart the controller"}
 	case w.Source.DeletionTimestamp != nil:
-		return hold{plan.Busy, "its workload is being deleted"}
+		return hold{fault.Busy, "its workload is being deleted"}
 	case slices.ContainsFunc(replicas, func(pod *sim.Pod) bool { return s.policyOf(pod) != p.Name }):
-		return hold{plan.Unmovable, "its workload's pods follow different policies; give them one role"}
+		return hold{fault.Unmovable, "its workload's pods follow different policies; give them one role"}
 	case s.Admission.Installed && invalid != nil:
-		return hold{plan.Unenforced, "admission cannot be checked against the policies while RolePolicy " + invalid.Name + " is invalid; mend that policy"}
+		return hold{fault.NotEnforced, "admission cannot be checked against the policies while RolePolicy " + invalid.Name + " is invalid; mend that policy"}
 	case s.Admission.Installed && !s.Admission.Current:
-		return hold{plan.Unenforced, "the admission policy is older than the policies, so its replacement would get old rules; " +
+		return hold{fault.NotEnforced, "the admission policy is older than the policies, so its replacement would get old rules; " +
 			"apply rolectl admission again, or run the controller with --admission"}
 	case slices.ContainsFunc(replicas, func(pod *sim.Pod) bool { return s.lostAdmission(pod, w.Source) }):
-		return hold{plan.Unenforced, "admission gave it rules or a scheduler that its replacement would not get; " +
+		return hold{fault.NotEnforced, "admission gave it rules or a scheduler that its replacement would not get; " +
 			"apply rolectl admission again, or set schedulerName: role-scheduler in its template"}
 	}
 	return hold{}
@@ -168,7 +158,7 @@ func (s *Survey) holdOf(w *sim.Workload, p *Policy) hold {
 
 // lostAdmission reports whether the pod owes something to admission that a new pod would not get.
 // The simulator takes such a pod as proof that it would.
-func (s *Survey) lostAdmission(pod *sim.Pod, manifest *cluster.Workload) bool {
+func (s *Survey) lostAdmission(pod *sim.Pod, manifest *cluster.Manifest) bool {
 	template := &manifest.Template
 	record, templateRecord := policy.BeforePlacement(pod.Object).Annotations[v1alpha1.AppliedAnnotation], template.Annotations[v1alpha1.AppliedAnnotation]
 	namesOurs := template.Spec.SchedulerName == v1alpha1.SchedulerName
@@ -177,7 +167,7 @@ func (s *Survey) lostAdmission(pod *sim.Pod, manifest *cluster.Workload) bool {
 		return false
 	case !s.Admission.Installed:
 		// A pod of an earlier template is the planner's to report.
-		return !s.Cluster.IsRollingOut(pod.Workload)
+		return !s.Cluster.Controllers.IsRollingOut(pod.Workload)
 	}
 	return !namesOurs && pod.Object.Spec.SchedulerName == v1alpha1.SchedulerName && !s.Admission.SetsScheduler
 }

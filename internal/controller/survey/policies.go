@@ -94,7 +94,9 @@ func (s *Survey) NodesOf(role *policy.Role) int32 {
 	if _, counted := s.nodeCounts[role]; !counted {
 		s.nodeCounts[role] = 0
 		for _, node := range s.Cluster.Nodes() {
-			s.nodeCounts[role] += oneIf(role.HasNode(node))
+			if role.HasNode(node) {
+				s.nodeCounts[role]++
+			}
 		}
 	}
 	return s.nodeCounts[role]

@@ -92,7 +92,7 @@ func TestDetectLeavesQuotedTablesAlone(t *testing.T) {
 
 func TestPodNameTellsItsWorkload(t *testing.T) {
 	long := strings.Repeat("a", 52)
-	for row, want := range map[string]policy.Workload{
+	for row, want := range map[string]policy.Identity{
 		"image-builder-75d69548b5-sb9cs": {Kind: "Deployment", Name: "image-builder", Revision: "75d69548b5"},
 		"web-5466754595-24567":           {Kind: "Deployment", Name: "web", Revision: "5466754595"},
 		long + "-75d69sb9cs":             {Kind: "Deployment", Name: long, Revision: "75d69"},
@@ -103,10 +103,10 @@ func TestPodNameTellsItsWorkload(t *testing.T) {
 		"my-proxy":                       {Kind: "Pod", Name: "my-proxy"},
 	} {
 		pod := readAll(t, row+" 1/1 Running 0 5d 10.0.0.1 master-1")[0].Pod
-		assert.Equal(t, want, policy.WorkloadOf(pod))
+		assert.Equal(t, want, policy.IdentityOf(pod))
 	}
 	labelled := readAll(t, "migrate-zh66p 1/1 Running 0 5d app=db,job-name=migrate")[0].Pod
-	assert.Equal(t, policy.Workload{Kind: "Job", Name: "migrate"}, policy.WorkloadOf(labelled))
+	assert.Equal(t, policy.Identity{Kind: "Job", Name: "migrate"}, policy.IdentityOf(labelled))
 	assert.Equal(t, "db", labelled.Labels["app"])
 }
 
@@ -154,7 +154,7 @@ func FuzzRead(f *testing.F) {
 				require.NotEmpty(t, row.Other.Kind)
 			case row.Pod != nil:
 				require.True(t, isName(row.Pod.Name))
-				require.NotEmpty(t, policy.WorkloadOf(row.Pod).Name)
+				require.NotEmpty(t, policy.IdentityOf(row.Pod).Name)
 			case row.Node != nil:
 				require.True(t, isName(row.Node.Name))
 			default:

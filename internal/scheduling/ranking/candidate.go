@@ -20,7 +20,7 @@ type Candidate struct {
 	Pod *corev1.Pod
 	// Role is nil for a pod that has none.
 	Role     *policy.Role
-	Workload policy.Workload
+	Workload policy.Identity
 
 	index           *Index
 	info            fwk.PodInfo
@@ -41,7 +41,7 @@ func (x *Index) Candidate(pod *corev1.Pod, role *policy.Role, namespaces corelis
 		return nil, fmt.Errorf("parsing the pod's affinity: %w", err)
 	}
 	c := &Candidate{
-		Pod: effective, Role: role, Workload: policy.WorkloadOf(pod),
+		Pod: effective, Role: role, Workload: policy.IdentityOf(pod),
 		index: x, info: info, namespaces: namespaces, maybeSelecting: x.groups.maySelect(pod),
 	}
 	if len(c.maybeSelecting) > 0 {

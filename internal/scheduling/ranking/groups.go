@@ -85,7 +85,7 @@ func newGroupIndex() groupIndex {
 }
 
 func (gi *groupIndex) identityOf(pod *corev1.Pod) identity {
-	workload := policy.WorkloadOf(pod)
+	workload := policy.IdentityOf(pod)
 	id := identity{workload: workloadKey{namespace: pod.Namespace}, terminating: pod.DeletionTimestamp != nil, nodeBound: workload.NodeBound()}
 	if workload.Kind != policy.KindPod && !id.nodeBound {
 		id.workload.kind, id.workload.name, id.revision = workload.Kind, workload.Name, workload.Revision

@@ -42,7 +42,7 @@ func (r recount) sum(weigh func(other fwk.PodInfo, on *corev1.Node) int32) (tota
 }
 
 func (r recount) relation(other *corev1.Pod) (replica, otherRevision bool) {
-	own, theirs := policy.WorkloadOf(r.written), policy.WorkloadOf(other)
+	own, theirs := policy.IdentityOf(r.written), policy.IdentityOf(other)
 	if other.Namespace != r.written.Namespace || own.NodeBound() || theirs.NodeBound() {
 		return false, false
 	}
@@ -75,7 +75,7 @@ func (r recount) replicasOn(nodes labels.Selector) int {
 
 // shares returns, for each share, by how many replicas it would be missed with the pod on the node.
 func (r recount) shares(node *corev1.Node) (costs []int64) {
-	own := policy.WorkloadOf(r.written)
+	own := policy.IdentityOf(r.written)
 	if r.role == nil || own.NodeBound() || own.Kind == policy.KindPod && r.scope() != v1alpha1.SpreadScopeRole {
 		return nil
 	}
@@ -174,7 +174,7 @@ func (r recount) spread(effective *corev1.Pod, node *corev1.Node) (costs []int64
 				(len(policy.BlockingTaints(on, effective.Spec.Tolerations)) == 0 || !is(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyHonor))
 		}))
 	}
-	if r.scope() == "" && !policy.WorkloadOf(r.written).Replicated() {
+	if r.scope() == "" && !policy.IdentityOf(r.written).Replicated() {
 		return costs
 	}
 	keys := v1alpha1.DefaultSpreadOver()

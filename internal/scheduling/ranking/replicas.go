@@ -59,7 +59,7 @@ func (c *Candidate) IsReplica(other *corev1.Pod) bool {
 	if other.Namespace != c.Pod.Namespace || other.DeletionTimestamp != nil {
 		return false
 	}
-	w := policy.WorkloadOf(other)
+	w := policy.IdentityOf(other)
 	sameWorkload := w.Kind == c.Workload.Kind && w.Name == c.Workload.Name && w.Kind != policy.KindPod
 	if w.NodeBound() || sameWorkload && w.Revision != c.Workload.Revision {
 		return false

@@ -19,7 +19,7 @@ const timeout = "--timeout=10m"
 
 // Command returns a shell command that makes the move and waits until the workload is whole again.
 // It fails, and moves nothing, if a budget forbids the eviction by then.
-func (m Move) Command() string {
+func (m Step) Command() string {
 	kubectl := func(words ...string) string {
 		return message.Command(slices.Concat([]string{"kubectl", "-n", m.Pod.Namespace}, words)...)
 	}

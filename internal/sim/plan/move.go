@@ -2,203 +2,141 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"slices"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	fwk "k8s.io/kube-scheduler/framework"
 
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
-	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
+
+// guards say why a pod may not move at all. The first that objects is the one that is reported.
+var guards = []guard{
+	unmovable,
+	optedOut,
+	extraGuard,
+}
+
+// waits say why a pod may not move yet. They are reported only for a pod that has somewhere better to go.
+var waits = []guard{
+	workloadIsBusy,
+	budgetIsBusy,
+}
+
+// ways are tried in order. If none will do, the last one's obstacle is reported, with the causes of the others.
+var ways = []way{
+	restart,
+	evict,
+}
+
+// A guard returns nil if it has nothing against the move.
+type guard func(*candidate) *obstacle
+
+// A way returns nil once it has made the move in the simulated cluster, or has put it off for a later plan.
+// With an obstacle, it leaves the cluster as it was.
+type way func(*candidate) (*obstacle, error)
+
+// candidate is a pod that has a fault, and might move.
+type candidate struct {
+	*planner
+	pod    *sim.Pod
+	reason fault.Kind
+}
+
+// obstacle says what stands in the way of a move, and what would unblock it.
+type obstacle struct {
+	kind          fault.Obstacle
+	cause, advice string
+}
+
+func (o *obstacle) of(pod *sim.Pod, reason fault.Kind) Blocked {
+	text := o.cause
+	if o.advice != "" {
+		text += "; " + o.advice
+	}
+	return Blocked{Workload: pod.Workload, Pod: pod.Object, Reason: reason, Obstacle: o.kind, Message: text}
+}
 
 // move moves a pod if that is safe and mends its fault, and else leaves the cluster as it is.
 // With no move and no obstacle, the plan has no place left for the move.
-func (p *planner) move(pod *sim.Pod, reason Reason) (found *obstacle, err error) {
-	if found := cmp.Or(unmovable(pod), optedOut(pod)); found != nil {
+func (p *planner) move(pod *sim.Pod, reason fault.Kind) (found *obstacle, err error) {
+	c := &candidate{planner: p, pod: pod, reason: reason}
+	if found = c.firstObjection(guards); found != nil {
 		return found, nil
 	}
-	if p.Hold != nil {
-		if kind, message := p.Hold(pod, reason); kind != "" {
-			return &obstacle{kind, message}, nil
-		}
+	if found = c.firstObjection(waits); found == nil {
+		found, err = c.tryWays()
 	}
-	// Whether the pod would land better is asked first: if not, no other obstacle is worth removing.
-	before, ready := *pod, len(pod.Workload.Replicas())
-	busy, refusal, held := p.busy(pod.Workload), p.EvictionRefusal(pod), p.VolumeHolds(pod)
-	if busy == nil && ready > 1 && refusal != "" && p.BudgetAllowsWhenWhole(pod) {
-		busy = blockedBy(Busy, "%s; wait for the other pods that it guards, or mend them", refusal)
-	}
-	mayEvict := busy == nil && refusal == "" && ready > 1
-	kept, err := p.attempt(mayEvict && held == "" && p.hasPlace(1, pod), func() (ok bool, err error) {
-		found, err = p.evict(pod, reason)
-		return found == nil, err
-	})
-	switch {
-	case kept:
-		p.record(pod, pod, Move{Workload: pod.Workload, Pod: before.Object, To: pod.Node(), Reason: reason, How: Evict, Replicas: ready})
-		return nil, nil
-	case found != nil || err != nil:
+	if found == nil || found.isOfLanding() || err != nil {
 		return found, err
-	case busy != nil:
-		return busy, nil
-	case held != "" && (mayEvict || p.AllowDowntime && refusal == ""):
-		return blockedBy(Unmovable, "%s", held), nil
-	case mayEvict:
-		p.plan.More = true
-		return nil, nil
 	}
-
-	cannot := p.cannotSurge(pod)
-	if cannot == "" {
-		cannot, err = p.restart(pod, reason)
-	}
-	switch {
-	case cannot == "" || err != nil:
-		return nil, err
-	case refusal != "":
-		return blockedBy(Budget, "%s, and %s; relax the budget, or add a replica", refusal, cannot), nil
-	case !p.AllowDowntime:
-		return blockedBy(Downtime, "it is the only ready replica, and %s; add a replica, or allow downtime", cannot), nil
-	case !p.hasPlace(1, pod):
-		p.plan.More = true
-		return nil, nil
-	}
-	if _, err := p.evict(pod, reason); err != nil {
-		return nil, err
-	}
-	p.record(pod, pod, Move{Workload: pod.Workload, Pod: before.Object, To: pod.Node(), Reason: reason, How: Evict, Replicas: ready})
-	return nil, nil
+	// No other obstacle is worth removing if the pod would land no better.
+	noBetter, err := c.whyNoBetter()
+	return cmp.Or(noBetter, found), err
 }
 
-// attempt tries a change, and keeps it if it went well and may be kept.
-func (p *planner) attempt(mayKeep bool, change func() (ok bool, err error)) (kept bool, err error) {
+func (c *candidate) firstObjection(guards []guard) *obstacle {
+	for _, guard := range guards {
+		if found := guard(c); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func (c *candidate) tryWays() (last *obstacle, err error) {
+	var causes []string
+	for _, way := range ways {
+		if last, err = way(c); last == nil || err != nil {
+			return nil, err
+		}
+		causes = slices.Insert(causes, 0, last.cause)
+	}
+	if last.kind == fault.Budget || last.kind == fault.Downtime {
+		// Another way would have got round these.
+		last.cause = strings.Join(causes, ", and ")
+	}
+	return last, nil
+}
+
+// try makes a change, and keeps it if it meets no obstacle and the plan has a place for that many moves of the pods.
+func (p *planner) try(pods []*sim.Pod, change func() (*obstacle, error)) (kept bool, found *obstacle, err error) {
+	hasPlace := p.withinMaxMoves(len(pods)) && !slices.ContainsFunc(pods, p.mustWait)
 	err = p.TryOrKeep(func() (bool, error) {
-		ok, err := change()
-		kept = ok && mayKeep && err == nil
+		var err error
+		found, err = change()
+		kept = found == nil && err == nil && hasPlace
 		return kept, err
 	})
-	return kept, err
+	p.plan.More = p.plan.More || found == nil && !hasPlace
+	return kept, found, err
 }
 
-// hasPlace reports whether the plan may take that many more moves, of these pods.
-func (p *planner) hasPlace(moves int, pods ...*sim.Pod) bool {
-	if p.MaxMoves > 0 && len(p.plan.Moves)+moves > p.MaxMoves {
-		return false
+func (p *planner) withinMaxMoves(more int) bool {
+	return p.MaxMoves == 0 || len(p.plan.Moves)+more <= p.MaxMoves
+}
+
+// mustWait reports whether the pod's turn is in a later round, or in a later plan.
+func (p *planner) mustWait(pod *sim.Pod) bool {
+	if pod.FromInput() {
+		return p.rounds[pod] > p.round
 	}
-	return !slices.ContainsFunc(pods, func(pod *sim.Pod) bool {
-		if pod.FromInput() {
-			return p.waves[pod] > p.wave
-		}
-		// A pod that only the simulation has made has no name to move it by.
-		moves := p.historyOf(pod).moves
-		return moves == 0 || !p.mayRepeat || moves > chaseMoves
-	})
+	// A pod that only the simulation has made has no name to move it by.
+	moves := p.historyOf(pod).moves
+	return moves == 0 || !p.mayRepeat || moves > chaseMoves
 }
 
-func (p *planner) record(old, successor *sim.Pod, move Move) {
+func (p *planner) record(old, successor *sim.Pod, move Step) {
 	past := p.historyOf(old)
-	p.moved[successor] = &history{first: past.first, moves: past.moves + 1, wave: p.wave}
+	p.moved[successor] = &history{first: past.first, moves: past.moves + 1, round: p.round}
 	p.plan.Moves = append(p.plan.Moves, move)
 }
 
-// evict replaces the pod and places its successor. It returns an obstacle unless that mends the fault.
-func (p *planner) evict(pod *sim.Pod, reason Reason) (*obstacle, error) {
-	home, preemptions := pod.Node(), len(p.Preemptions())
-	// The successor is placed while the old pod still terminates, or else once that has gone.
-	leaving, err := p.Evict(pod)
-	if err != nil {
-		return nil, err
-	}
-	if found, err := p.checkScheduler(pod, reason); found != nil || err != nil {
-		return found, err
-	}
-	if leaving != nil {
-		if err := errors.Join(p.Schedule([]*sim.Pod{pod}), p.Delete(leaving)); err != nil {
-			return nil, err
-		}
-		if len(p.Preemptions()) > preemptions {
-			return blockedBy(NoRoom, "its replacement would preempt other pods; make room on a better node"), nil
-		}
-	}
-	if err := p.offerRoom(pod, home); err != nil {
-		return nil, err
-	}
-	if pod.Node() == "" {
-		if err := p.Place(pod); err != nil {
-			return nil, err
-		}
-	}
-	if len(p.Preemptions()) > preemptions {
-		return blockedBy(NoRoom, "with this pod gone, a Pending pod would preempt others; place that pod first"), nil
-	}
-	if mends, err := Mends(p.Cluster, pod, home, reason); mends || err != nil {
-		return nil, err
-	}
-	return p.whyNoRoom(pod, betterThan(p.Cluster, pod, home, reason))
-}
-
-// Mends reports whether a replacement's node mends the fault that its pod had on the node home.
-func Mends(c *sim.Cluster, replacement *sim.Pod, home string, reason Reason) (mends bool, err error) {
-	node, better := replacement.Node(), betterThan(c, replacement, home, reason)
-	if node == "" {
-		return false, nil
-	}
-	err = c.ProbeAs(engine.Ours, replacement, replacement.Object, func(probe *engine.Probe) error {
-		mends = better(probe, probe.Node(node))
-		return nil
-	})
-	return mends, err
-}
-
-// betterThan returns a test for the nodes that mend the pod's fault. The probe must have the pod off its node.
-func betterThan(c *sim.Cluster, pod *sim.Pod, home string, reason Reason) func(*engine.Probe, fwk.NodeInfo) bool {
-	role, identity := pod.Role, pod.Identity
-	return func(probe *engine.Probe, node fwk.NodeInfo) bool {
-		if !c.KnowsLabels(node.Node().Name) || c.Policies.BreachOf(node.Node(), role, identity) != (policy.Breach{}) {
-			return false
-		}
-		if reason == Misplaced || reason == Intruder {
-			return true
-		}
-		order, err := probe.Ranking()
-		if err != nil {
-			return false
-		}
-		difference, differ := order.Compare(node, probe.Node(home))
-		return differ && difference.A < difference.B && reasonOf(difference.Rule) == reason
-	}
-}
-
-// checkScheduler refuses a move that hangs on a scheduler that knows no roles. Such a scheduler
-// draws lots, so every node that it could pick has to mend the fault.
-func (p *planner) checkScheduler(successor *sim.Pod, reason Reason) (found *obstacle, err error) {
-	if p.SchedulerOf(successor) == engine.Ours {
-		return nil, nil
-	}
-	name := successor.Object.Spec.SchedulerName
-	isBreach := reason == Misplaced || reason == Intruder
-	if !isBreach || name != "" && name != corev1.DefaultSchedulerName || reason == Misplaced && !successor.Role.CarriedBy(&successor.Object.Spec) {
-		return whyUnenforced(successor, reason), nil
-	}
-	mends := betterThan(p.Cluster, successor, "", reason)
-	err = p.Probe(successor, func(probe *engine.Probe) error {
-		// Room aside, as the old pod is about to give some back.
-		if slices.ContainsFunc(probe.Nodes, func(node fwk.NodeInfo) bool {
-			return policy.Admits(node.Node(), &successor.Object.Spec) && !mends(probe, node)
-		}) {
-			found = whyUnenforced(successor, reason)
-		}
-		return nil
-	})
-	return found, err
-}
-
-// offerRoom lets the Pending pods take what a moved pod has given back, as they would in a cluster.
-func (p *planner) offerRoom(moved *sim.Pod, freed ...string) error {
+// schedulePending lets the Pending pods take what a moved pod has given back, as they would in a cluster.
+func (p *planner) schedulePending(moved *sim.Pod, freed ...string) error {
 	refused := sets.New[*sim.Workload]()
 	waiting := p.PodsOn("")
 	slices.SortStableFunc(waiting, func(a, b *sim.Pod) int {

@@ -8,27 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
-
-// Reason is a fault that a move mends.
-type Reason string
-
-// The reasons, in the order in which they are mended.
-const (
-	Misplaced   Reason = "misplaced"
-	Intruder    Reason = "intruder"
-	OffShare    Reason = "off-share"
-	Uneven      Reason = "uneven"
-	Unpreferred Reason = "unpreferred"
-)
-
-// Reasons returns all reasons.
-func Reasons() []Reason { return append(DefaultReasons(), Unpreferred) }
-
-// DefaultReasons returns the reasons that are mended unless others are asked for.
-func DefaultReasons() []Reason { return []Reason{Misplaced, Intruder, OffShare, Uneven} }
 
 // How is the way in which a pod is moved.
 type How string
@@ -41,44 +23,29 @@ const (
 	Restart How = "restart"
 )
 
-// Obstacle is why a pod stays.
-type Obstacle string
-
-// The obstacles.
-const (
-	NoRoom     Obstacle = "no-room"
-	Unenforced Obstacle = "unenforced"
-	Downtime   Obstacle = "downtime"
-	Budget     Obstacle = "budget"
-	OptedOut   Obstacle = "opted-out"
-	Unmovable  Obstacle = "unmovable"
-	Busy       Obstacle = "busy"
-	Unstable   Obstacle = "unstable"
-)
-
 // Options says what may be done.
 type Options struct {
 	// Fix holds the reasons to mend.
-	Fix []Reason
+	Fix []fault.Kind
 	// AllowDowntime lets a workload's only ready replica be evicted.
 	AllowDowntime bool
 	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
 	MaxMoves int
 	// Only, if set, holds the workloads whose pods may move. Those that pool their replicas must come together.
 	Only []*sim.Workload
-	// Hold, if set, may name an obstacle that the simulated cluster does not know of.
-	Hold func(*sim.Pod, Reason) (kind Obstacle, message string)
+	// ExtraGuard, if set, may name an obstacle that the simulated cluster does not know of.
+	ExtraGuard func(*sim.Pod, fault.Kind) (kind fault.Obstacle, message string)
 	// Progress, if set, is called often.
 	Progress func(done, total int)
 }
 
-// Move is a pod that goes to another node.
-type Move struct {
+// Step is one move of a plan: a pod that goes to another node.
+type Step struct {
 	Workload *sim.Workload
 	// Pod is the pod before the move.
 	Pod    *corev1.Pod
 	To     string
-	Reason Reason
+	Reason fault.Kind
 	How    How
 	// Replicas is how many of the workload's pods are ready before and after.
 	Replicas int
@@ -88,15 +55,15 @@ type Move struct {
 type Blocked struct {
 	Workload *sim.Workload
 	Pod      *corev1.Pod
-	Reason   Reason
-	Obstacle Obstacle
+	Reason   fault.Kind
+	Obstacle fault.Obstacle
 	// Message says what stands in the way, and what would unblock the pod.
 	Message string
 }
 
 // Plan lists moves in the order in which to make them.
 type Plan struct {
-	Moves   []Move
+	Moves   []Step
 	Blocked []Blocked
 	// More is set where planning again on the result would give further moves: the limit was
 	// reached, or a pod would have to move twice.
@@ -114,25 +81,25 @@ const (
 // but first calls inspect with the plan carried out.
 //
 // A draft moves pods until none has a better node. If a pod moved twice, the next draft lets it wait
-// for a later wave, when the room that it went for the second time is there. If no such order is
+// for a later round, when the room that it went for the second time is there. If no such order is
 // found, the last draft lets no pod wait, and stops each after one move.
 func Make(c *sim.Cluster, opts Options, inspect func() error) (*Plan, error) {
 	if opts.Only == nil {
 		opts.Only = c.Workloads()
 	}
-	groups, waves, fewestLeft := groupsOf(opts.Only), map[*sim.Pod]int{}, math.MaxInt
+	groups, rounds, fewestLeft := groupsOf(opts.Only), map[*sim.Pod]int{}, math.MaxInt
 	var result *Plan
 	for draft := 1; result == nil; draft++ {
 		p := &planner{Cluster: c, Options: opts, groups: groups, moved: map[*sim.Pod]*history{}, mayRepeat: draft < maxDrafts}
 		if p.mayRepeat {
-			p.waves = waves
+			p.rounds = rounds
 		}
 		err := c.Try(func() error {
 			if err := p.run(); err != nil {
 				return err
 			}
 			fewestLeft = min(fewestLeft, p.breachesLeft())
-			if p.mayRepeat && p.breachesLeft() > fewestLeft && len(waves) > 0 {
+			if p.mayRepeat && p.breachesLeft() > fewestLeft && len(rounds) > 0 {
 				// Waiting has cost a pod the room in its role.
 				draft = maxDrafts - 1
 				return nil
@@ -157,25 +124,21 @@ type group struct {
 }
 
 func groupsOf(workloads []*sim.Workload) []*group {
-	type pool struct {
-		role      *policy.Role
-		namespace string
-	}
 	var groups []*group
-	pools := map[pool]*group{}
+	pools := map[fault.Pool]*group{}
 	for _, w := range slices.SortedFunc(slices.Values(workloads), func(a, b *sim.Workload) int { return a.Compare(b.WorkloadID) }) {
 		pods := w.Replicas()
 		if len(pods) == 0 {
 			continue
 		}
-		key := pool{pods[0].Role, w.Namespace}
+		key := fault.PoolOf(pods[0].Role, w.Namespace)
 		g := pools[key]
 		if g == nil {
 			g = &group{}
 			groups = append(groups, g)
 		}
 		g.workloads = append(g.workloads, w)
-		if key.role.PoolsReplicas() {
+		if key != (fault.Pool{}) {
 			pools[key] = g
 		}
 	}

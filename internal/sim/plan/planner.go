@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -21,10 +23,10 @@ type planner struct {
 	// mayRepeat lets a pod move again, to find out which would.
 	mayRepeat bool
 
-	// waves holds the pods that wait: one may move only once the waves before its own have ended.
-	waves map[*sim.Pod]int
+	// rounds holds the pods that wait: one may move only once the rounds before its own have ended.
+	rounds map[*sim.Pod]int
 
-	wave  int
+	round int
 	plan  Plan
 	moved map[*sim.Pod]*history
 }
@@ -33,8 +35,8 @@ type planner struct {
 type history struct {
 	first *sim.Pod
 	moves int
-	// wave is that of the last move.
-	wave int
+	// round is that of the last move.
+	round int
 }
 
 func (p *planner) historyOf(pod *sim.Pod) history {
@@ -48,18 +50,18 @@ type stage func(*group) (blocked []Blocked, open bool, err error)
 func (p *planner) run() error {
 	// A group that had nothing left to gain by a stage is not asked again.
 	open := [][]*group{p.groups, p.groups, p.groups}
-	last := slices.Max(slices.AppendSeq([]int{0}, maps.Values(p.waves)))
-	for p.wave = 0; p.wave <= last; p.wave++ {
-		if err := p.runWave(open); err != nil {
+	last := slices.Max(slices.AppendSeq([]int{0}, maps.Values(p.rounds)))
+	for p.round = 0; p.round <= last; p.round++ {
+		if err := p.runRound(open); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// runWave repeats the stages until a whole round moves nothing. The obstacles of that round stand.
-func (p *planner) runWave(open [][]*group) error {
-	stages := []stage{p.mendRoles, p.mendShares, p.mendRanking}
+// runRound repeats the stages until a whole pass moves nothing. The obstacles of that pass stand.
+func (p *planner) runRound(open [][]*group) error {
+	stages := []stage{p.mendPlaces, p.mendShares, p.mendRanking}
 	for moves := -1; moves < len(p.plan.Moves); {
 		moves, p.plan.Blocked, p.plan.More = len(p.plan.Moves), nil, false
 		for i, mend := range stages {
@@ -93,7 +95,7 @@ func (p *planner) learn() (redraft bool) {
 			case past.moves > chaseMoves && pod.HasPodTerms():
 				g.unstable, redraft = true, true
 			case past.moves > 1:
-				p.waves[past.first], redraft = past.wave+1, true
+				p.rounds[past.first], redraft = past.round+1, true
 			}
 		}
 	}
@@ -104,30 +106,19 @@ func (p *planner) learn() (redraft bool) {
 func (p *planner) breachesLeft() int {
 	left := 0
 	for _, blocked := range p.plan.Blocked {
-		if blocked.Reason == Misplaced || blocked.Reason == Intruder {
+		if blocked.Reason.IsOfPlace() {
 			left++
 		}
 	}
 	return left
 }
 
-func (p *planner) fixes(reason Reason) bool { return slices.Contains(p.Fix, reason) }
+func (p *planner) fixes(reason fault.Kind) bool { return slices.Contains(p.Fix, reason) }
 
-// breachOf returns Misplaced or Intruder, or nothing.
-func (p *planner) breachOf(pod *sim.Pod) Reason {
-	switch breach := p.Breach(pod); {
-	case breach.Misplaced:
-		return Misplaced
-	case breach.IntrudesOn != nil:
-		return Intruder
-	}
-	return ""
-}
-
-func (p *planner) mendRoles(g *group) (blocked []Blocked, open bool, err error) {
+func (p *planner) mendPlaces(g *group) (blocked []Blocked, open bool, err error) {
 	for _, pod := range g.pods() {
 		// A restart for an earlier pod has replaced this one too.
-		reason := p.breachOf(pod)
+		reason := p.FaultOfPlace(pod)
 		if pod.Deleted || !p.fixes(reason) {
 			continue
 		}
@@ -147,9 +138,9 @@ func (p *planner) mendRoles(g *group) (blocked []Blocked, open bool, err error) 
 // rankable returns the group's pods that the ranking can judge. Of those on one node, the first stands for
 // all, so pods that can move come first.
 func (p *planner) rankable(g *group) []*sim.Pod {
-	pods := slices.DeleteFunc(g.pods(), func(pod *sim.Pod) bool { return !p.Rankable(pod) || pod.Identity.NodeBound() })
+	pods := slices.DeleteFunc(g.pods(), func(pod *sim.Pod) bool { return !p.Ranker.Rankable(pod) || pod.Identity.NodeBound() })
 	reluctance := func(pod *sim.Pod) int {
-		if optedOut(pod) != nil {
+		if cluster.OptOutOf(pod.Object) != "" {
 			return math.MaxInt
 		}
 		return p.movesOf(pod)
@@ -168,7 +159,7 @@ func (p *planner) movesOf(pod *sim.Pod) int {
 
 func (p *planner) mendShares(g *group) (blocked []Blocked, open bool, err error) {
 	sample := g.pods()[0]
-	if !p.fixes(OffShare) || len(sample.Role.SharesFor(sample.Identity)) == 0 {
+	if !p.fixes(fault.OffShare) || len(sample.Role.SharesFor(sample.Identity)) == 0 {
 		return nil, false, nil
 	}
 	for {
@@ -177,16 +168,16 @@ func (p *planner) mendShares(g *group) (blocked []Blocked, open bool, err error)
 			// A move for its role may yet change the count.
 			return nil, true, nil
 		}
-		suspects, err := p.WorstFirst(p.rankable(g), nil, true)
+		suspects, err := p.Ranker.WorstFirst(p.rankable(g), nil, true)
 		if err != nil {
 			return nil, false, err
 		}
-		blocked, moved, err := p.moveOne(g, suspects, func(pod *sim.Pod) (Reason, error) {
-			rule, err := p.BetterBy(pod, false)
+		blocked, moved, err := p.moveOne(g, suspects, func(pod *sim.Pod) (fault.Kind, error) {
+			rule, err := p.Ranker.BetterBy(pod, false)
 			if rule != ranking.RuleShares {
 				return "", err
 			}
-			return OffShare, err
+			return fault.OffShare, err
 		})
 		if !moved || err != nil {
 			return blocked, true, err
@@ -194,36 +185,36 @@ func (p *planner) mendShares(g *group) (blocked []Blocked, open bool, err error)
 	}
 }
 
-func reasonOf(rule ranking.Rule) Reason {
+func reasonOf(rule ranking.Rule) fault.Kind {
 	switch {
 	case rule == ranking.RuleShares:
-		return OffShare
+		return fault.OffShare
 	case rule.Spreads():
-		return Uneven
+		return fault.Uneven
 	case rule == ranking.RuleNodePreference || rule == ranking.RuleSoftTaints:
-		return Unpreferred
+		return fault.Unpreferred
 	}
 	return ""
 }
 
 func (p *planner) mendRanking(g *group) (blocked []Blocked, open bool, err error) {
 	all := g.pods()
-	if all[0].Role == nil && p.SchedulerOf(all[0]) != engine.Ours || !p.fixes(Unpreferred) && (!p.fixes(Uneven) || !all[0].CanSpread(len(all))) {
+	if all[0].Role == nil && p.SchedulerOf(all[0]) != engine.Ours || !p.fixes(fault.Unpreferred) && (!p.fixes(fault.Uneven) || !all[0].CanSpread(len(all))) {
 		return nil, false, nil
 	}
 	hasShares := len(all[0].Role.SharesFor(all[0].Identity)) > 0
-	if !p.fixes(Unpreferred) && !hasShares && p.KnownSpread(all[0].Workload) {
+	if !p.fixes(fault.Unpreferred) && !hasShares && p.Ranker.KnownSpread(all[0].Workload) {
 		return nil, false, nil
 	}
 	for {
 		pods := p.rankable(g)
-		suspects, err := p.WorstFirst(pods, func(rule ranking.Rule) bool { return p.fixes(reasonOf(rule)) }, false)
+		suspects, err := p.Ranker.WorstFirst(pods, func(rule ranking.Rule) bool { return p.fixes(reasonOf(rule)) }, false)
 		if err != nil {
 			return nil, false, err
 		}
-		blocked, moved, err := p.moveOne(g, suspects, func(pod *sim.Pod) (Reason, error) {
-			rule, err := p.BetterBy(pod, true)
-			if reason := reasonOf(rule); reason != OffShare && p.fixes(reason) {
+		blocked, moved, err := p.moveOne(g, suspects, func(pod *sim.Pod) (fault.Kind, error) {
+			rule, err := p.Ranker.BetterBy(pod, true)
+			if reason := reasonOf(rule); reason != fault.OffShare && p.fixes(reason) {
 				return reason, err
 			}
 			return "", err
@@ -237,7 +228,7 @@ func (p *planner) mendRanking(g *group) (blocked []Blocked, open bool, err error
 
 // moveOne moves the first suspect that has a fault and no obstacle. If none moves, it reports the
 // first obstacle of each workload: the other pods' faults are that same fault.
-func (p *planner) moveOne(g *group, suspects []*sim.Pod, faultOf func(*sim.Pod) (Reason, error)) (blocked []Blocked, moved bool, err error) {
+func (p *planner) moveOne(g *group, suspects []*sim.Pod, faultOf func(*sim.Pod) (fault.Kind, error)) (blocked []Blocked, moved bool, err error) {
 	for _, pod := range suspects {
 		reason, err := faultOf(pod)
 		if err != nil {
@@ -254,7 +245,7 @@ func (p *planner) moveOne(g *group, suspects []*sim.Pod, faultOf func(*sim.Pod) 
 			return nil, err == nil, err
 		}
 		// Spread and preference ask only for the best node that fits.
-		if obstacle == nil || obstacle.kind == NoRoom && reason != OffShare {
+		if obstacle == nil || obstacle.kind == fault.NoRoom && reason != fault.OffShare {
 			continue
 		}
 		if !slices.ContainsFunc(blocked, func(other Blocked) bool { return other.Workload == pod.Workload }) {
@@ -263,3 +254,5 @@ func (p *planner) moveOne(g *group, suspects []*sim.Pod, faultOf func(*sim.Pod) 
 	}
 	return blocked, false, nil
 }
+
+var chasing = &obstacle{fault.Unstable, "its pod affinity or spread terms and another pod's would chase each other for ever", "drop the terms of one of them"}

@@ -52,7 +52,7 @@ func inOneOrder(snap *cluster.Snapshot) *cluster.Snapshot {
 	sorted := *snap
 	sorted.Nodes, sorted.Pods, sorted.Workloads = sortedByName(snap.Nodes), sortedByName(snap.Pods), sortedByName(snap.Workloads)
 	sorted.DisruptionBudgets, sorted.LimitRanges = sortedByName(snap.DisruptionBudgets), sortedByName(snap.LimitRanges)
-	slices.SortStableFunc(sorted.Workloads, func(a, b *cluster.Workload) int { return cmp.Compare(a.Kind, b.Kind) })
+	slices.SortStableFunc(sorted.Workloads, func(a, b *cluster.Manifest) int { return cmp.Compare(a.Kind, b.Kind) })
 	for i, given := range sorted.Workloads {
 		if given.Expands() {
 			w := *given

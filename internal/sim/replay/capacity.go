@@ -81,7 +81,7 @@ func (r *run) fill(w *sim.Workload, report *CapacityReport) error {
 		report.Pending += oneIf(p.Node() == "")
 	}
 	belowLimit := limits.Pods - len(r.Pods())
-	for p, err := range r.NewReplicas(w) {
+	for p, err := range r.Controllers.NewReplicas(w) {
 		r.showProgress("adding replicas", report.More, 0)
 		if err == nil {
 			err = r.Place(p)

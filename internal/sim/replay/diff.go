@@ -72,7 +72,7 @@ func Diff(ctx context.Context, snap *cluster.Snapshot, opts Options, change *clu
 		return nil, err
 	}
 	defer r.Close()
-	if err := errors.Join(r.SyncDaemonSets(), r.Schedule(r.PodsOn(""))); err != nil {
+	if err := errors.Join(r.Controllers.SyncDaemonSets(), r.Schedule(r.PodsOn(""))); err != nil {
 		return nil, err
 	}
 	preemptions := len(r.Preemptions())
@@ -101,7 +101,7 @@ func Diff(ctx context.Context, snap *cluster.Snapshot, opts Options, change *clu
 		if unreplaceable[p] == "" {
 			continue
 		}
-		reason, _, err := r.IsReplaceable(p)
+		reason, _, err := r.Controllers.IsReplaceable(p)
 		if err != nil {
 			return nil, err
 		}
@@ -159,7 +159,7 @@ func (r *run) apply(change *cluster.Snapshot) error {
 			// Its controller makes it, whatever a dump that is applied again says.
 			continue
 		}
-		toRoll, err := r.ApplyWorkload(manifest)
+		toRoll, err := r.Controllers.ApplyWorkload(manifest)
 		if err != nil {
 			return fmt.Errorf("%s %s/%s: %w", manifest.Kind, manifest.Namespace, manifest.Name, err)
 		}
@@ -170,7 +170,7 @@ func (r *run) apply(change *cluster.Snapshot) error {
 	for _, w := range r.Workloads() {
 		// Zero replicas switch an autoscaler off.
 		if have, least := len(w.Replicas()), int(change.MinReplicas[w.Key()]); have > 0 && have < least {
-			if err := r.Scale(w, least); err != nil {
+			if err := r.Controllers.Scale(w, least); err != nil {
 				return err
 			}
 		}
@@ -199,7 +199,7 @@ func (r *run) unreplaceablePods() (map[*sim.Pod]string, error) {
 			if p.Node() == "" || p.Identity.Kind == policy.KindPod || p.Identity.Kind == policy.KindNode || !r.KnowsLabels(p.Node()) {
 				continue
 			}
-			reason, elsewhere, err := r.IsReplaceable(p)
+			reason, elsewhere, err := r.Controllers.IsReplaceable(p)
 			if err != nil {
 				return nil, err
 			}

@@ -34,11 +34,11 @@ func (r *run) drain(pods []*sim.Pod) error {
 	// The budgets are counted first, as an eviction changes both them and the pod.
 	budgets, guarding := map[*policyv1.PodDisruptionBudget]*Budget{}, map[*sim.Pod][]*Budget{}
 	for _, p := range pods {
-		for _, pdb := range r.BudgetsOf(p) {
+		for _, pdb := range r.Budgets.Of(p) {
 			if budgets[pdb] == nil {
-				budgets[pdb] = &Budget{Namespace: pdb.Namespace, Name: pdb.Name, Allowed: int(r.BudgetStatus(pdb).DisruptionsAllowed)}
+				budgets[pdb] = &Budget{Namespace: pdb.Namespace, Name: pdb.Name, Allowed: int(r.Budgets.Status(pdb).DisruptionsAllowed)}
 			}
-			budgets[pdb].Evicted += oneIf(p.Ready() || r.EvictionRefusal(p) != "")
+			budgets[pdb].Evicted += oneIf(p.Ready() || r.Budgets.Refusal(p) != "")
 			guarding[p] = append(guarding[p], budgets[pdb])
 		}
 	}

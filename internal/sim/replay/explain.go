@@ -12,6 +12,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -127,11 +128,11 @@ func (r *run) recordedFault(p *sim.Pod) string {
 	if i < 0 || r.snap.UnlabelledNodes.Has(p.RecordedNode) {
 		return ""
 	}
-	switch breach := r.Policies.BreachOf(r.snap.Nodes[i], p.Role, p.Identity); {
-	case breach.Misplaced:
+	switch node := r.snap.Nodes[i]; r.FaultOn(p, node) {
+	case fault.Misplaced:
 		return "lacks role " + p.Role.Name
-	case breach.IntrudesOn != nil:
-		return "is dedicated to role " + breach.IntrudesOn.Name
+	case fault.Intruder:
+		return "is dedicated to role " + r.Policies.DedicatedTo(node).Name
 	}
 	return ""
 }

@@ -194,7 +194,7 @@ func takeRoom(room, requests corev1.ResourceList) {
 
 // belongsOn reports whether the policies allow the pod there. The stock scheduler would not ask.
 func (r *run) belongsOn(p *sim.Pod, node *corev1.Node) bool {
-	return r.Policies.BreachOf(node, p.Role, p.Identity) == policy.Breach{}
+	return r.FaultOn(p, node) == ""
 }
 
 func (t *trial) tolerate(taint corev1.Taint, holder string) {

@@ -24,7 +24,7 @@ func matches(id cluster.WorkloadID, pattern string) bool {
 		prefix, name = "*", pattern
 	}
 	if id.Kind == policy.KindCronJob {
-		name = policy.WorkloadOfTemplate(policy.KindJob, name, &metav1.ObjectMeta{}).Name
+		name = policy.IdentityOfTemplate(policy.KindJob, name, &metav1.ObjectMeta{}).Name
 	}
 	return (policy.MatchGlob(prefix, id.Namespace) || strings.EqualFold(prefix, id.Kind)) && policy.MatchGlob(name, id.Name)
 }
@@ -85,7 +85,7 @@ func (r *run) scalable(name string) (*sim.Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	if (policy.Workload{Kind: id.Kind}).NodeBound() {
+	if (policy.Identity{Kind: id.Kind}).NodeBound() {
 		return nil, fmt.Errorf("%s has one pod for each of its nodes, and no number of replicas", id)
 	}
 	return workloads[slices.Index(ids, id)], nil

@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
@@ -110,11 +111,14 @@ func (r *run) describePod(p *sim.Pod) Pod {
 	}
 	if p.Role != nil {
 		pod.Role = p.Role.Name
-		pod.Unenforced = !p.FromTable && !r.adopted && r.name != RunStockRendered && p.Unenforced()
 	}
 	pod.Blocked, pod.Unchecked = p.Blocked, !r.KnowsLabels(p.Node())
-	breach := r.Breach(p)
-	pod.Misplaced, pod.Intruder = breach.Misplaced, breach.IntrudesOn != nil
+	// The checks of a pod do not fail.
+	faults, _ := r.Assess([]*sim.Pod{p}, nil, fault.OffShare, fault.Uneven)
+	for _, f := range faults {
+		pod.Misplaced, pod.Intruder = pod.Misplaced || f.Kind == fault.Misplaced, pod.Intruder || f.Kind == fault.Intruder
+		pod.Unenforced = pod.Unenforced || f.Kind == fault.Unenforced && !r.adopted && r.name != RunStockRendered
+	}
 	return pod
 }
 
@@ -133,8 +137,8 @@ func (r *run) describeWorkload(workload *sim.Workload) (Workload, error) {
 		}
 	}
 	w.BlockingBudgets = r.blockingBudgetsOf(workload)
-	var err error
-	w.Even, err = r.IsEven(workload)
+	faults, err := r.Assess(workload.Pods(), nil, fault.OffShare)
+	w.Even = !slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Kind == fault.Uneven })
 	if !w.Even {
 		w.EmptyZones = r.emptyZones(workload.Pods()[0], w)
 	}
@@ -145,7 +149,7 @@ func (r *run) blockingBudgetsOf(workload *sim.Workload) []string {
 	var names []string
 	for _, budget := range r.blockingBudgets {
 		isBudget := func(pdb *policyv1.PodDisruptionBudget) bool { return pdb.Name == budget.Name }
-		isCovered := func(p *sim.Pod) bool { return slices.ContainsFunc(r.BudgetsOf(p), isBudget) }
+		isCovered := func(p *sim.Pod) bool { return slices.ContainsFunc(r.Budgets.Of(p), isBudget) }
 		if budget.Namespace == workload.Namespace && slices.ContainsFunc(workload.Pods(), isCovered) {
 			names = append(names, budget.Name)
 		}

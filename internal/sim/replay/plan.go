@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 )
@@ -70,7 +71,7 @@ type BlockedPod struct {
 // PlanReasons returns the faults that a plan can mend.
 func PlanReasons() []string {
 	var names []string
-	for _, reason := range plan.Reasons() {
+	for _, reason := range fault.Mendable() {
 		names = append(names, string(reason))
 	}
 	return names
@@ -129,7 +130,7 @@ func Plan(ctx context.Context, snap *cluster.Snapshot, opts Options, asked PlanO
 }
 
 func (o PlanOptions) complete() (plan.Options, error) {
-	options := plan.Options{Fix: plan.DefaultReasons(), AllowDowntime: o.AllowDowntime, MaxMoves: o.MaxMoves}
+	options := plan.Options{Fix: fault.MendedByDefault(), AllowDowntime: o.AllowDowntime, MaxMoves: o.MaxMoves}
 	if o.MaxMoves < 0 {
 		return options, errors.New("--max-moves cannot be negative")
 	}
@@ -140,7 +141,7 @@ func (o PlanOptions) complete() (plan.Options, error) {
 		if !slices.Contains(PlanReasons(), name) {
 			return options, fmt.Errorf("--fix takes %s, not %q%s", strings.Join(PlanReasons(), ", "), name, message.Hint(name, PlanReasons()))
 		}
-		options.Fix = append(options.Fix, plan.Reason(name))
+		options.Fix = append(options.Fix, fault.Kind(name))
 	}
 	return options, nil
 }

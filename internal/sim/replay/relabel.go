@@ -39,7 +39,7 @@ func (r *run) mayRelabel(before, after *corev1.Node, residents []*sim.Pod) bool 
 		return false
 	}
 	return !slices.ContainsFunc(residents, func(p *sim.Pod) bool {
-		follows := func(node *corev1.Node) bool { return r.Policies.BreachOf(node, p.Role, p.Identity) == policy.Breach{} }
+		follows := func(node *corev1.Node) bool { return r.FaultOn(p, node) == "" }
 		selects := func(spec *corev1.PodSpec) bool {
 			return policy.SelectsNode(spec, after) || !policy.SelectsNode(spec, before)
 		}

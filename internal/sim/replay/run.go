@@ -66,7 +66,7 @@ func (s *simulation) start(ctx context.Context, name string) (*run, error) {
 		return nil, err
 	}
 	if name == RunRecorded {
-		err = r.SyncDaemonSets()
+		err = r.Controllers.SyncDaemonSets()
 	} else {
 		err = r.applyWhatIfs()
 	}
@@ -83,7 +83,7 @@ func (s *simulation) snapshotFor(name string) *cluster.Snapshot {
 		return s.snap
 	}
 	recorded := *s.snap
-	recorded.Workloads = slices.DeleteFunc(slices.Clone(recorded.Workloads), func(w *cluster.Workload) bool { return w.Idle && w.Expands() })
+	recorded.Workloads = slices.DeleteFunc(slices.Clone(recorded.Workloads), func(w *cluster.Manifest) bool { return w.Idle && w.Expands() })
 	return &recorded
 }
 
@@ -108,7 +108,7 @@ func (r *run) liftCovered() error {
 	for _, p := range r.Pods() {
 		// A pending pod too is made anew, as it may be of an earlier template or policy.
 		if p.FromInput() && (p.Node() != "" || p.Queued()) && r.KnowsLabels(p.Node()) && r.covers(p) && p.Movable() {
-			if err := r.Replace(p); err != nil {
+			if err := r.Controllers.Replace(p); err != nil {
 				return err
 			}
 		}
@@ -174,9 +174,9 @@ func (r *run) rollOut() error {
 		if !r.rollsOut(w) {
 			continue
 		}
-		rollOut := r.RollOut
+		rollOut := r.Controllers.RollOut
 		if w.Kind == policy.KindDaemonSet {
-			rollOut = r.RollOutDaemons
+			rollOut = r.Controllers.RollOutDaemons
 		}
 		complete, err := rollOut(w)
 		if err != nil {

@@ -58,7 +58,7 @@ func (r *run) warnOfZones(replicas []*sim.Pod, w Workload, allZones int) error {
 	if i < 0 || evenShare(allZones) >= w.PerZone[fullest] {
 		return nil
 	}
-	open, err := r.OpenZones(replicas[i])
+	open, err := r.Ranker.OpenZones(replicas[i])
 	if len(open) > 0 && evenShare(len(open)) < w.PerZone[fullest] {
 		w.EmptyZones = r.emptyZones(sample, w)
 		r.warnings.Add("these workloads are even by node but not by zone; given room, a zone outage would take fewer replicas with spreadOver: ["+

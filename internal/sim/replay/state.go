@@ -15,13 +15,13 @@ import (
 // state is what is wrong with a cluster at one moment, by workload.
 type state struct {
 	summary Summary
-	faults  map[fault]amount
+	faults  map[faultKey]amount
 	// running holds the workloads that have a pod on a node, and domains the domains that were lost in turn.
 	running sets.Set[cluster.WorkloadID]
 	domains sets.Set[string]
 }
 
-type fault struct {
+type faultKey struct {
 	kind     string
 	workload cluster.WorkloadID
 	// domain is set for an outage, and down if that takes every replica.
@@ -36,10 +36,10 @@ type amount struct {
 
 // add keeps the first message for a fault.
 func (s *state) add(kind string, w *sim.Workload, pods int, text string) {
-	s.addFault(fault{kind: kind, workload: w.WorkloadID}, pods, text)
+	s.addFault(faultKey{kind: kind, workload: w.WorkloadID}, pods, text)
 }
 
-func (s *state) addFault(key fault, pods int, text string) {
+func (s *state) addFault(key faultKey, pods int, text string) {
 	earlier := s.faults[key]
 	s.faults[key] = amount{earlier.pods + pods, cmp.Or(earlier.message, text)}
 }
@@ -50,7 +50,7 @@ func (r *run) measure(surviveBy string, earlierPreemptions int) (*state, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &state{summary: report.Summary, faults: map[fault]amount{}, running: sets.New[cluster.WorkloadID](), domains: sets.New[string]()}
+	s := &state{summary: report.Summary, faults: map[faultKey]amount{}, running: sets.New[cluster.WorkloadID](), domains: sets.New[string]()}
 	for i, w := range r.workloadsInPodOrder() {
 		for _, p := range w.Pods() {
 			r.measurePod(s, p)
@@ -64,7 +64,7 @@ func (r *run) measure(surviveBy string, earlierPreemptions int) (*state, error) 
 			s.add(DiffOffShare, w, max(share.Have-share.Want, share.Want-share.Have), fmt.Sprintf("the share of %s has %d, not %d", share.Share, share.Have, share.Want))
 		}
 		if r.stalled.Has(w) {
-			s.add(DiffStalled, w, 0, "the rollout cannot finish: "+cmp.Or(s.faults[fault{kind: DiffPending, workload: w.WorkloadID}].message, "a pod is not ready"))
+			s.add(DiffStalled, w, 0, "the rollout cannot finish: "+cmp.Or(s.faults[faultKey{kind: DiffPending, workload: w.WorkloadID}].message, "a pod is not ready"))
 		}
 	}
 	for _, p := range r.Preemptions()[earlierPreemptions:] {
@@ -90,7 +90,7 @@ func (r *run) measurePod(s *state, p *sim.Pod) {
 		s.add(DiffMisplaced, p.Workload, 1, fmt.Sprintf("%s lacks role %s", pod.Node, pod.Role))
 	}
 	if pod.Intruder {
-		s.add(DiffIntruder, p.Workload, 1, fmt.Sprintf("%s is dedicated to role %s", pod.Node, r.Breach(p).IntrudesOn.Name))
+		s.add(DiffIntruder, p.Workload, 1, fmt.Sprintf("%s is dedicated to role %s", pod.Node, r.Policies.DedicatedTo(r.Node(p.Node())).Name))
 	}
 	if pod.Unenforced {
 		s.add(DiffUnenforced, p.Workload, 1, "the cluster ignores role "+pod.Role+" until the pods name role-scheduler, or get its rules")
@@ -119,7 +119,7 @@ func (r *run) measureOutages(s *state, by string) error {
 				return err
 			}
 			for _, p := range displaced {
-				key := fault{DiffOutage, p.Workload.WorkloadID, domain, down.Has(p.Workload.String())}
+				key := faultKey{DiffOutage, p.Workload.WorkloadID, domain, down.Has(p.Workload.String())}
 				if key.down {
 					s.addFault(key, 1, without+", it loses every replica")
 				} else if p.Node() == "" || slices.Contains(domains[domain], p.Node()) {
@@ -138,7 +138,7 @@ func (r *run) measureOutages(s *state, by string) error {
 // exceeding returns the faults that this state has more of than the other.
 func (s *state) exceeding(other *state) []Difference {
 	differences := []Difference{}
-	for _, key := range slices.SortedFunc(maps.Keys(s.faults), func(a, b fault) int {
+	for _, key := range slices.SortedFunc(maps.Keys(s.faults), func(a, b faultKey) int {
 		return cmp.Or(a.workload.Compare(b.workload), cmp.Compare(a.kind, b.kind), cmp.Compare(a.domain, b.domain))
 	}) {
 		mine := s.faults[key]
@@ -154,7 +154,7 @@ func (s *state) exceeding(other *state) []Difference {
 }
 
 // faresBetter reports whether the workload runs in this state, and an outage does it less harm than that.
-func (s *state) faresBetter(outage fault) bool {
+func (s *state) faresBetter(outage faultKey) bool {
 	_, same := s.faults[outage]
 	outage.down = true
 	_, down := s.faults[outage]

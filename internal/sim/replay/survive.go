@@ -225,7 +225,7 @@ func (r *run) lose(nodes []string, outage *Outage) error {
 
 	// What an operator would do next.
 	for _, p := range stuck {
-		err = errors.Join(err, r.Replace(p))
+		err = errors.Join(err, r.Controllers.Replace(p))
 	}
 	err = errors.Join(err, r.Schedule(stuck))
 	for _, p := range stuck {

@@ -22,8 +22,8 @@ func (r *run) applyWhatIfs() error {
 		func() error { return forFlag(r, "--label", r.opts.Labels, labelText, r.label) },
 		func() error { return forFlag(r, "--taint", r.opts.Taints, taintText, r.taint) },
 		func() error { return forFlag(r, "--drain", r.opts.Drains, patternText, r.cordon) },
-		r.SyncDaemonSets,
-		r.AddHeldBackReplicas,
+		r.Controllers.SyncDaemonSets,
+		r.Controllers.AddHeldBackReplicas,
 		func() error { return forFlag(r, "--scale", r.opts.Scales, scaleText, r.scale) },
 		func() error { return forFlag(r, "--rollout", r.opts.Rollouts, patternText, r.checkRollout) },
 		r.evict,
@@ -68,7 +68,7 @@ func (r *run) addNodes(addition NodeAddition) error {
 		if r.unlimited.Has(model.Name) {
 			r.unlimited.Insert(name)
 		}
-		if err := r.CopyDaemonPods(model.Name, name); err != nil {
+		if err := r.Controllers.CopyDaemonPods(model.Name, name); err != nil {
 			return err
 		}
 	}
@@ -120,7 +120,7 @@ func (r *run) scale(change Scale) error {
 	if err != nil {
 		return err
 	}
-	return r.Scale(w, change.Replicas)
+	return r.Controllers.Scale(w, change.Replicas)
 }
 
 // checkRollout refuses a pattern that names nothing, before the run takes its time.

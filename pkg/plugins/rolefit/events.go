@@ -49,7 +49,7 @@ func (p *roleFit) isSchedulableAfterNodeChange(_ klog.Logger, pod *corev1.Pod, o
 	if err != nil {
 		return fwk.QueueSkip, nil //nolint:nilerr // The pod waits for a policy, so no node change helps.
 	}
-	effective, workload := policy.Effective(policies.AsPlaced(pod, role), role), policy.WorkloadOf(pod)
+	effective, workload := policy.Effective(policies.AsPlaced(pod, role), role), policy.IdentityOf(pod)
 	selected := func(node *corev1.Node) bool { return policy.SelectsNode(&effective.Spec, node) }
 	admits := func(node *corev1.Node) bool {
 		return node != nil && policy.Admits(node, &effective.Spec) && policies.Excluder(node, role, workload) == nil

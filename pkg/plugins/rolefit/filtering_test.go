@@ -43,7 +43,7 @@ func checkAdmitsWhatStockAdmits(t *testing.T) {
 			stock := feasible(t, e, engine.Stock, policy.Effective(pod, role))
 			want := slices.DeleteFunc(slices.Clone(stock), func(name string) bool {
 				i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return node.Name == name })
-				return set.Excluder(nodes[i], role, policy.WorkloadOf(pod)) != nil
+				return set.Excluder(nodes[i], role, policy.IdentityOf(pod)) != nil
 			})
 			require.Equal(t, want, feasible(t, e, engine.Ours, pod), "seed %d, pod %s", seed, pod.Name)
 			admitted, refused, dedicated = admitted+len(want), refused+len(nodes)-len(stock), dedicated+len(stock)-len(want)

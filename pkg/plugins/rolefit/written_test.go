@@ -46,7 +46,7 @@ func TestStockFiltersAcceptForTheWrittenPodWhatRoleFitAccepts(t *testing.T) {
 
 			// No pod spec can say that a node is dedicated to others.
 			stock := slices.DeleteFunc(feasible(t, e, engine.Stock, written), func(name string) bool {
-				return set.Excluder(nodeNamed(name), role, policy.WorkloadOf(pod)) != nil
+				return set.Excluder(nodeNamed(name), role, policy.IdentityOf(pod)) != nil
 			})
 			compared += len(ours)
 			switch {

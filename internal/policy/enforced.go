@@ -10,22 +10,6 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// Breach says how a pod's place breaks the policies.
-type Breach struct {
-	// Misplaced is set where the node lacks the pod's role.
-	Misplaced bool
-	// IntrudesOn is the dedicated role whose node would refuse a pod that is not misplaced.
-	IntrudesOn *Role
-}
-
-// BreachOf judges a pod of the given role (nil for none) and workload on a node.
-func (s *Set) BreachOf(node *corev1.Node, role *Role, workload Workload) Breach {
-	if role != nil && !role.HasNode(node) {
-		return Breach{Misplaced: true}
-	}
-	return Breach{IntrudesOn: s.Excluder(node, role, workload)}
-}
-
 // StaleNodeRule returns the node rule that an earlier render left in a pod, if its role (nil for
 // none) no longer has that rule.
 func StaleNodeRule(annotations map[string]string, role *Role) string {
@@ -83,7 +67,7 @@ func (r *Role) Enforced(annotations map[string]string, spec *corev1.PodSpec) boo
 // EnforcedOn is Enforced for a pod. The DaemonSet controller replaces its pods' node affinity, so
 // those are judged by their template, or, where that is nil, by their annotation too.
 func (r *Role) EnforcedOn(pod *corev1.Pod, kind string, template *corev1.PodTemplateSpec) bool {
-	if len(r.SharesFor(Workload{Kind: kind})) > 0 {
+	if len(r.SharesFor(Identity{Kind: kind})) > 0 {
 		// No pod spec can state a share.
 		return pod.Spec.SchedulerName == v1alpha1.SchedulerName
 	}

@@ -43,8 +43,8 @@ const cronSuffixDigits = 8
 // CronTick stands for the time that ends the name of a CronJob's Job that does not exist yet.
 const CronTick = "-29000000"
 
-// Workload identifies what stands behind a pod, within the pod's namespace.
-type Workload struct {
+// Identity identifies what stands behind a pod, within the pod's namespace.
+type Identity struct {
 	// Kind is KindPod for a bare pod and KindNode for a static one.
 	Kind string
 	Name string
@@ -55,41 +55,41 @@ type Workload struct {
 	Revision string
 }
 
-// WorkloadOf works out a pod's workload from its controller reference and labels alone.
-func WorkloadOf(pod *corev1.Pod) Workload {
+// IdentityOf works out a pod's workload from its controller reference and labels alone.
+func IdentityOf(pod *corev1.Pod) Identity {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror || owner != nil && owner.Kind == KindNode {
-		return Workload{Kind: KindNode, Name: pod.Name}
+		return Identity{Kind: KindNode, Name: pod.Name}
 	}
 	if owner == nil {
 		if pod.GenerateName != "" {
-			return Workload{Kind: KindPod, Name: strings.TrimSuffix(pod.GenerateName, "-"), Alias: pod.GenerateName}
+			return Identity{Kind: KindPod, Name: strings.TrimSuffix(pod.GenerateName, "-"), Alias: pod.GenerateName}
 		}
-		return Workload{Kind: KindPod, Name: pod.Name}
+		return Identity{Kind: KindPod, Name: pod.Name}
 	}
 	stem, suffix := cutLastDash(owner.Name)
 	switch {
 	case owner.Kind == KindReplicaSet && suffix != "" && suffix == pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]:
-		return Workload{Kind: KindDeployment, Name: stem, Revision: suffix}
+		return Identity{Kind: KindDeployment, Name: stem, Revision: suffix}
 	case owner.Kind == KindReplicaSet && suffix != "" && suffix == pod.Labels[RolloutHashLabel]:
-		return Workload{Kind: KindRollout, Name: stem, Alias: owner.Name, Revision: suffix}
+		return Identity{Kind: KindRollout, Name: stem, Alias: owner.Name, Revision: suffix}
 	case owner.Kind == KindJob && len(suffix) >= cronSuffixDigits && strings.Trim(suffix, "0123456789") == "":
-		return Workload{Kind: KindCronJob, Name: stem, Alias: owner.Name}
+		return Identity{Kind: KindCronJob, Name: stem, Alias: owner.Name}
 	}
-	return Workload{Kind: owner.Kind, Name: owner.Name}
+	return Identity{Kind: owner.Kind, Name: owner.Name}
 }
 
-// WorkloadOfTemplate returns the workload that the pods of the named controller will have.
-func WorkloadOfTemplate(kind, name string, template *metav1.ObjectMeta) Workload {
+// IdentityOfTemplate returns the workload that the pods of the named controller will have.
+func IdentityOfTemplate(kind, name string, template *metav1.ObjectMeta) Identity {
 	if kind == KindRollout {
 		// The hash is not known yet, but a glob for any hash matches this alias.
-		return Workload{Kind: kind, Name: name, Alias: name + "-"}
+		return Identity{Kind: kind, Name: name, Alias: name + "-"}
 	}
 	owner := metav1.OwnerReference{Kind: kind, Name: name, Controller: new(true)}
 	if kind == KindCronJob {
 		owner.Kind, owner.Name = KindJob, name+CronTick
 	}
-	return WorkloadOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+	return IdentityOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 		Labels: template.Labels, OwnerReferences: []metav1.OwnerReference{owner},
 	}})
 }
@@ -102,7 +102,7 @@ func cutLastDash(name string) (stem, suffix string) {
 }
 
 // Replicated reports whether the workload's pods are replicas, which spreadOver keeps apart.
-func (w Workload) Replicated() bool {
+func (w Identity) Replicated() bool {
 	switch w.Kind {
 	case KindPod, KindNode, KindDaemonSet, KindJob, KindCronJob:
 		return false
@@ -111,7 +111,7 @@ func (w Workload) Replicated() bool {
 }
 
 // NodeBound reports whether the workload's pods belong to their node: DaemonSet and static pods.
-func (w Workload) NodeBound() bool {
+func (w Identity) NodeBound() bool {
 	return w.Kind == KindDaemonSet || w.Kind == KindNode
 }
 
@@ -122,7 +122,7 @@ func IsOwnPod(podLabels map[string]string) bool {
 
 // BuiltIn reports whether the workload is a bare pod, has one of Kubernetes' own controllers, or
 // leaves its pods to one, as Argo's Rollout does.
-func (w Workload) BuiltIn() bool {
+func (w Identity) BuiltIn() bool {
 	switch w.Kind {
 	case KindDeployment, KindReplicaSet, KindReplicationController, KindStatefulSet:
 		return true

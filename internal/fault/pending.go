@@ -1,0 +1,10 @@
+package fault
+
+// Pending is a pod that has no node.
+const Pending Kind = "pending"
+
+var pending = podCheck{
+	kind:     Pending,
+	holds:    func(p *Pod) bool { return p.Object.Spec.NodeName == "" },
+	describe: func(p *Pod) string { return p.WhyPending },
+}

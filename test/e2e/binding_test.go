@@ -64,6 +64,12 @@ func (c cluster) bindingExtender(t *testing.T) string {
 
 func TestRequestsForAPod(t *testing.T) {
 	const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+	const inMultiPoint = `profiles:
+- plugins:
+    multiPoint:
+      enabled: [{name: RoleFit, weight: 20}]
+      disabled: [{name: TaintToleration}, {name: PodTopologySpread}, {name: NodeAffinity}, {name: InterPodAffinity}]
+`
 	c := cluster{controlplane.Start(t)}
 	twoRequests, threeRequests := []string{"written PATCH", "written/binding POST"}, []string{"written/status PATCH", "written PATCH", "written/binding POST"}
 	for name, test := range map[string]struct {
@@ -71,17 +77,13 @@ func TestRequestsForAPod(t *testing.T) {
 		want          []string
 		annotated     bool
 	}{
-		"default":           {config: header, want: twoRequests, annotated: true},
-		"queued API calls":  {config: header, gates: "SchedulerAsyncAPICalls=true", want: twoRequests, annotated: true},
-		"no preflight":      {config: header, gates: "NominatedNodeNameForExpectation=false", want: twoRequests, annotated: true},
-		"only in preBind":   {config: string(read(t, "../compat/testdata/506cfae/accepted/scheduler-profile.yaml")), want: threeRequests},
-		"an extender binds": {config: header + "extenders: [{bindVerb: bind, urlPrefix: " + c.bindingExtender(t) + "}]\n", want: threeRequests[:2]},
-		"after DefaultBinder": {want: threeRequests, config: header + `profiles:
-- plugins:
-    multiPoint:
-      enabled: [{name: RoleFit, weight: 20}]
-      disabled: [{name: TaintToleration}, {name: PodTopologySpread}, {name: NodeAffinity}, {name: InterPodAffinity}]
-`},
+		"default":            {config: header, want: twoRequests, annotated: true},
+		"queued API calls":   {config: header, gates: "SchedulerAsyncAPICalls=true", want: twoRequests, annotated: true},
+		"no preflight":       {config: header, gates: "NominatedNodeNameForExpectation=false", want: twoRequests, annotated: true},
+		"a stored profile":   {config: string(read(t, "../compat/testdata/506cfae/accepted/scheduler-profile.yaml")), want: twoRequests, annotated: true},
+		"an extender binds":  {config: header + "extenders: [{bindVerb: bind, urlPrefix: " + c.bindingExtender(t) + "}]\n", want: threeRequests[:2]},
+		"only in multiPoint": {config: header + inMultiPoint, want: twoRequests, annotated: true},
+		"not in bind":        {config: header + inMultiPoint + "    bind: {disabled: [{name: RoleFit}]}\n", want: threeRequests},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.reset(t)

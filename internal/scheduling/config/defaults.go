@@ -40,11 +40,15 @@ func Default(cfg *configv1.KubeSchedulerConfiguration) {
 }
 
 // DefaultProfile adds RoleFit to a profile that is named role-scheduler or has args for RoleFit,
-// unless its plugins already enable or disable RoleFit.
+// unless its plugins already enable or disable RoleFit. Those are brought up to date instead.
 func DefaultProfile(profile *configv1.KubeSchedulerProfile) {
+	if MentionsRoleFit(profile.Plugins) {
+		bringUpToDate(profile.Plugins)
+		return
+	}
 	hasArgs := slices.ContainsFunc(profile.PluginConfig, func(c configv1.PluginConfig) bool { return c.Name == rolefit.Name })
 	wanted := hasArgs || ptr.Deref(profile.SchedulerName, "") == v1alpha1.SchedulerName
-	if !wanted || MentionsRoleFit(profile.Plugins) {
+	if !wanted {
 		return
 	}
 	ours := rolefit.Profile()
@@ -61,10 +65,31 @@ func DefaultProfile(profile *configv1.KubeSchedulerProfile) {
 	}
 }
 
+// bringUpToDate puts RoleFit first at postFilter, reserve and bind, except where it is disabled by name.
+func bringUpToDate(p *configv1.Plugins) {
+	roleFit := configv1.Plugin{Name: rolefit.Name}
+	if !slices.ContainsFunc(p.MultiPoint.Enabled, isRoleFit) {
+		for _, required := range []configv1.PluginSet{p.PreFilter, p.Filter, p.PreScore, p.Score, p.PreBind} {
+			if !slices.ContainsFunc(required.Enabled, isRoleFit) {
+				return // RoleFit is off, or will refuse this profile and say why.
+			}
+		}
+		// Only a plugin of multiPoint can come before the stock ones. The weight under score still holds.
+		p.MultiPoint.Enabled = append(p.MultiPoint.Enabled, roleFit)
+	}
+	for _, set := range []*configv1.PluginSet{&p.PostFilter, &p.Reserve, &p.Bind} {
+		if !slices.ContainsFunc(set.Disabled, isRoleFit) {
+			set.Enabled = slices.Insert(slices.DeleteFunc(set.Enabled, isRoleFit), 0, roleFit)
+		}
+	}
+}
+
+func isRoleFit(plugin configv1.Plugin) bool { return plugin.Name == rolefit.Name }
+
 // MentionsRoleFit reports whether the plugins enable or disable RoleFit anywhere.
 func MentionsRoleFit(plugins *configv1.Plugins) bool {
 	return plugins != nil && slices.ContainsFunc(pluginSets(plugins), func(set *configv1.PluginSet) bool {
-		return slices.ContainsFunc(slices.Concat(set.Enabled, set.Disabled), func(p configv1.Plugin) bool { return p.Name == rolefit.Name })
+		return slices.ContainsFunc(slices.Concat(set.Enabled, set.Disabled), isRoleFit)
 	})
 }
 

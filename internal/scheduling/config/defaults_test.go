@@ -42,6 +42,26 @@ profiles:
 	assert.Empty(t, cfg.Profiles[2].Plugins.MultiPoint)
 }
 
+func TestBringsAStoredProfileUpToDate(t *testing.T) {
+	const on = "{enabled: [{name: RoleFit}]}"
+	const required = "preFilter: " + on + ", filter: " + on + ", preScore: " + on + ", score: " + on + ", preBind: " + on
+	const added = "multiPoint: " + on + ", postFilter: " + on + ", reserve: " + on
+	for stored, want := range map[string]string{
+		required:            required + ", " + added + ", bind: " + on,
+		"multiPoint: " + on: added + ", bind: " + on,
+		added + ", bind: {enabled: [{name: DefaultBinder}, {name: RoleFit}]}": added + ", bind: {enabled: [{name: RoleFit}, {name: DefaultBinder}]}",
+		"multiPoint: " + on + ", bind: {disabled: [{name: RoleFit}]}":         added + ", bind: {disabled: [{name: RoleFit}]}",
+		"multiPoint: {disabled: [{name: RoleFit}]}":                           "multiPoint: {disabled: [{name: RoleFit}]}",
+	} {
+		var plugins configv1.Plugins
+		require.NoError(t, yaml.UnmarshalStrict([]byte("{"+want+"}"), &plugins))
+		cfg := defaulted(t, "profiles: [{plugins: {"+stored+"}}]")
+		assert.Equal(t, &plugins, cfg.Profiles[0].Plugins, stored)
+		schedulerconfig.Default(&cfg)
+		assert.Equal(t, &plugins, cfg.Profiles[0].Plugins, "a second time: %s", stored)
+	}
+}
+
 func TestRequestLimits(t *testing.T) {
 	defaults := defaulted(t, `{}`).ClientConnection
 	assert.InDelta(t, 200, defaults.QPS, 0)

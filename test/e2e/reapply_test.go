@@ -77,7 +77,7 @@ func TestApplyingAdmissionAgain(t *testing.T) {
 	c := cluster{controlplane.Start(t)}
 	c.createNode(t, "a", "a", "a")
 	c.createNode(t, "b", "b", "b")
-	c.apply(t, read(t, "testdata/guards-506cfae.yaml"))
+	c.applyAdmission(t, fmt.Appendf(nil, guardedRoles, true, true), "--enforce")
 	c.awaitVerdict(t, "b", "refused")
 	for _, step := range []struct {
 		a, b    string

@@ -21,7 +21,7 @@ object.spec.?affinity.?nodeAffinity.?$required.?nodeSelectorTerms.orValue([]).ex
 
 // nodeGuard keeps outsiders from naming a dedicated node.
 func nodeGuard(set *policy.Set, dedicated []*policy.Role) *guard {
-	g := &guard{variables: roleVariables(set), condition: admissionv1.MatchCondition{Name: "names-the-node", Expression: expand(namesNode)}}
+	g := &guard{variables: roleVariables(set), conditions: []admissionv1.MatchCondition{{Name: "names-the-node", Expression: expand(namesNode)}}}
 	labels := g.variables.add("nodeLabels", `params.metadata.?labels.orValue({})`)
 	isDedicated := "true in " + g.variables.addMatches("dedicatedHasNode", labels, dedicated, allSelectors)
 	roleHasNode := g.variables.addRoleHas("roleHasNode", labels, set)
@@ -31,8 +31,7 @@ func nodeGuard(set *policy.Set, dedicated []*policy.Role) *guard {
 
 // specGuard keeps outsiders from tolerating a dedicated role's taints and selecting its labels.
 func specGuard(set *policy.Set, dedicated []*policy.Role) *guard {
-	// The first release bound nodes to this policy. Those bindings may still be there.
-	g := &guard{variables: roleVariables(set), condition: admissionv1.MatchCondition{Name: "not-for-a-node", Expression: "params == null"}}
+	g := &guard{variables: roleVariables(set)}
 	const notItsRole = ` + ", which it does not have"`
 	g.variables.addRules(set)
 	g.variables.addTrespasses(dedicated)

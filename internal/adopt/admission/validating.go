@@ -48,7 +48,7 @@ func validatingObjects(set *policy.Set, opts Options) ([]runtime.Object, error) 
 
 // guard is what sets one validating policy apart from the others.
 type guard struct {
-	condition   admissionv1.MatchCondition
+	conditions  []admissionv1.MatchCondition
 	variables   variables
 	validations []admissionv1.Validation
 }
@@ -62,14 +62,13 @@ func (g *guard) forbid(condition, message string) {
 func (g *guard) policy(name string) runtime.Object {
 	p := validatingPolicy(name, rule("", "pods", admissionv1.Create, admissionv1.Update))
 	p.Spec.Variables, p.Spec.Validations = g.variables, g.validations
-	p.Spec.MatchConditions = []admissionv1.MatchCondition{
-		g.condition,
+	p.Spec.MatchConditions = slices.Concat(g.conditions, []admissionv1.MatchCondition{
 		// Any other update must pass, or a pod that is there already could not even lose its finalizers.
 		{Name: "new-or-newly-tolerant", Expression: `oldObject == null || !has(object.spec.nodeName) && ` +
 			`size(object.spec.?tolerations.orValue([])) > size(oldObject.spec.?tolerations.orValue([]))`},
 		{Name: "not-exempt", Expression: "!" + anyOf(isStaticPod, allOf("request.namespace == "+quote(metav1.NamespaceSystem), isDaemonPod))},
 		{Name: "not-left-to-rolefit", Expression: anyOf(`object.spec.?schedulerName.orValue("") != `+quote(v1alpha1.SchedulerName), "has(object.spec.nodeName)", isDaemonPod)},
-	}
+	})
 	return p
 }
 

@@ -7,16 +7,25 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 # Unstamped, upstream's code calls itself v0.0.0-master in its log and in kubernetes_build_info.
 KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' go.mod)
 KUBERNETES_NUMBERS := $(subst ., ,$(KUBERNETES_VERSION:v%=%))
-LDFLAGS := -X $(MODULE)/internal/cli/version.Version=$(VERSION) $(addprefix -X k8s.io/component-base/version., \
+# Leaving out debug information halves the time to link. With one set of flags, no program is linked twice.
+LDFLAGS := -s -w -X $(MODULE)/internal/cli/version.Version=$(VERSION) $(addprefix -X k8s.io/component-base/version., \
 	gitVersion=$(KUBERNETES_VERSION) gitMajor=$(word 1,$(KUBERNETES_NUMBERS)) gitMinor=$(word 2,$(KUBERNETES_NUMBERS)))
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 IMAGE_PLATFORMS ?= linux/amd64 linux/arm64
 DIST ?= dist
 RELEASE_BIN ?= bin/release
-RELEASE_LDFLAGS := -s -w $(LDFLAGS)
-RELEASE = go -C hack/release run . -root "$(CURDIR)" -version '$(VERSION)' -ldflags '$(RELEASE_LDFLAGS)' -bin "$(RELEASE_BIN)" -dist "$(DIST)"
+RELEASE = go -C hack/release run . -root "$(CURDIR)" -version '$(VERSION)' -ldflags '$(LDFLAGS)' -bin "$(RELEASE_BIN)" -dist "$(DIST)"
 INSTALL_DIR = $(or $(GOBIN),$(shell go env GOBIN),$(shell go env GOPATH | cut -d: -f1)/bin)
+
+PROGRAMS := bin/role-scheduler bin/role-controller bin/simulate bin/rolectl
+STOCK_PROGRAMS := bin/kube-apiserver bin/kube-controller-manager bin/kube-scheduler
+
+RACE_PACKAGES := ./internal/scheduling/... ./pkg/plugins/... ./internal/controller/...
+# These tests of pkg/simulate make several runs at once.
+RACE_SIMULATIONS := ^(TestGitpod|TestPlanForGitpod|TestSurvive)$$
+# .ci/run gives the compiler more memory. The tests must not inherit that, as some measure the heap.
+USUAL_GC := -exec 'env -u GOGC -u GOMEMLIMIT'
 
 FUZZTIME ?= 30s
 SCENARIOS ?= 200
@@ -34,9 +43,9 @@ PAGE_TOOLS := .tools/node/installed
 PAGE_PATH := PATH="$(CURDIR)/.tools/node/bin:$(CURDIR)/hack/page-tools/node_modules/.bin:$$PATH"
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build bin/role-scheduler bin/role-controller bin/simulate bin/rolectl install image push dist demo test truth soak autoscaler test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
+.PHONY: build $(PROGRAMS) $(STOCK_PROGRAMS) bin/karpenter install image push dist demo test-programs test truth soak autoscaler race-packages test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
 
-build: bin/role-scheduler bin/role-controller bin/simulate bin/rolectl ## Build the programs into bin/
+build: $(PROGRAMS) ## Build the programs into bin/
 
 bin/role-scheduler bin/role-controller: bin/role-%:
 	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$*
@@ -44,11 +53,16 @@ bin/role-scheduler bin/role-controller: bin/role-%:
 bin/simulate bin/rolectl: bin/%:
 	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$*
 
+$(STOCK_PROGRAMS): bin/%:
+	go build -ldflags '$(LDFLAGS)' -o $@ k8s.io/kubernetes/cmd/$*
+
+bin/karpenter:
+	go -C hack/karpenter build -ldflags '$(LDFLAGS)' -o ../../$@ sigs.k8s.io/karpenter/kwok
+
 # Not go install, which would name the scheduler and the controller after their folders.
-install: ## Install the programs into GOBIN, or else GOPATH/bin
-	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/role-scheduler" ./cmd/scheduler
-	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/role-controller" ./cmd/controller
-	go build -ldflags '$(RELEASE_LDFLAGS)' -o "$(INSTALL_DIR)/" ./cmd/simulate ./cmd/rolectl
+install: build ## Install the programs into GOBIN, or else GOPATH/bin
+	mkdir -p "$(INSTALL_DIR)"
+	install $(PROGRAMS) "$(INSTALL_DIR)"
 
 image: ## Write the image for IMAGE_PLATFORMS into DIST, as an OCI archive
 	$(RELEASE) -platforms '$(IMAGE_PLATFORMS)' image
@@ -65,10 +79,13 @@ demo: bin/simulate ## Replay the Gitpod example, and plan the moves that mend it
 	bin/simulate $(GITPOD)
 	bin/simulate plan $(GITPOD)
 
+test-programs: build $(STOCK_PROGRAMS) bin/karpenter ## Build every program that the tests run into bin/
+
 # The parallel tests mostly wait for a control plane, so more of them run at once than there may be cores.
-test: ## Run every test, those against a real API server included
-	go test -vet=off -timeout 45m -parallel 4 ./...
-	go -C hack/release test -vet=off ./...
+# test/e2e takes longest, so it starts first.
+test: test-programs ## Run every test, those against a real API server included
+	PROGRAMS_BUILT=true go test -vet=off $(USUAL_GC) -timeout 45m -parallel 4 ./test/e2e ./...
+	go -C hack/release test -vet=off $(USUAL_GC) ./...
 
 truth: ## Play SCENARIOS generated scenarios on a real control plane and on the simulator, and compare
 	go test -vet=off -timeout 0 -count 1 -v -run 'Agrees|Plan|Diff' ./test/truth -scenarios $(SCENARIOS)
@@ -79,8 +96,12 @@ soak: ## Change a real cluster at random under the controller, for SOAKS seeds, 
 autoscaler: ## Run the tests under a real Karpenter, and watch for REST that it leaves the pods alone
 	go test -vet=off -timeout 0 -count 1 -v -run Karpenter ./test/e2e -rest $(REST)
 
-test-race: ## Run the index's and the plugin's tests under the race detector, which compiles the scheduler again
-	CGO_ENABLED=1 go test -vet=off -race ./internal/scheduling/... ./pkg/plugins/...
+race-packages: ## Compile what test-race needs, and run nothing
+	CGO_ENABLED=1 go list -race -test -export $(RACE_PACKAGES) ./pkg/simulate >/dev/null
+
+test-race: ## Test the index, the plugin, the controller and parallel runs under the race detector, which compiles the scheduler again
+	CGO_ENABLED=1 go test -vet=off $(USUAL_GC) -race $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -vet=off $(USUAL_GC) -race -run '$(RACE_SIMULATIONS)' ./pkg/simulate
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	@grep -rE --include '*_test.go' -o '^func Fuzz\w+' internal pkg | while IFS=': ' read -r file _ target; do \

@@ -8,27 +8,30 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	corelisters "k8s.io/client-go/listers/core/v1"
 )
 
 // RunKubelets stands in for every node's kubelet until the test ends, as far as a rollout needs
 // one: bound pods become ready, and deleted ones go away.
 func (c *Cluster) RunKubelets(t testing.TB) {
 	t.Helper()
+	bound := coreinformers.NewFilteredPodInformer(c.Client, metav1.NamespaceAll, 0, nil,
+		func(options *metav1.ListOptions) { options.FieldSelector = "spec.nodeName!=" })
+	pods := corelisters.NewPodLister(bound.GetIndexer())
+	// Errors, such as conflicts, are ignored, since the next round tries again.
+	syncPods := func(ctx context.Context) {
+		all, _ := pods.List(labels.Everything())
+		for _, pod := range all {
+			c.SyncPod(ctx, pod)
+		}
+	}
 	var running sync.WaitGroup
-	running.Go(func() { wait.UntilWithContext(t.Context(), c.syncPods, 50*time.Millisecond) })
+	running.Go(func() { bound.RunWithContext(t.Context()) })
+	running.Go(func() { wait.UntilWithContext(t.Context(), syncPods, 50*time.Millisecond) })
 	t.Cleanup(running.Wait)
-}
-
-// syncPods ignores errors, such as conflicts, since the next round tries again.
-func (c *Cluster) syncPods(ctx context.Context) {
-	bound, err := c.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
-	if err != nil {
-		return
-	}
-	for i := range bound.Items {
-		c.SyncPod(ctx, &bound.Items[i])
-	}
 }
 
 // SyncPod is one step of RunKubelets, for one bound pod.

@@ -74,6 +74,7 @@ func (c cluster) admit(t *testing.T, policies []byte, flags ...string) {
 }
 
 func TestAdmission(t *testing.T) {
+	t.Parallel()
 	// The default tolerations would come before the role's here, and after them in a rendered pod.
 	c := cluster{controlplane.Start(t, controlplane.WithAPIServerFlags("--disable-admission-plugins=DefaultTolerationSeconds"))}
 	c.createNamespace(t, "team")
@@ -300,6 +301,6 @@ func (c cluster) testDedicatedGuard(t *testing.T) {
 				said := strings.Contains(fmt.Sprint(err, warnings.texts), "does not have")
 				assert.Equal(collect, slices.Contains(stopped, p), said, "%s/%s: %v %v", p.Namespace, p.Name, err, warnings.texts)
 			}
-		}, patience, 10*poll)
+		}, patience, 4*poll)
 	}
 }

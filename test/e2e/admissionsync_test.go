@@ -74,7 +74,7 @@ func awaitPage(t *testing.T, address, text string) {
 		require.NoError(collect, err)
 		require.Equal(collect, http.StatusOK, response.StatusCode)
 		require.Contains(collect, string(body), text, address)
-	}, patience, 5*poll)
+	}, patience, 2*poll)
 }
 
 func (k admissionKeeper) awaitInStep(t *testing.T, value int) {
@@ -109,10 +109,11 @@ func (c chartCluster) awaitOutputOf(t *testing.T, policies []byte) {
 	require.Contains(t, want, "MutatingAdmissionPolicyBinding role-scheduler ")
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
 		require.Equal(collect, want, c.shell(t, "kubectl get "+allAdmission+specs))
-	}, patience, 10*poll)
+	}, patience, 4*poll)
 }
 
 func TestAdmissionIsKeptInStep(t *testing.T) {
+	t.Parallel()
 	c := startForChart(t, "")
 	c.installKeeper(t)
 	c.createNode(t, "a", "a", "a")
@@ -157,7 +158,7 @@ func TestAdmissionIsKeptInStep(t *testing.T) {
 	keeper.awaitInStep(t, 1)
 	c.shell(t, "kubectl label mutatingadmissionpolicy role-scheduler team=platform")
 	c.patchPolicy(t, "p", `[{"op": "add", "path": "/spec/roles/0/spreadScope", "value": "Role"}]`)
-	assert.Never(t, func() bool { return c.admissionWrites(t) != writes }, 2*time.Second, 10*poll)
+	assert.Never(t, func() bool { return c.admissionWrites(t) != writes }, 2*time.Second, 4*poll)
 
 	t.Log("Policies that admission cannot hold leave the last rules in place.")
 	c.Create(t, oversizedPolicy())
@@ -167,7 +168,7 @@ func TestAdmissionIsKeptInStep(t *testing.T) {
 
 	t.Log("With no policy left, all of it goes, and nothing else.")
 	require.NoError(t, c.Dynamic.Resource(v1alpha1.RolePolicies).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-	require.Eventually(t, func() bool { return c.shell(t, "kubectl get -o name "+allAdmission) == "" }, patience, 10*poll)
+	require.Eventually(t, func() bool { return c.shell(t, "kubectl get -o name "+allAdmission) == "" }, patience, 4*poll)
 	keeper.awaitInStep(t, 1)
 	c.shell(t, "kubectl get validatingadmissionpolicybinding role-scheduler-pods")
 	c.assertNothingForbidden(t, chartRelease+"-controller")
@@ -199,6 +200,7 @@ func oversizedPolicy() []byte {
 }
 
 func TestAdmissionIsNotServedByTheOldestKubernetes(t *testing.T) {
+	t.Parallel()
 	c := startForChart(t, tools.Path(t, oldAPIServer))
 	c.installKeeper(t)
 	c.Create(t, []byte(shopRolePolicy))

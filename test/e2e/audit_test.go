@@ -38,6 +38,7 @@ func (c cluster) audit(t *testing.T) (report audit.Report) {
 }
 
 func TestAuditsFixesMendItsFindings(t *testing.T) {
+	t.Parallel()
 	tools.Path(t, "kubectl")
 	c := cluster{controlplane.Start(t)}
 	c.Create(t, read(t, "../../testdata/audit.yaml"))
@@ -74,6 +75,7 @@ func TestAuditsFixesMendItsFindings(t *testing.T) {
 }
 
 func TestAuditsFixesUnderAdmission(t *testing.T) {
+	t.Parallel()
 	tools.Path(t, "kubectl")
 	c := cluster{controlplane.Start(t)}
 	c.RunControllers(t)

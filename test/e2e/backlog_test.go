@@ -21,6 +21,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
 
+// The tests of this file depend on rates and leases, so they do not run in parallel.
+
 // startWithRole returns a cluster with appRole, some nodes of it, and the priority classes low and high.
 func startWithRole(t *testing.T, nodes int) cluster {
 	t.Helper()
@@ -60,7 +62,7 @@ func (c cluster) boundPods(t *testing.T) []corev1.Pod {
 
 func (c cluster) awaitBound(t *testing.T, count int) {
 	t.Helper()
-	require.Eventually(t, func() bool { return len(c.boundPods(t)) >= count }, 2*patience, 10*poll)
+	require.Eventually(t, func() bool { return len(c.boundPods(t)) >= count }, 2*patience, 4*poll)
 }
 
 // Both schedulers have their default request limits. Each of two nodes has room for our pod or for the default
@@ -131,9 +133,11 @@ func TestPodsThatWaitHoldUpNoOthers(t *testing.T) {
 		return controlplane.NoFault
 	})
 	plain := c.createPod(t, newPod("default", "plain", "0").Obj())
-	// The window holds two pods. If those with volumes stayed in it as long as the stuck ones, they would outlast our patience.
+	// The window holds two pods. If those with volumes stayed in it as long as the stuck ones, they would take 80 seconds.
 	c.RunScheduler(t, "role-scheduler", "--kubeconfig", front.Kubeconfig, "--kube-api-qps=16")
+	start := time.Now()
 	c.bound(t, plain)
+	assert.Less(t, time.Since(start), time.Minute)
 	assert.Len(t, c.boundPods(t), 1)
 }
 

@@ -63,6 +63,7 @@ func (c cluster) bindingExtender(t *testing.T) string {
 }
 
 func TestRequestsForAPod(t *testing.T) {
+	t.Parallel()
 	const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 	const inMultiPoint = `profiles:
 - plugins:
@@ -114,6 +115,7 @@ func TestRequestsForAPod(t *testing.T) {
 }
 
 func TestAnnotationNamesTheDecidingRule(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t)}
 	for name, pool := range map[string]string{"fast-1": "fast", "fast-2": "fast", "slow": "slow"} {
 		c.createNode(t, name, pool)

@@ -124,6 +124,7 @@ func (c *chaos) deploy(t *testing.T, name string, version, replicas int, cpu str
 	c.until(t, name+" has its pods", func() bool { return len(c.pods(t, metav1.ListOptions{LabelSelector: "app=" + name})) >= replicas })
 }
 
+// This keeps two cores busy, so it does not run in parallel.
 func TestChaos(t *testing.T) {
 	c := &chaos{cluster: cluster{controlplane.Start(t, controlplane.WithoutCRD(), controlplane.WithAPIServerFlags("--authorization-mode=RBAC"))}, boundBy: map[string]int{}}
 	c.Create(t, read(t, "../../manifests/install.yaml"))
@@ -223,7 +224,7 @@ func (c *chaos) checkAtRest(t *testing.T, before map[string]float64) {
 		assert.Zero(collect, after[`role_scheduler_index_entries{profile="role-scheduler",type="keys"}`])
 		assert.LessOrEqual(collect, after[goroutines], before[goroutines]+goroutineSlack)
 		assert.LessOrEqual(collect, after[heap], before[heap]+heapSlack)
-	}, 2*patience, time.Second)
+	}, patience, time.Second)
 	t.Logf("before, loaded and after: %.0f, %.0f and %.0f goroutines; %.1f, %.1f and %.1f MiB of heap",
 		before[goroutines], loaded[goroutines], after[goroutines], before[heap]/(1<<20), loaded[heap]/(1<<20), after[heap]/(1<<20))
 }

@@ -141,6 +141,6 @@ func (p *schedulerPod) awaitProbes(t *testing.T) {
 		require.EventuallyWithT(t, func(collect *assert.CollectT) {
 			_, err := p.get(probe.HTTPGet.Path, "")
 			require.NoError(collect, err)
-		}, patience, 5*poll)
+		}, patience, 2*poll)
 	}
 }

@@ -28,6 +28,7 @@ const (
 )
 
 func TestChart(t *testing.T) {
+	t.Parallel()
 	c := startForChart(t, "")
 	c.RunControllers(t)
 	c.InstallCRD(t)
@@ -44,6 +45,7 @@ func TestChart(t *testing.T) {
 }
 
 func TestChartOnTheOldestKubernetes(t *testing.T) {
+	t.Parallel()
 	c := startForChart(t, tools.Path(t, oldAPIServer))
 	c.RunControllers(t, "--emulated-version=1.34")
 	values := writeFile(t, "values.yaml", []byte(shopValues))
@@ -68,6 +70,7 @@ func (c chartCluster) testUninstall(t *testing.T, helm string) {
 }
 
 func TestChartsPlainManifestOnTheOldestKubernetes(t *testing.T) {
+	t.Parallel()
 	c := startForChart(t, tools.Path(t, oldAPIServer))
 	c.RunControllers(t, "--emulated-version=1.34")
 	c.applyPlainManifest(t, false)
@@ -84,6 +87,7 @@ func TestChartsPlainManifestOnTheOldestKubernetes(t *testing.T) {
 }
 
 func TestChartsPlainManifestOnEmulatedKubernetes(t *testing.T) {
+	t.Parallel()
 	for minor, admits := range map[string]bool{"1.35": false, "1.36": true} {
 		t.Run(minor, func(t *testing.T) {
 			emulated := "--emulated-version=" + minor
@@ -101,6 +105,7 @@ func TestChartsPlainManifestOnEmulatedKubernetes(t *testing.T) {
 
 // Such an API server tells Helm the version of its binary, which is too new for the scheduler to emulate, and for the gate.
 func TestChartOnEmulatedKubernetes(t *testing.T) {
+	t.Parallel()
 	const emulated = "--emulated-version=1.35"
 	c := startForChart(t, controlplane.Binary(t, "kube-apiserver"), emulated)
 	assert.Contains(t, c.helm(t, "helm4", "install", "--create-namespace"), "New pods get no gate here")
@@ -177,7 +182,7 @@ func (c chartCluster) awaitEven(t *testing.T, app, image string, perNode int) {
 			counts[pod.Spec.NodeName]++
 		}
 		require.Equal(collect, map[string]int{"app-1": perNode, "app-2": perNode, "app-3": perNode}, counts, app)
-	}, patience, 5*poll)
+	}, patience, 2*poll)
 }
 
 func (c chartCluster) testOwnPodsAreAdmitted(t *testing.T) {

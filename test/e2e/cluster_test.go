@@ -23,9 +23,9 @@ const (
 	gitpod = "../../examples/gitpod/"
 	cases  = "../../testdata/cases/"
 
-	// patience is far below the five minutes after which the scheduler retries a pod unasked.
-	patience = time.Minute
-	poll     = 20 * time.Millisecond
+	// patience is well below the five minutes after which the scheduler retries a pod unasked.
+	patience = 2 * time.Minute
+	poll     = 50 * time.Millisecond
 )
 
 // cluster adds to a control plane the steps that these tests share.

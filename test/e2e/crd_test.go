@@ -34,6 +34,7 @@ const crdFullSpec = `{namespaces: [gitpod, "preview-*"], roles: [
    shares: [{nodes: {matchLabels: {a.io/type: fixed}}, atLeast: 2}, {nodes: {}, atMost: 30%}]}]}`
 
 func TestCRD(t *testing.T) {
+	t.Parallel()
 	// Connecting through the file shows that it serves another process too.
 	config, err := clientcmd.BuildConfigFromFlags("", controlplane.Start(t).Kubeconfig)
 	require.NoError(t, err)

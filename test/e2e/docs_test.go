@@ -85,6 +85,7 @@ spec:
       containers: [{name: main, image: app}]`
 
 func TestTheCommandsOfTheManual(t *testing.T) {
+	t.Parallel()
 	// Helm refuses the API server that is linked in, which reports no version.
 	c := cluster{controlplane.StartExternal(t, tools.Path(t, "kube-apiserver-1.34"), controlplane.WithoutCRD())}
 	c.RunControllers(t, "--emulated-version=1.34")
@@ -101,6 +102,10 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 	}
 	awaitBound("default-scheduler")
 
+	// The pages run make, which must find nothing to write while other tests run these programs.
+	for _, name := range []string{"role-scheduler", "role-controller", "simulate", "rolectl"} {
+		controlplane.Binary(t, name)
+	}
 	follow := func(page, folder string) string {
 		scratch := message.Command(folder)
 		return c.shell(t, withHelm(t, folder)+"cd ../..; export GOBIN="+scratch+" TMPDIR="+scratch+"; PATH=$GOBIN:$PATH\n"+commandsOf(t, page))
@@ -119,6 +124,7 @@ func TestTheCommandsOfTheManual(t *testing.T) {
 }
 
 func TestTheCommandsOfTheSpotTask(t *testing.T) {
+	t.Parallel()
 	const page = "docs/tasks/spot.md"
 	controlplane.Binary(t, "simulate")
 	c := cluster{controlplane.Start(t)}
@@ -131,6 +137,7 @@ func TestTheCommandsOfTheSpotTask(t *testing.T) {
 }
 
 func TestTheExampleOfTheConcepts(t *testing.T) {
+	t.Parallel()
 	const page = "docs/concepts.md"
 	command := exec.CommandContext(t.Context(), "bash", "-ec", "cd ../..\n"+commandsOf(t, page))
 	command.Env = []string{"PATH=" + filepath.Dir(controlplane.Binary(t, "simulate"))}

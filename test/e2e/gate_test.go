@@ -48,7 +48,7 @@ func (c cluster) awaitNoGate(t *testing.T) {
 	t.Helper()
 	require.Eventually(t, func() bool {
 		return !slices.ContainsFunc(c.podsOf(t, metav1.NamespaceAll), func(pod corev1.Pod) bool { return policy.HasGate(&pod.Spec) })
-	}, patience, 5*poll)
+	}, patience, 2*poll)
 }
 
 // installWebhook stamps each update of a pod. On creation, it sets the field that the pod's label "set" names to its label "to".

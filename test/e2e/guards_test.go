@@ -85,7 +85,7 @@ func (p patcher) assertRefuses(t *testing.T, field string, patches ...string) {
 	t.Helper()
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
 		require.ErrorContains(collect, p(`{"metadata": {"finalizers": ["example.com/`+string(uuid.NewUUID())+`"]}}`), field)
-	}, patience, 10*poll)
+	}, patience, 4*poll)
 	for _, patch := range patches {
 		err := p(patch)
 		assert.True(t, apierrors.IsForbidden(err), "%s: %v", patch, err)
@@ -94,10 +94,12 @@ func (p patcher) assertRefuses(t *testing.T, field string, patches ...string) {
 }
 
 func TestGuards(t *testing.T) {
+	t.Parallel()
 	testGuards(t, startForChart(t, "", "--enable-admission-plugins=PodTolerationRestriction"))
 }
 
 func TestGuardsOnTheOldestKubernetes(t *testing.T) {
+	t.Parallel()
 	testGuards(t, startForChart(t, tools.Path(t, oldAPIServer)))
 }
 

@@ -61,7 +61,7 @@ func (c cluster) awaitInPool(t *testing.T, pool string, count int) (nodes map[st
 			require.Equal(collect, pool, node.Labels[controlplane.NodePoolLabel], pod.Name)
 			nodes[string(pod.UID)] = node.Name
 		}
-	}, karpentersPatience, 10*poll)
+	}, karpentersPatience, 4*poll)
 	return nodes
 }
 

@@ -146,13 +146,14 @@ func (k *kubeletAdmission) refusals(t *testing.T) []string {
 		for _, pod := range pods.Items {
 			require.NotNil(collect, k.bound[pod.UID], "%s is not checked yet", pod.Name)
 		}
-	}, patience, 5*poll)
+	}, patience, 2*poll)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return slices.Clone(k.refused)
 }
 
 func TestKubeletAdmissionRefusesBadBindings(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t)}
 	admission := c.startAdmission(t)
 	c.createNode(t, "small", "a")

@@ -42,6 +42,7 @@ func (c cluster) simulateLive(t *testing.T, flags ...string) (*simulate.Report, 
 }
 
 func TestLive(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t, controlplane.WithoutCRD(), controlplane.WithAPIServerFlags("--authorization-mode=RBAC"))}
 	files := []string{gitpod + "nodes.yaml", gitpod + "policy.yaml", gitpod + "pods.txt"}
 	snap := loadFiles(t, "gitpod", files...)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestMetricsAndAnInvalidPolicy(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t)}
 	c.createNamespace(t, "broken")
 	c.createNode(t, "db-1", "db", "db")

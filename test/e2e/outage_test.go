@@ -105,6 +105,7 @@ func (s *slowWatches) interrupt(t *testing.T, expired bool, missed func()) (rele
 }
 
 func TestNoPodIsPlacedByAStalePolicy(t *testing.T) {
+	t.Parallel()
 	c := startWithRole(t, 0)
 	for name, test := range map[string]struct{ expired, changesOnceOpen bool }{
 		"the watch resumes":               {},
@@ -138,6 +139,7 @@ func TestNoPodIsPlacedByAStalePolicy(t *testing.T) {
 }
 
 func TestDeletingAPolicyFreesItsPendingPods(t *testing.T) {
+	t.Parallel()
 	c := startWithRole(t, 0)
 	c.createNode(t, "outside", "other")
 	c.RunScheduler(t, "role-scheduler")

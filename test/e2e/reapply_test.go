@@ -70,10 +70,11 @@ func (c cluster) awaitVerdict(t testing.TB, pool, want string) {
 			assert.Equal(collect, want, got, "%s %s: %s", pod.Name, pool, said)
 			assert.Equal(collect, want != "passed", strings.Contains(said, "does not have"), said)
 		}
-	}, patience, 10*poll)
+	}, patience, 4*poll)
 }
 
 func TestApplyingAdmissionAgain(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t)}
 	c.createNode(t, "a", "a", "a")
 	c.createNode(t, "b", "b", "b")
@@ -118,6 +119,7 @@ func (c cluster) awaitRole(t testing.TB, name string) *corev1.Pod {
 }
 
 func TestAdmissionOfTheMostRoles(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t)}
 	last := fmt.Sprint("pool-", limits.Roles-1)
 	c.createNode(t, last, last, last)

@@ -36,6 +36,7 @@ spec:
 `
 
 func TestRenderedManifestsAreAccepted(t *testing.T) {
+	t.Parallel()
 	const thirdParty = "../../../shared/data"
 	if _, err := os.Stat(thirdParty); err != nil {
 		t.Skip("the third-party files in ../shared/data are absent")

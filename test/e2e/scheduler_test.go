@@ -21,6 +21,7 @@ import (
 )
 
 func TestBesideTheStockScheduler(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t, controlplane.WithoutCRD())}
 	t.Run("missing CRD", func(t *testing.T) {
 		scheduler := c.RunScheduler(t, "role-scheduler")

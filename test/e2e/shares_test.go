@@ -55,7 +55,7 @@ func (c cluster) awaitReplicas(t *testing.T, app, image string, count int, phase
 			require.Equal(collect, image, pod.Spec.Containers[0].Image)
 			require.Equal(collect, phase, pod.Status.Phase)
 		}
-	}, 2*patience, 10*poll)
+	}, 2*patience, 4*poll)
 	return pods
 }
 
@@ -68,6 +68,7 @@ func podsPerNode(pods []corev1.Pod) map[string]int {
 }
 
 func TestAFloorHolds(t *testing.T) {
+	t.Parallel()
 	const replicas = 24
 	c := startWithPools(t, `{name: web, workloads: [web], prefer: [{matchLabels: {pool: spot}}], shares: [{nodes: {matchLabels: {pool: demand}}, atLeast: 3}]},
   {name: batch, workloads: [batch], shares: [{nodes: {matchLabels: {pool: demand}}, atMost: 1}]}`)
@@ -113,7 +114,7 @@ func TestAFloorHolds(t *testing.T) {
 			require.Contains(collect, values, "role_scheduler_"+series)
 			require.InDelta(collect, want, values["role_scheduler_"+series], 0, series)
 		}
-	}, patience, 10*poll)
+	}, patience, 4*poll)
 
 	assert.Zero(t, c.audit(t).Summary[fault.OffShare], "no move would help")
 	c.createPool(t, "spot")
@@ -125,6 +126,7 @@ func TestAFloorHolds(t *testing.T) {
 
 // With no kubelet the victims never go, so no replica is bound while the others choose.
 func TestSharesHoldThroughABurstOfPreemptors(t *testing.T) {
+	t.Parallel()
 	const replicas = 4
 	c := startWithPools(t, `{name: web, workloads: ["web-*"], spreadScope: Role, shares: [{nodes: {matchLabels: {pool: spot}}, atMost: 50%}]}`)
 	c.Create(t, []byte(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: demand}, value: -1}`))
@@ -146,6 +148,6 @@ func TestSharesHoldThroughABurstOfPreemptors(t *testing.T) {
 			require.NotEmpty(collect, pod.Status.NominatedNodeName)
 			perPool[poolOf(pod.Status.NominatedNodeName)]++
 		}
-	}, patience, 10*poll)
+	}, patience, 4*poll)
 	assert.Equal(t, map[string]int{"demand": 2, "spot": 2}, perPool)
 }

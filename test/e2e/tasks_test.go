@@ -57,6 +57,7 @@ func (r shopReader) awaitPods(t *testing.T, app, scheduler string, nodes ...stri
 
 // Each task starts from where the last left the cluster.
 func TestTheTasksOfTheManual(t *testing.T) {
+	t.Parallel()
 	r := openShop(t, cluster{controlplane.Start(t)})
 	r.InstallGate(t)
 	r.RunScheduler(t, "role-scheduler")
@@ -82,6 +83,7 @@ func TestTheTasksOfTheManual(t *testing.T) {
 }
 
 func TestTheTaskOfLeaving(t *testing.T) {
+	t.Parallel()
 	t.Run("the chart's gate", func(t *testing.T) {
 		testLeaving(t, openShop(t, cluster{controlplane.StartExternal(t, controlplane.Binary(t, "kube-apiserver"), controlplane.WithoutCRD())}), "")
 	})

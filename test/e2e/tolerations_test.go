@@ -51,6 +51,7 @@ func timed(operator, value string, seconds int) string {
 }
 
 func TestPodTolerationRestriction(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t, controlplane.WithAPIServerFlags("--enable-admission-plugins=PodTolerationRestriction"))}
 	c.Create(t, []byte(`{apiVersion: v1, kind: Node, metadata: {name: only}, spec: {taints: [{key: k, value: a, effect: NoSchedule}]},
   status: {allocatable: {cpu: "2", memory: 8Gi, pods: "110"}}}`))

@@ -14,6 +14,7 @@ import (
 // The released scheduler takes an unknown field for an invalid policy, and holds its pods. So the
 // new CRD must add nothing to a policy, neither as it is read nor as it is written again.
 func TestUpgradingTheCRDAddsNoField(t *testing.T) {
+	t.Parallel()
 	c := cluster{controlplane.Start(t, controlplane.WithoutCRD())}
 	c.Create(t, read(t, "testdata/crd-506cfae.yaml"))
 	c.AwaitCRD(t)

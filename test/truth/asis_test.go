@@ -79,6 +79,7 @@ func (p *play) paste(line string) {
 }
 
 func TestAPlanEndsAsItSaid(t *testing.T) {
+	t.Parallel()
 	tools.Path(t, "kubectl")
 	shared, ways := startPlane(t), map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*scenarios/2; seed++ {
@@ -111,6 +112,7 @@ func TestAPlanEndsAsItSaid(t *testing.T) {
 }
 
 func TestDiffMatchesARealApply(t *testing.T) {
+	t.Parallel()
 	tools.Path(t, "kubectl")
 	shared, failed := startPlane(t), 0
 	for seed := *firstSeed; seed < *firstSeed+*scenarios/2; seed++ {

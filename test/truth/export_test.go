@@ -54,6 +54,7 @@ func exportInputs(t *testing.T) [][]string {
 }
 
 func TestExportImports(t *testing.T) {
+	t.Parallel()
 	cluster := controlplane.Start(t, controlplane.WithServiceAccounts(),
 		// Nothing here would remove its finalizers between two imports.
 		controlplane.WithAPIServerFlags("--disable-admission-plugins=StorageObjectInUseProtection"))

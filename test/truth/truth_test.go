@@ -27,6 +27,7 @@ var (
 const manyScenarios = 100
 
 func TestSimulatorAgreesWithCluster(t *testing.T) {
+	t.Parallel()
 	shared, totals := startPlane(t), tally{}
 	start, played, agreed := time.Now(), 0, 0
 	for seed := *firstSeed; seed < *firstSeed+*scenarios; seed++ {

@@ -27,107 +27,61 @@ linters:
     - unused
   settings:
     depguard:
-      # Imports go down this list only: cli, controller, sim, adopt, scheduling (with pkg/plugins), input,
-      # cluster, policy (with pkg/apis), message. Each rule allows its own layer and those below it, so
-      # none can import the fronts, pkg/snapshot and pkg/simulate. Tests may drive a layer from above.
+      # Imports go down this list only: the fronts (pkg/simulate, pkg/snapshot), cli, controller, move, sim, adopt,
+      # report, fault, scheduling (with pkg/plugins), input, cluster, policy (with pkg/apis), message.
+      # Each rule keeps one layer from the files of those below it. Tests may drive a layer from above.
       rules:
+        fronts:
+          files: ["**/{internal,pkg}/{cli,controller,move,sim,adopt,report,fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/pkg/simulate, desc: &why imports go down the layers only}
+            - {pkg: github.com/role-scheduler/role-scheduler/pkg/snapshot, desc: *why}
         cli:
-          list-mode: lax
-          files: ["**/internal/cli/**", "!$test"]
-          deny: &upwards
-            - pkg: github.com/role-scheduler/role-scheduler/
-              desc: imports go down the layers only; see .golangci.yml
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/
-            - github.com/role-scheduler/role-scheduler/pkg/plugins/
-            - github.com/role-scheduler/role-scheduler/pkg/apis/
+          files: ["**/{internal,pkg}/{controller,move,sim,adopt,report,fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/cli, desc: *why}
         controller:
-          list-mode: lax
-          files: ["**/internal/controller/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/controller
-            - github.com/role-scheduler/role-scheduler/internal/sim
-            - github.com/role-scheduler/role-scheduler/internal/adopt
-            - github.com/role-scheduler/role-scheduler/internal/scheduling
-            - github.com/role-scheduler/role-scheduler/pkg/plugins
-            - github.com/role-scheduler/role-scheduler/internal/input
-            - github.com/role-scheduler/role-scheduler/internal/cluster
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
+          files: ["**/{internal,pkg}/{move,sim,adopt,report,fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/controller, desc: *why}
+        move:
+          files: ["**/{internal,pkg}/{sim,adopt,report,fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/move, desc: *why}
         sim:
-          list-mode: lax
-          files: ["**/internal/sim/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/sim
-            - github.com/role-scheduler/role-scheduler/internal/adopt
-            - github.com/role-scheduler/role-scheduler/internal/scheduling
-            - github.com/role-scheduler/role-scheduler/pkg/plugins
-            - github.com/role-scheduler/role-scheduler/internal/input
-            - github.com/role-scheduler/role-scheduler/internal/cluster
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
+          files: ["**/{internal,pkg}/{adopt,report,fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/sim, desc: *why}
         adopt:
-          list-mode: lax
-          files: ["**/internal/adopt/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/adopt
-            - github.com/role-scheduler/role-scheduler/internal/scheduling
-            - github.com/role-scheduler/role-scheduler/pkg/plugins
-            - github.com/role-scheduler/role-scheduler/internal/input
-            - github.com/role-scheduler/role-scheduler/internal/cluster
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
+          files: ["**/{internal,pkg}/{report,fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/adopt, desc: *why}
+        report:
+          files: ["**/{internal,pkg}/{fault,scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/report, desc: *why}
+        fault:
+          files: ["**/{internal,pkg}/{scheduling,plugins,input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/fault, desc: *why}
         scheduling:
-          list-mode: lax
-          files: ["**/internal/scheduling/**", "**/pkg/plugins/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/scheduling
-            - github.com/role-scheduler/role-scheduler/pkg/plugins
-            - github.com/role-scheduler/role-scheduler/internal/input
-            - github.com/role-scheduler/role-scheduler/internal/cluster
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
+          files: ["**/{internal,pkg}/{input,cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/scheduling, desc: *why}
+            - {pkg: github.com/role-scheduler/role-scheduler/pkg/plugins, desc: *why}
         input:
-          list-mode: lax
-          files: ["**/internal/input/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/input
-            - github.com/role-scheduler/role-scheduler/internal/cluster
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
+          files: ["**/{internal,pkg}/{cluster,policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/input, desc: *why}
         cluster:
-          list-mode: lax
-          files: ["**/internal/cluster/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/cluster
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
+          files: ["**/{internal,pkg}/{policy,apis,message}/**", "!$test"]
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/cluster, desc: *why}
         policy:
-          list-mode: lax
-          files: ["**/internal/policy/**", "**/pkg/apis/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/policy
-            - github.com/role-scheduler/role-scheduler/pkg/apis
-            - github.com/role-scheduler/role-scheduler/internal/message
-        message:
-          list-mode: lax
           files: ["**/internal/message/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/role-scheduler/role-scheduler/internal/message
+          deny:
+            - {pkg: github.com/role-scheduler/role-scheduler/internal/policy, desc: *why}
+            - {pkg: github.com/role-scheduler/role-scheduler/pkg/apis, desc: *why}
     errcheck:
       check-type-assertions: true
     gosec:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -24,7 +25,7 @@ func TestExplainNamesARuleThatExcludesTheRole(t *testing.T) {
 	assert.Equal(t, "nodeSelector", e.ExcludedBy)
 	assert.Equal(t, "general", e.RunsOn)
 	assert.Equal(t, "lacks role web", e.RunsOnFault)
-	assert.Equal(t, []simulate.Fix{{Node: "spot", Changes: []string{"drop the pod's own nodeSelector pool=general"}}}, e.Fixes)
+	assert.Equal(t, []report.Fix{{Node: "spot", Changes: []string{"drop the pod's own nodeSelector pool=general"}}}, e.Fixes)
 }
 
 func TestExplainOffersNoHarmfulLabel(t *testing.T) {

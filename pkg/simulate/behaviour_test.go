@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
@@ -48,7 +49,7 @@ func roles(list string) string {
 	return `{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: test}, spec: {namespaces: [default], roles: [` + list + `]}}`
 }
 
-func nodesOf(run *simulate.RunReport) map[string]string {
+func nodesOf(run *report.RunReport) map[string]string {
 	nodes := map[string]string{}
 	for _, pod := range run.Pods {
 		nodes[pod.Name] = pod.Node
@@ -58,8 +59,8 @@ func nodesOf(run *simulate.RunReport) map[string]string {
 
 func place(t *testing.T, opts simulate.Options, documents ...string) (map[string]string, *simulate.Report) {
 	t.Helper()
-	report := run(t, cluster(t, documents...), opts)
-	return nodesOf(report.Run(simulate.RunRoleScheduler)), report
+	result := run(t, cluster(t, documents...), opts)
+	return nodesOf(result.Run(simulate.RunRoleScheduler)), result
 }
 
 func TestWhatMoves(t *testing.T) {
@@ -76,9 +77,9 @@ func TestWhatMoves(t *testing.T) {
 	for want, opts := range map[string]simulate.Options{
 		"role-bare role-custom named": {}, "role-bare role-custom named other": {All: true}, "": {All: true, KeepBound: true},
 	} {
-		_, report := place(t, opts, input...)
+		_, result := place(t, opts, input...)
 		var moved []string
-		for _, pod := range report.Run(simulate.RunRoleScheduler).Pods {
+		for _, pod := range result.Run(simulate.RunRoleScheduler).Pods {
 			assert.False(t, pod.New)
 			if pod.From == "a" && pod.Node == "b" {
 				moved = append(moved, pod.Name)
@@ -97,21 +98,21 @@ func TestOrderIsPriorityThenInput(t *testing.T) {
 
 func TestPendingPodsAreTriedAgain(t *testing.T) {
 	follows := `affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}}]}}`
-	_, report := place(t, simulate.Options{}, node("a", "", ""),
+	_, result := place(t, simulate.Options{}, node("a", "", ""),
 		controller("Deployment", "web", "1m", "replicas: 3", follows), pod("db", "1m", "labels: {app: db}", ""),
 		pod("gated", "1m", "", "schedulingGates: [{name: quota}]"))
-	for _, run := range report.Runs {
-		assert.Equal(t, simulate.Summary{Placed: 4, Pending: 1}, run.Summary, run.Name)
+	for _, run := range result.Runs {
+		assert.Equal(t, report.Summary{Placed: 4, Pending: 1}, run.Summary, run.Name)
 	}
 }
 
 func TestAdmission(t *testing.T) {
-	nodes, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "sandbox: 'yes'", ""),
+	nodes, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "sandbox: 'yes'", ""),
 		`{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, default: {memory: 5Gi}}]}}`,
 		`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata}, handler: kata, scheduling: {nodeSelector: {sandbox: 'yes'}}}`,
 		pod("boxed", "1m", "", "runtimeClassName: kata"), pod("second", "1m", "", ""), pod("third", "1m", "", "priorityClassName: unknown"))
 	assert.Equal(t, map[string]string{"boxed": "b", "second": "a", "third": ""}, nodes)
-	assert.Contains(t, warnings(report), "count as priority 0: unknown")
+	assert.Contains(t, warnings(result), "count as priority 0: unknown")
 }
 
 func TestVolumes(t *testing.T) {
@@ -123,52 +124,52 @@ func TestVolumes(t *testing.T) {
 	uses := func(claim string) string {
 		return "volumes: [{name: v, persistentVolumeClaim: {claimName: " + claim + "}}]"
 	}
-	_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "", ""), volume("known", "manual", "b"), volume("free", "local", "b"),
+	_, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "", ""), volume("known", "manual", "b"), volume("free", "local", "b"),
 		`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: local}, provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer}`,
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: known}, spec: {volumeName: known, `+claimSpec+`}}`,
 		pod("held", "1m", "", uses("known")), pod("loose", "1m", "", "nodeSelector: {kubernetes.io/hostname: a}, "+uses("missing")),
 		controller("StatefulSet", "db", "1m", `replicas: 2, volumeClaimTemplates: [{metadata: {name: d}, spec: {storageClassName: local, `+claimSpec+`}}]`, ""))
-	for _, run := range report.Runs {
+	for _, run := range result.Runs {
 		assert.Equal(t, map[string]string{"held": "b", "loose": "a", "db-0": "b", "db-1": ""}, nodesOf(&run), run.Name)
 	}
-	assert.Contains(t, warnings(report), "fit anywhere: default/missing")
+	assert.Contains(t, warnings(result), "fit anywhere: default/missing")
 }
 
 func TestDaemonSetsFollowTheirTemplate(t *testing.T) {
-	_, report := place(t, simulate.Options{}, node("in", "pool: x", "taints: [{key: x, effect: NoSchedule}]"), node("out", "", ""),
+	_, result := place(t, simulate.Options{}, node("in", "pool: x", "taints: [{key: x, effect: NoSchedule}]"), node("out", "", ""),
 		controller("DaemonSet", "agent", "1m", "", ""),
 		roles(`{name: x, workloads: [agent], nodeSelectors: [{matchLabels: {pool: x}}], tolerations: [{key: x}]}`))
-	assert.Equal(t, simulate.Summary{Placed: 1, Misplaced: 1, Unenforced: 1}, report.Run(simulate.RunStock).Summary)
-	assert.Equal(t, map[string]int{"in": 1}, workload(t, report.Run(simulate.RunStockRendered), "agent").PerNode)
-	assert.Equal(t, simulate.Summary{Pending: 1, Unenforced: 1}, report.Run(simulate.RunRoleScheduler).Summary)
-	assert.Contains(t, warnings(report), "need rolectl render")
+	assert.Equal(t, report.Summary{Placed: 1, Misplaced: 1, Unenforced: 1}, result.Run(simulate.RunStock).Summary)
+	assert.Equal(t, map[string]int{"in": 1}, workload(t, result.Run(simulate.RunStockRendered), "agent").PerNode)
+	assert.Equal(t, report.Summary{Pending: 1, Unenforced: 1}, result.Run(simulate.RunRoleScheduler).Summary)
+	assert.Contains(t, warnings(result), "need rolectl render")
 
-	_, report = place(t, simulate.Options{}, node("in", "pool: x", ""), roles(`{name: x, workloads: [agent], nodeSelectors: [{matchLabels: {pool: x}}]}`),
+	_, result = place(t, simulate.Options{}, node("in", "pool: x", ""), roles(`{name: x, workloads: [agent], nodeSelectors: [{matchLabels: {pool: x}}]}`),
 		controller("DaemonSet", "agent", "1m", "", `affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
   {matchExpressions: [{key: pool, operator: In, values: [x]}]}]}}}`))
-	for _, run := range report.Runs {
-		assert.Equal(t, simulate.Summary{Placed: 1}, run.Summary, "the template carries the role")
+	for _, run := range result.Runs {
+		assert.Equal(t, report.Summary{Placed: 1}, run.Summary, "the template carries the role")
 	}
 }
 
 func TestUneven(t *testing.T) {
 	stacked := []string{node("a", "", ""), node("b", "", ""),
 		pod("db-0", "500m", ownedBy("StatefulSet", "db"), "nodeName: a"), pod("db-1", "500m", ownedBy("StatefulSet", "db"), "nodeName: a")}
-	_, report := place(t, simulate.Options{}, stacked...)
-	assert.False(t, workload(t, report.Run(simulate.RunRecorded), "db").Even)
-	assert.Equal(t, 1, report.Run(simulate.RunRecorded).Summary.Uneven)
-	assert.True(t, workload(t, report.Run(simulate.RunRoleScheduler), "db").Even)
+	_, result := place(t, simulate.Options{}, stacked...)
+	assert.False(t, workload(t, result.Run(simulate.RunRecorded), "db").Even)
+	assert.Equal(t, 1, result.Run(simulate.RunRecorded).Summary.Uneven)
+	assert.True(t, workload(t, result.Run(simulate.RunRoleScheduler), "db").Even)
 
-	_, report = place(t, simulate.Options{}, append(stacked, pod("filler", "2", "", "nodeName: b"))...)
-	assert.Zero(t, report.Run(simulate.RunRecorded).Summary.Uneven, "with no room elsewhere, no replica would move")
+	_, result = place(t, simulate.Options{}, append(stacked, pod("filler", "2", "", "nodeName: b"))...)
+	assert.Zero(t, result.Run(simulate.RunRecorded).Summary.Uneven, "with no room elsewhere, no replica would move")
 }
 
 func TestWarnings(t *testing.T) {
-	_, report := place(t, simulate.Options{}, node("a", "spot: x", ""), node("b", "", ""),
+	_, result := place(t, simulate.Options{}, node("a", "spot: x", ""), node("b", "", ""),
 		roles(`{name: cheap, workloads: [web], prefer: [{matchLabels: {spot: x}}]}, {name: idle, nodeSelectors: [{matchLabels: {gpu: x}}]}`),
 		controller("Deployment", "web", "1m", "replicas: 2", ""), pod("filler", "2", "", "nodeName: b"))
 	for _, want := range []string{"match no pod: test/idle", "match no node: test/idle", "keeps them apart: default/web"} {
-		assert.Contains(t, warnings(report), want)
+		assert.Contains(t, warnings(result), want)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
@@ -27,13 +28,13 @@ func load(t *testing.T, namespace string, paths ...string) *snapshot.Snapshot {
 
 func run(t *testing.T, snap *snapshot.Snapshot, opts simulate.Options) *simulate.Report {
 	t.Helper()
-	report, err := simulate.Run(t.Context(), snap, opts)
+	result, err := simulate.Run(t.Context(), snap, opts)
 	require.NoError(t, err)
-	return report
+	return result
 }
 
 // ours returns the role-scheduler run for files of the cases folder.
-func ours(t *testing.T, opts simulate.Options, files ...string) *simulate.RunReport {
+func ours(t *testing.T, opts simulate.Options, files ...string) *report.RunReport {
 	t.Helper()
 	for i := range files {
 		files[i] = cases + files[i]
@@ -41,21 +42,21 @@ func ours(t *testing.T, opts simulate.Options, files ...string) *simulate.RunRep
 	return run(t, load(t, "", files...), opts).Run(simulate.RunRoleScheduler)
 }
 
-func workload(t *testing.T, run *simulate.RunReport, name string) simulate.Workload {
+func workload(t *testing.T, run *report.RunReport, name string) report.WorkloadReport {
 	t.Helper()
-	i := slices.IndexFunc(run.Workloads, func(w simulate.Workload) bool { return w.Name == name })
+	i := slices.IndexFunc(run.Workloads, func(w report.WorkloadReport) bool { return w.Name == name })
 	require.NotEqual(t, -1, i, "no workload %s", name)
 	return run.Workloads[i]
 }
 
 // shape returns replicas per node, most first.
-func shape(w simulate.Workload) []int {
+func shape(w report.WorkloadReport) []int {
 	counts := slices.Sorted(maps.Values(w.PerNode))
 	slices.Reverse(counts)
 	return counts
 }
 
-func workloadsWhere(run *simulate.RunReport, holds func(simulate.Pod) bool) []string {
+func workloadsWhere(run *report.RunReport, holds func(report.Pod) bool) []string {
 	var names []string
 	for _, pod := range run.Pods {
 		if holds(pod) {
@@ -65,24 +66,24 @@ func workloadsWhere(run *simulate.RunReport, holds func(simulate.Pod) bool) []st
 	return names
 }
 
-func warnings(report *simulate.Report) string { return strings.Join(report.Input.Warnings, "\n") }
+func warnings(result *simulate.Report) string { return strings.Join(result.Input.Warnings, "\n") }
 
 func TestGitpod(t *testing.T) {
 	for _, list := range []string{"pods.txt", "pods-pasted.txt"} {
 		t.Run(list, func(t *testing.T) {
-			report := run(t, load(t, "gitpod", gitpod+"nodes.yaml", gitpod+"policy.yaml", gitpod+list), simulate.Options{})
-			assert.Equal(t, 7, report.Input.Nodes)
-			assert.Equal(t, 20, report.Input.Pods)
-			assert.Equal(t, list == "pods-pasted.txt", strings.Contains(warnings(report), "ws-53887044"), warnings(report))
+			result := run(t, load(t, "gitpod", gitpod+"nodes.yaml", gitpod+"policy.yaml", gitpod+list), simulate.Options{})
+			assert.Equal(t, 7, result.Input.Nodes)
+			assert.Equal(t, 20, result.Input.Pods)
+			assert.Equal(t, list == "pods-pasted.txt", strings.Contains(warnings(result), "ws-53887044"), warnings(result))
 
-			recorded, stock, ours := report.Run(simulate.RunRecorded), report.Run(simulate.RunStock), report.Run(simulate.RunRoleScheduler)
-			assert.Equal(t, simulate.Summary{Placed: 20, Misplaced: 6}, recorded.Summary)
+			recorded, stock, ours := result.Run(simulate.RunRecorded), result.Run(simulate.RunStock), result.Run(simulate.RunRoleScheduler)
+			assert.Equal(t, report.Summary{Placed: 20, Misplaced: 6}, recorded.Summary)
 			assert.Equal(t, []string{"image-builder", "image-builder-mk3", "minio", "ws-manager", "ws-proxy", "ws-scheduler"},
-				workloadsWhere(recorded, func(p simulate.Pod) bool { return p.Misplaced }))
-			assert.Equal(t, simulate.Summary{Placed: 4, Pending: 16}, stock.Summary)
-			assert.Len(t, workloadsWhere(stock, func(p simulate.Pod) bool { return strings.Contains(p.Reason, "taint") }), 16)
-			assert.Equal(t, simulate.Summary{Placed: 20}, report.Run(simulate.RunStockRendered).Summary)
-			assert.Equal(t, simulate.Summary{Placed: 20}, ours.Summary)
+				workloadsWhere(recorded, func(p report.Pod) bool { return p.Misplaced }))
+			assert.Equal(t, report.Summary{Placed: 4, Pending: 16}, stock.Summary)
+			assert.Len(t, workloadsWhere(stock, func(p report.Pod) bool { return strings.Contains(p.Reason, "taint") }), 16)
+			assert.Equal(t, report.Summary{Placed: 20}, result.Run(simulate.RunStockRendered).Summary)
+			assert.Equal(t, report.Summary{Placed: 20}, ours.Summary)
 			assert.Equal(t, []int{1, 1}, shape(workload(t, ours, "openvsx-proxy")))
 			assert.Equal(t, recorded.Pods[16:], ours.Pods[16:], "the DaemonSet pods and the ghost stay")
 		})
@@ -92,8 +93,8 @@ func TestGitpod(t *testing.T) {
 func TestGitpodOutsiders(t *testing.T) {
 	snap := load(t, "gitpod", gitpod+"nodes.yaml", gitpod+"policy.yaml", gitpod+"pods.txt", gitpod+"outsiders.yaml")
 	ours := run(t, snap, simulate.Options{}).Run(simulate.RunRoleScheduler)
-	assert.Equal(t, simulate.Summary{Placed: 20, Pending: 3}, ours.Summary)
-	assert.Equal(t, []string{"blog", "blog", "server"}, workloadsWhere(ours, func(p simulate.Pod) bool {
+	assert.Equal(t, report.Summary{Placed: 20, Pending: 3}, ours.Summary)
+	assert.Equal(t, []string{"blog", "blog", "server"}, workloadsWhere(ours, func(p report.Pod) bool {
 		return p.Namespace == "blog" && p.Role == "" && strings.Contains(p.Reason, "taint")
 	}))
 }
@@ -134,13 +135,13 @@ func TestTaintedSelector(t *testing.T) {
 }
 
 func TestDedicated(t *testing.T) {
-	report := run(t, load(t, "", cases+"dedicated.yaml"), simulate.Options{})
-	ours := report.Run(simulate.RunRoleScheduler)
+	result := run(t, load(t, "", cases+"dedicated.yaml"), simulate.Options{})
+	ours := result.Run(simulate.RunRoleScheduler)
 	assert.Equal(t, map[string]int{"db-1": 1}, workload(t, ours, "mysql").PerNode)
 	assert.Equal(t, map[string]int{"plain": 2}, workload(t, ours, "greedy").PerNode)
 	assert.Equal(t, map[string]int{"db-1": 1, "plain": 1}, workload(t, ours, "logs").PerNode)
-	assert.Equal(t, simulate.Summary{Placed: 5, Unenforced: 1}, ours.Summary)
-	assert.Equal(t, 5, report.Input.Pods)
-	assert.Positive(t, report.Run(simulate.RunStock).Summary.Intruders)
-	assert.Nil(t, report.Run(simulate.RunRecorded))
+	assert.Equal(t, report.Summary{Placed: 5, Unenforced: 1}, ours.Summary)
+	assert.Equal(t, 5, result.Input.Pods)
+	assert.Positive(t, result.Run(simulate.RunStock).Summary.Intruders)
+	assert.Nil(t, result.Run(simulate.RunRecorded))
 }

@@ -9,18 +9,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
 func diff(t *testing.T, snap, change *snapshot.Snapshot, opts simulate.Options, surviveBy string) *simulate.ChangeReport {
 	t.Helper()
-	report, err := simulate.Diff(t.Context(), snap, opts, change, surviveBy)
+	result, err := simulate.Diff(t.Context(), snap, opts, change, surviveBy)
 	require.NoError(t, err)
-	return report
+	return result
 }
 
-func listed(differences []simulate.Difference) string {
+func listed(differences []report.Difference) string {
 	var parts []string
 	for _, d := range differences {
 		parts = append(parts, strings.TrimSuffix(fmt.Sprint(d.Workload, " ", d.Type, " ", d.Pods), " 0"))
@@ -36,10 +37,10 @@ func TestDiffCases(t *testing.T) {
 		"larger-pods.yaml":   "web pending 1, web stalled",
 		"misspelt-pool.yaml": "web misplaced 2, web unreplaceable 2",
 	} {
-		report := diff(t, snap, load(t, "", cases+"diff/"+file), simulate.Options{}, "")
-		assert.Equal(t, want, listed(report.Worse), file)
-		assert.Empty(t, report.Better, file)
-		assert.Equal(t, 1, report.Before.Pending, file)
+		result := diff(t, snap, load(t, "", cases+"diff/"+file), simulate.Options{}, "")
+		assert.Equal(t, want, listed(result.Worse), file)
+		assert.Empty(t, result.Better, file)
+		assert.Equal(t, 1, result.Before.Pending, file)
 	}
 }
 
@@ -64,10 +65,10 @@ func TestDiffAppliesAsKubectlWould(t *testing.T) {
 		"a priority": {controller("Deployment", "api", "1", "", "priorityClassName: system-cluster-critical, "+ours), "web pending 1, web preempted 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := diff(t, snap, cluster(t, test.manifest), simulate.Options{}, "")
-			assert.Equal(t, test.want, listed(report.Worse))
+			result := diff(t, snap, cluster(t, test.manifest), simulate.Options{}, "")
+			assert.Equal(t, test.want, listed(result.Worse))
 			if name == "no count" {
-				assert.Equal(t, report.Before, report.After)
+				assert.Equal(t, result.Before, result.After)
 			}
 		})
 	}
@@ -75,9 +76,9 @@ func TestDiffAppliesAsKubectlWould(t *testing.T) {
 
 func TestDiffTellsWhatGetsBetter(t *testing.T) {
 	snap := cluster(t, twoPools(deployed("web", "1", "", "", "right", "right", ""))...)
-	report := diff(t, snap, nil, simulate.Options{AddNodes: []simulate.NodeAddition{{Like: "right", Count: 1}}}, "")
-	assert.Empty(t, report.Worse)
-	assert.Equal(t, "web pending 1", listed(report.Better))
+	result := diff(t, snap, nil, simulate.Options{AddNodes: []simulate.NodeAddition{{Like: "right", Count: 1}}}, "")
+	assert.Empty(t, result.Worse)
+	assert.Equal(t, "web pending 1", listed(result.Better))
 }
 
 func TestDiffComparesOutages(t *testing.T) {
@@ -111,9 +112,9 @@ func TestGoingDownIsWorseThanStrandingAPod(t *testing.T) {
 
 func TestDiffSaysWhatItCannotCheck(t *testing.T) {
 	snap := cluster(t, node("a", "", ""))
-	report := diff(t, snap, cluster(t, controller("Deployment", "web", "1", "", "schedulerName: role-schedular")), simulate.Options{}, "")
-	require.Len(t, report.NotChecked, 1)
-	assert.Contains(t, report.NotChecked[0], `did you mean "role-scheduler"`)
+	result := diff(t, snap, cluster(t, controller("Deployment", "web", "1", "", "schedulerName: role-schedular")), simulate.Options{}, "")
+	require.Len(t, result.NotChecked, 1)
+	assert.Contains(t, result.NotChecked[0], `did you mean "role-scheduler"`)
 
 	twice := cluster(t, controller("Deployment", "web", "1", "", ""), controller("Deployment", "web", "2", "", ""))
 	_, err := simulate.Diff(t.Context(), snap, simulate.Options{}, twice, "")

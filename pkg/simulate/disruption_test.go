@@ -10,17 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
 func drain(nodes string) simulate.Options { return simulate.Options{Drains: []string{nodes}} }
 
-func survive(t *testing.T, snap *snapshot.Snapshot, by string) []simulate.Outage {
+func survive(t *testing.T, snap *snapshot.Snapshot, by string) []report.Outage {
 	t.Helper()
-	report, err := simulate.Survive(t.Context(), snap, simulate.Options{Runs: []string{simulate.RunRecorded}}, by)
+	result, err := simulate.Survive(t.Context(), snap, simulate.Options{Runs: []string{simulate.RunRecorded}}, by)
 	require.NoError(t, err)
-	return report.Runs[0].Outages
+	return result.Runs[0].Outages
 }
 
 func withStatus(pod, status string) string {
@@ -54,12 +55,12 @@ func TestWhatAnOutageNeverReplaces(t *testing.T) {
 	}
 	assert.Equal(t, map[string]bool{"db-0": true, "clings": true, "apart": false}, stuck, "the terminating pod repels its successor")
 	require.Len(t, outage.Moved, 1)
-	assert.Equal(t, simulate.Pod{Namespace: "default", Name: "waits", Workload: "waits", From: "a", Node: "b"}, outage.Moved[0])
+	assert.Equal(t, report.Pod{Namespace: "default", Name: "waits", Workload: "waits", From: "a", Node: "b"}, outage.Moved[0])
 }
 
 func TestAPodUnderTwoBudgetsIsNeverEvicted(t *testing.T) {
 	run := ours(t, drain("a0"), "truth/two-budgets.yaml")
-	assert.Equal(t, simulate.Summary{Placed: 3, Blocked: 1}, run.Summary)
+	assert.Equal(t, report.Summary{Placed: 3, Blocked: 1}, run.Summary)
 	require.Len(t, run.BlockingBudgets, 2)
 	assert.True(t, run.BlockingBudgets[0].ForGood && run.BlockingBudgets[1].ForGood)
 	assert.Contains(t, run.Pods[0].Blocked, "more than one disruption budget")
@@ -82,8 +83,8 @@ func TestBudgetsCountAsTheControllerDoes(t *testing.T) {
 		"unready, budget not met":    {1, []string{budget("b", "minAvailable: 2"), unready, second}},
 		"unready, always allowed":    {0, []string{budget("b", "minAvailable: 2, unhealthyPodEvictionPolicy: AlwaysAllow"), unready, second}},
 	} {
-		_, report := place(t, drain("a"), append(test.input, node("a", "", ""), node("b", "", ""))...)
-		assert.Equal(t, test.blocked, report.Run(simulate.RunRoleScheduler).Summary.Blocked, name)
+		_, result := place(t, drain("a"), append(test.input, node("a", "", ""), node("b", "", ""))...)
+		assert.Equal(t, test.blocked, result.Run(simulate.RunRoleScheduler).Summary.Blocked, name)
 	}
 }
 
@@ -92,14 +93,14 @@ func TestACordonIsATaint(t *testing.T) {
 	assert.Equal(t, []int{2, 1}, shape(workload(t, web, "web")))
 	assert.Zero(t, web.Summary.Pending)
 
-	report := run(t, load(t, "", cases+"truth/returns-to-drained.yaml"), drain("big"))
-	assert.Equal(t, map[string]int{"big": 1}, workload(t, report.Run(simulate.RunRoleScheduler), "operator").PerNode)
-	assert.Contains(t, warnings(report), "come back to a drained node, as they tolerate its cordon: default/operator-")
+	result := run(t, load(t, "", cases+"truth/returns-to-drained.yaml"), drain("big"))
+	assert.Equal(t, map[string]int{"big": 1}, workload(t, result.Run(simulate.RunRoleScheduler), "operator").PerNode)
+	assert.Contains(t, warnings(result), "come back to a drained node, as they tolerate its cordon: default/operator-")
 }
 
 func TestADrainOfNothingSaysSo(t *testing.T) {
-	_, report := place(t, drain("a"), node("a", "", ""), node("b", "", ""), pod("p", "1m", "", "nodeName: b"))
-	assert.Regexp(t, "evicts nothing.*: a", warnings(report))
+	_, result := place(t, drain("a"), node("a", "", ""), node("b", "", ""), pod("p", "1m", "", "nodeName: b"))
+	assert.Regexp(t, "evicts nothing.*: a", warnings(result))
 }
 
 func TestDaemonSetPodsComeAndGo(t *testing.T) {
@@ -111,8 +112,8 @@ func TestDaemonSetPodsComeAndGo(t *testing.T) {
 	label := []simulate.LabelChange{{Nodes: "b", Key: "gpu", Value: "x"}}
 	for _, input := range [][]string{podsOnly, append(slices.Clone(podsOnly), controller("DaemonSet", "driver", "1m", "", selects))} {
 		for effect, want := range map[corev1.TaintEffect]map[string]int{corev1.TaintEffectNoSchedule: {"a": 1, "b": 1}, corev1.TaintEffectNoExecute: {"b": 1}} {
-			_, report := place(t, simulate.Options{Labels: label, Taints: []simulate.TaintChange{{Nodes: "a", Taint: corev1.Taint{Key: "t", Effect: effect}}}}, input...)
-			assert.Equal(t, want, workload(t, report.Run(simulate.RunRoleScheduler), "driver").PerNode, effect)
+			_, result := place(t, simulate.Options{Labels: label, Taints: []simulate.TaintChange{{Nodes: "a", Taint: corev1.Taint{Key: "t", Effect: effect}}}}, input...)
+			assert.Equal(t, want, workload(t, result.Run(simulate.RunRoleScheduler), "driver").PerNode, effect)
 		}
 	}
 }
@@ -122,8 +123,8 @@ func TestPreemptionSparesABudget(t *testing.T) {
 	ours := run(t, snap, opts).Run(simulate.RunRoleScheduler)
 	assert.Equal(t, map[string]int{"n2": 1}, workload(t, ours, "urgent").PerNode)
 	assert.Equal(t, map[string]int{"n1": 1}, workload(t, ours, "guarded").PerNode)
-	assert.Equal(t, simulate.Summary{Placed: 2, Pending: 1, Preempted: 1}, ours.Summary)
-	want := []simulate.Preemption{{Namespace: "default", Pod: "filler-6d48f9cbd8-bbbbb", Workload: "filler", Node: "n2", By: "default/" + ours.Pods[2].Name}}
+	assert.Equal(t, report.Summary{Placed: 2, Pending: 1, Preempted: 1}, ours.Summary)
+	want := []report.Preemption{{Namespace: "default", Pod: "filler-6d48f9cbd8-bbbbb", Workload: "filler", Node: "n2", By: "default/" + ours.Pods[2].Name}}
 	assert.Equal(t, want, ours.Preemptions)
 
 	for _, name := range []string{"urgent", "filler"} {
@@ -137,12 +138,12 @@ func TestPreemptionNamesTheBudgetAndTheSuccessor(t *testing.T) {
 	const onA = "priority: 5, nodeSelector: {kubernetes.io/hostname: a}"
 	input := []string{node("a", "", ""), node("b", "", ""), budget("db", "maxUnavailable: 0"),
 		pod("db-0", "1", ownedBy("StatefulSet", "db"), "nodeName: a"), pod("bare", "1", "", "nodeName: a")}
-	_, report := place(t, simulate.Options{KeepBound: true}, append(input, pod("urgent", "2", "", onA))...)
+	_, result := place(t, simulate.Options{KeepBound: true}, append(input, pod("urgent", "2", "", onA))...)
 	for _, name := range []string{simulate.RunStock, simulate.RunRoleScheduler} {
-		assert.Equal(t, []simulate.Preemption{
+		assert.Equal(t, []report.Preemption{
 			{Namespace: "default", Pod: "db-0", Workload: "db", Node: "a", By: "default/urgent", Budgets: []string{"db"}, Successor: "b"},
 			{Namespace: "default", Pod: "bare", Workload: "bare", Node: "a", By: "default/urgent", Gone: true},
-		}, report.Run(name).Preemptions)
+		}, result.Run(name).Preemptions)
 	}
 
 	nodes, _ := place(t, simulate.Options{KeepBound: true}, append(input, pod("urgent", "2", "", onA+", preemptionPolicy: Never"))...)
@@ -175,10 +176,10 @@ func TestPreemptionAmongEqualsRepeats(t *testing.T) {
 }
 
 func TestPodsOnNodesOfUnknownLabelsStay(t *testing.T) {
-	report := run(t, load(t, "", cases+"inputs/pods-only.yaml"), simulate.Options{})
-	for _, run := range report.Runs {
-		assert.Equal(t, simulate.Summary{Placed: 2, Unchecked: 2}, run.Summary, run.Name)
+	result := run(t, load(t, "", cases+"inputs/pods-only.yaml"), simulate.Options{})
+	for _, run := range result.Runs {
+		assert.Equal(t, report.Summary{Placed: 2, Unchecked: 2}, run.Summary, run.Name)
 		assert.Equal(t, map[string]int{"n1": 1, "n2": 1}, workload(t, &run, "web").PerNode)
 	}
-	assert.Contains(t, warnings(report), "kubectl get nodes")
+	assert.Contains(t, warnings(result), "kubectl get nodes")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -55,9 +56,9 @@ func TestArgoStrategies(t *testing.T) {
 		"a canary that may not has to wait": {"2", "canary: {maxSurge: 2, maxUnavailable: 0}", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, report := place(t, simulate.Options{Rollouts: []string{"shop"}}, node("a", "", ""), node("b", "", ""), node("c", "", ""),
+			_, outcome := place(t, simulate.Options{Rollouts: []string{"shop"}}, node("a", "", ""), node("b", "", ""), node("c", "", ""),
 				argoRollout("shop", test.cpu, "replicas: 3, strategy: {"+test.strategy+"}"))
-			result := report.Run(simulate.RunRoleScheduler)
+			result := outcome.Run(simulate.RunRoleScheduler)
 			assert.Equal(t, test.pending, result.Summary.Pending)
 			assert.Equal(t, []int{1, 1, 1}, shape(workload(t, result, "shop")))
 		})
@@ -94,8 +95,8 @@ func TestHowManyPodsAManifestMakes(t *testing.T) {
 		"KEDA":                     {[]string{web("replicas: 0"), custom("keda.sh/v1alpha1", "ScaledObject", "minReplicaCount: 5, scaleTargetRef: {name: web}")}, 5},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, report := place(t, simulate.Options{}, append(test.input, node("a", "", ""), node("b", "", ""))...)
-			assert.Equal(t, simulate.Summary{Placed: test.pods}, report.Run(simulate.RunRoleScheduler).Summary)
+			_, outcome := place(t, simulate.Options{}, append(test.input, node("a", "", ""), node("b", "", ""))...)
+			assert.Equal(t, report.Summary{Placed: test.pods}, outcome.Run(simulate.RunRoleScheduler).Summary)
 		})
 	}
 }
@@ -135,7 +136,7 @@ func TestSkippedResourcesThatMakePods(t *testing.T) {
 }
 
 func TestAnIdleCronJobIsNotInTheRecordedRun(t *testing.T) {
-	report := run(t, load(t, "", cases+"truth/idle-cronjob.yaml"), simulate.Options{})
-	assert.Equal(t, simulate.Summary{Placed: 1}, report.Run(simulate.RunRecorded).Summary)
-	assert.Equal(t, simulate.Summary{Placed: 2}, report.Run(simulate.RunRoleScheduler).Summary)
+	outcome := run(t, load(t, "", cases+"truth/idle-cronjob.yaml"), simulate.Options{})
+	assert.Equal(t, report.Summary{Placed: 1}, outcome.Run(simulate.RunRecorded).Summary)
+	assert.Equal(t, report.Summary{Placed: 2}, outcome.Run(simulate.RunRoleScheduler).Summary)
 }

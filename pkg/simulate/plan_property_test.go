@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -79,7 +80,7 @@ func (m *mess) documents() []string {
 }
 
 // carryOut makes the moves by its own arithmetic, and fails on one that is not safe.
-func (m *mess) carryOut(t *testing.T, moves []simulate.Move) {
+func (m *mess) carryOut(t *testing.T, moves []report.PlannedMove) {
 	t.Helper()
 	var moved []string
 	for i, move := range moves {
@@ -132,7 +133,7 @@ func TestAPlanIsSafeAndFinal(t *testing.T) {
 				unfinished++
 			}
 			for _, move := range made.Moves {
-				reasons[move.Reason+" by "+move.How]++
+				reasons[string(move.Reason)+" by "+move.How]++
 			}
 		})
 	}

@@ -28,7 +28,7 @@ func verdicts(made *simulate.MovePlan) map[string]string {
 		byWorkload[move.Workload] = move.How
 	}
 	for _, blocked := range made.Blocked {
-		byWorkload[blocked.Workload] = blocked.Obstacle
+		byWorkload[blocked.Workload] = string(blocked.Obstacle)
 	}
 	return byWorkload
 }
@@ -75,7 +75,7 @@ func TestPlanAfterAZoneReturns(t *testing.T) {
 	made := plan(t, snap, simulate.PlanOptions{})
 	var moves []string
 	for _, move := range made.Moves {
-		moves = append(moves, strings.Join([]string{move.How, move.From, move.To, move.Reason}, " "))
+		moves = append(moves, strings.Join([]string{move.How, move.From, move.To, string(move.Reason)}, " "))
 		assert.Contains(t, move.Command, "/pods/"+move.Pod+"/eviction")
 		assert.NotContains(t, move.Command, " delete ")
 	}
@@ -182,7 +182,7 @@ func TestPlanMendsPreferenceOnlyIfAsked(t *testing.T) {
 	assert.Empty(t, plan(t, snap, simulate.PlanOptions{}).Moves)
 	moves := plan(t, snap, simulate.PlanOptions{Fix: []string{"unpreferred"}}).Moves
 	require.Len(t, moves, 1)
-	assert.Equal(t, "unpreferred to a", moves[0].Reason+" to "+moves[0].To)
+	assert.Equal(t, "unpreferred to a", string(moves[0].Reason)+" to "+moves[0].To)
 }
 
 func TestPlanLeavesAChaseAlone(t *testing.T) {

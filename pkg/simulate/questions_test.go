@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
@@ -27,18 +28,18 @@ func TestExplainAPlacedPod(t *testing.T) {
 	e := explain(t, snap, "openvsx-proxy-1")
 	assert.Equal(t, `RolePolicy gitpod: workloads has "openvsx-proxy"`, e.Rule)
 	require.Len(t, e.Nodes, 7)
-	assert.Equal(t, simulate.NodeVerdict{Node: e.Pod.Node, Verdict: simulate.VerdictChosen}, e.Nodes[0])
-	assert.Equal(t, simulate.NodeVerdict{
-		Node: explain(t, snap, "gitpod/openvsx-proxy").Pod.Node, Verdict: simulate.VerdictLost, Rule: "spread", Line: 4, Reason: "replicas by kubernetes.io/hostname: 1 against 0",
+	assert.Equal(t, report.NodeVerdict{Node: e.Pod.Node, Verdict: simulate.VerdictChosen}, e.Nodes[0])
+	assert.Equal(t, report.NodeVerdict{
+		Node: explain(t, snap, "gitpod/openvsx-proxy").Pod.Node, Verdict: simulate.VerdictLost, Rule: "spread", Reason: "replicas by kubernetes.io/hostname: 1 against 0",
 	}, e.Nodes[5])
-	assert.Equal(t, simulate.NodeVerdict{
+	assert.Equal(t, report.NodeVerdict{
 		Node: "gke-core-dev-workspace-0-068e0fea-f7xp", Verdict: simulate.VerdictRefused, Filter: "RoleFit", Reason: "node(s) lacked role ide",
 	}, e.Nodes[6])
 	assert.True(t, explain(t, snap, "ws-daemon").Stayed)
 }
 
 func TestExplainFindsTheSmallestFixes(t *testing.T) {
-	assert.Equal(t, []simulate.Fix{
+	assert.Equal(t, []report.Fix{
 		{Node: "infra", Changes: []string{"give the pod the toleration infra=only:NoSchedule"}},
 		{Node: "plain", Changes: []string{"label node plain pool=infra"}},
 		{Node: "plain", Changes: []string{"drop the pod's own nodeSelector pool=infra"}},
@@ -48,7 +49,7 @@ func TestExplainFindsTheSmallestFixes(t *testing.T) {
 	snap := cluster(t, node("a", "pool: x", ""), node("b", "pool: x", ""), node("c", "", "unschedulable: true"), node("db", "pool: db", ""),
 		roles(`{name: x, workloads: [big], nodeSelectors: [{matchLabels: {pool: x}}]}`),
 		pod("on-a", "1", "", "nodeName: a"), pod("on-b", "700m", "", "nodeName: b"), pod("on-db", "2", "", "nodeName: db"), pod("big", "1500m", "", ""))
-	assert.Equal(t, []simulate.Fix{
+	assert.Equal(t, []report.Fix{
 		{Node: "b", Changes: []string{"make room for 200m more cpu on node b"}},
 		{Node: "a-another", Changes: []string{"add a node like a"}},
 		{Node: "c", Changes: []string{"label node c pool=x", "uncordon node c"}},
@@ -58,36 +59,36 @@ func TestExplainFindsTheSmallestFixes(t *testing.T) {
 
 func TestExplainOffersOnlyFixesThatWork(t *testing.T) {
 	apart := `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: %s, labelSelector: {matchLabels: {app: db}}}]}}`
-	fixes := func(key string) []simulate.Fix {
+	fixes := func(key string) []report.Fix {
 		return explain(t, cluster(t, node("a", "zone: z", ""), controller("StatefulSet", "db", "1m", "replicas: 2", fmt.Sprintf(apart, key))), "db").Fixes
 	}
-	assert.Equal(t, []simulate.Fix{{Node: "a-another", Changes: []string{"add a node like a"}}}, fixes("kubernetes.io/hostname"))
+	assert.Equal(t, []report.Fix{{Node: "a-another", Changes: []string{"add a node like a"}}}, fixes("kubernetes.io/hostname"))
 	assert.Empty(t, fixes("zone"), "another node in the same zone would not help")
 }
 
 func TestCapacity(t *testing.T) {
-	report, err := simulate.Capacity(t.Context(), load(t, "", cases+"prefer-spot.yaml"), simulate.Options{}, "descheduler")
+	outcome, err := simulate.Capacity(t.Context(), load(t, "", cases+"prefer-spot.yaml"), simulate.Options{}, "descheduler")
 	require.NoError(t, err)
-	assert.Equal(t, 1, report.Placed)
-	assert.Equal(t, 2+2+17-1, report.More)
-	assert.Equal(t, "cpu", report.RunsOut)
+	assert.Equal(t, 1, outcome.Placed)
+	assert.Equal(t, 2+2+17-1, outcome.More)
+	assert.Equal(t, "cpu", outcome.RunsOut)
 
-	report, err = simulate.Capacity(t.Context(), cluster(t, node("a", "", ""), controller("Deployment", "idle", "1m", "replicas: 0", "")), simulate.Options{}, "idle")
+	outcome, err = simulate.Capacity(t.Context(), cluster(t, node("a", "", ""), controller("Deployment", "idle", "1m", "replicas: 0", "")), simulate.Options{}, "idle")
 	require.NoError(t, err)
-	assert.Equal(t, 110, report.More)
-	assert.Equal(t, "pods", report.RunsOut)
+	assert.Equal(t, 110, outcome.More)
+	assert.Equal(t, "pods", outcome.RunsOut)
 
-	report, err = simulate.Capacity(t.Context(), load(t, "", gitpod+"pods.txt"), simulate.Options{}, "server")
+	outcome, err = simulate.Capacity(t.Context(), load(t, "", gitpod+"pods.txt"), simulate.Options{}, "server")
 	require.NoError(t, err)
-	assert.True(t, report.Unbounded)
+	assert.True(t, outcome.Unbounded)
 }
 
 func TestSurvive(t *testing.T) {
 	snap := cluster(t, running(pod("big", "1400m", "", "nodeName: b"))...)
-	report, err := simulate.Survive(t.Context(), snap, simulate.Options{KeepBound: true}, "zone")
+	outcome, err := simulate.Survive(t.Context(), snap, simulate.Options{KeepBound: true}, "zone")
 	require.NoError(t, err)
-	require.Len(t, report.Runs, 2)
-	for _, run := range report.Runs {
+	require.Len(t, outcome.Runs, 2)
+	for _, run := range outcome.Runs {
 		east, west := run.Outages[0], run.Outages[1]
 		assert.Equal(t, "east", east.Domain)
 		assert.Empty(t, east.Down)
@@ -126,9 +127,9 @@ func TestExportThenImportGivesTheSamePlacements(t *testing.T) {
 		path, _ := exportToFile(t, snap)
 		imported := load(t, "", path)
 		imported.Policies = snap.Policies
-		report := run(t, imported, simulate.Options{})
-		assert.Equal(t, want, nodesOf(report.Run(simulate.RunRoleScheduler)))
-		if recorded := report.Run(simulate.RunRecorded); recorded != nil {
+		outcome := run(t, imported, simulate.Options{})
+		assert.Equal(t, want, nodesOf(outcome.Run(simulate.RunRoleScheduler)))
+		if recorded := outcome.Run(simulate.RunRecorded); recorded != nil {
 			assert.Equal(t, want, nodesOf(recorded))
 		}
 	}

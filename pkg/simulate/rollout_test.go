@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -14,7 +15,7 @@ func TestRolloutCase(t *testing.T) {
 	before := nodesOf(ours(t, simulate.Options{}, "rollout.yaml"))
 	after := ours(t, simulate.Options{Rollouts: []string{"web"}}, "rollout.yaml")
 	assert.Equal(t, []int{2, 2, 1}, shape(workload(t, after, "web")))
-	assert.Equal(t, simulate.Summary{Placed: 5}, after.Summary)
+	assert.Equal(t, report.Summary{Placed: 5}, after.Summary)
 	for _, pod := range after.Pods {
 		assert.NotContains(t, before, pod.Name)
 	}
@@ -30,7 +31,7 @@ func TestRolloutFollowsTheStrategy(t *testing.T) {
 	} {
 		input := []string{node("a", "", ""), controller("Deployment", "web", "1", "replicas: 2, "+strategy, "")}
 		before, _ := place(t, simulate.Options{}, input...)
-		after, report := place(t, simulate.Options{Rollouts: []string{"default/w*"}}, input...)
+		after, result := place(t, simulate.Options{Rollouts: []string{"default/w*"}}, input...)
 		replaced := 0
 		for name := range before {
 			if after[name] == "" {
@@ -38,8 +39,8 @@ func TestRolloutFollowsTheStrategy(t *testing.T) {
 			}
 		}
 		assert.Equal(t, want.replaced, replaced, strategy)
-		assert.Equal(t, simulate.Summary{Placed: 2, Pending: want.pending}, report.Run(simulate.RunRoleScheduler).Summary, strategy)
-		assert.Equal(t, want.pending > 0, strings.Contains(warnings(report), "stall"), strategy)
+		assert.Equal(t, report.Summary{Placed: 2, Pending: want.pending}, result.Run(simulate.RunRoleScheduler).Summary, strategy)
+		assert.Equal(t, want.pending > 0, strings.Contains(warnings(result), "stall"), strategy)
 	}
 }
 
@@ -47,10 +48,10 @@ func TestRolloutOfRecordedPods(t *testing.T) {
 	stacked := []string{node("a", "", ""), node("b", "", ""),
 		pod("db-0", "1m", ownedBy("StatefulSet", "db"), "nodeName: a"), pod("db-1", "1m", ownedBy("StatefulSet", "db"), "nodeName: a")}
 	opts := simulate.Options{KeepBound: true, Rollouts: []string{"db"}}
-	nodes, report := place(t, opts, stacked...)
+	nodes, result := place(t, opts, stacked...)
 	assert.Equal(t, map[string]string{"db-0": "a", "db-1": "b"}, nodes)
-	assert.Equal(t, "a", report.Run(simulate.RunRoleScheduler).Pods[0].From)
-	assert.Contains(t, warnings(report), "new pods copy one of their pods")
+	assert.Equal(t, "a", result.Run(simulate.RunRoleScheduler).Pods[0].From)
+	assert.Contains(t, warnings(result), "new pods copy one of their pods")
 
 	nodes, _ = place(t, opts, append(stacked, controller("StatefulSet", "db", "1m", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 2}}", ""))...)
 	assert.Equal(t, map[string]string{"db-0": "a", "db-1": "a"}, nodes)

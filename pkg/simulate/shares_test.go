@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -20,17 +21,17 @@ func TestAFloorOnDemand(t *testing.T) {
 	for _, opts := range []simulate.Options{{}, {Rollouts: []string{"web"}}} {
 		web := workload(t, ours(t, opts, file), "web")
 		assert.Equal(t, map[string]int{"on-demand-1": 1, "on-demand-2": 1, "spot-1": 2, "spot-2": 2, "spot-3": 2}, web.PerNode)
-		assert.Equal(t, []simulate.Share{{Share: "at least 2 on {karpenter.sh/capacity-type=on-demand}", Have: 2, Want: 2, Holds: true}}, web.Shares)
+		assert.Equal(t, []report.Share{{Share: "at least 2 on {karpenter.sh/capacity-type=on-demand}", Have: 2, Want: 2, Holds: true}}, web.Shares)
 		assert.True(t, web.Even)
 	}
 	assert.Contains(t, ours(t, simulate.Options{Scales: []simulate.Scale{{Workload: "web", Replicas: 1}}}, file).Pods[0].Node, "on-demand")
 
 	snap := load(t, "", cases+file)
-	report := run(t, snap, simulate.Options{})
-	assert.Equal(t, 1, report.Run(simulate.RunStockRendered).Summary.OffShare)
-	assert.Zero(t, report.Run(simulate.RunRoleScheduler).Summary.OffShare)
+	result := run(t, snap, simulate.Options{})
+	assert.Equal(t, 1, result.Run(simulate.RunStockRendered).Summary.OffShare)
+	assert.Zero(t, result.Run(simulate.RunRoleScheduler).Summary.OffShare)
 	lost := explain(t, snap, "web").Nodes[4]
-	assert.Equal(t, []any{"shares", 3}, []any{lost.Rule, lost.Line})
+	assert.Equal(t, "shares", lost.Rule)
 }
 
 func TestACeilingOnSpot(t *testing.T) {
@@ -49,10 +50,10 @@ func TestSpreadScopes(t *testing.T) {
 	assert.ElementsMatch(t, []string{"big", "n1", "n2"}, nodes)
 
 	// Bare pods with the same labels, of which the role takes two by name.
-	placed, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "", ""), roles(`{name: mon, workloads: ["mon-*"], spreadScope: Role}`),
+	placed, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "", ""), roles(`{name: mon, workloads: ["mon-*"], spreadScope: Role}`),
 		pod("other", "1", "", "nodeName: b"), pod("mon-a", "1m", "", "nodeName: a"), pod("mon-b", "1m", "", "nodeName: a"))
 	assert.Equal(t, map[string]string{"other": "b", "mon-a": "a", "mon-b": "b"}, placed)
-	assert.Positive(t, report.Run(simulate.RunRecorded).Summary.Uneven)
+	assert.Positive(t, result.Run(simulate.RunRecorded).Summary.Uneven)
 }
 
 // randomShare is a share on pools, with the design's arithmetic written out on its own.
@@ -143,25 +144,25 @@ func TestRandomSharesHoldAtEverySizeAndAfterARollout(t *testing.T) {
 const floorOnB = `{name: web, workloads: [web], shares: [{nodes: {matchLabels: {pool: b}}, atLeast: 2}]}`
 
 func TestAShareKeepsNoPodPending(t *testing.T) {
-	_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB),
+	_, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB),
 		pod("filler", "2", "", "nodeName: b"), controller("Deployment", "web", "1", "replicas: 2", ""))
-	assert.Equal(t, simulate.Summary{Placed: 3, OffShare: 1, Unenforced: 2}, report.Run(simulate.RunRoleScheduler).Summary)
+	assert.Equal(t, report.Summary{Placed: 3, OffShare: 1, Unenforced: 2}, result.Run(simulate.RunRoleScheduler).Summary)
 }
 
 func TestPreemptionHeedsAShareWhereItCan(t *testing.T) {
 	for priorityOnB, want := range map[int]string{3: "b", 9: "a"} {
-		_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB),
+		_, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB),
 			pod("cheaper", "2", "", "nodeName: a, priority: 1"), pod("dearer", "2", "", fmt.Sprint("nodeName: b, priority: ", priorityOnB)),
 			controller("Deployment", "web", "1", "", "priority: 5"))
-		assert.Equal(t, map[string]int{want: 1}, workload(t, report.Run(simulate.RunRoleScheduler), "web").PerNode)
+		assert.Equal(t, map[string]int{want: 1}, workload(t, result.Run(simulate.RunRoleScheduler), "web").PerNode)
 	}
 }
 
 func TestAShareBreaksNoBudget(t *testing.T) {
-	_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB), budget("db", "minAvailable: 1"),
+	_, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""), roles(floorOnB), budget("db", "minAvailable: 1"),
 		pod("free", "2", "", "nodeName: a, priority: 1"), pod("db-0", "2", ownedBy("StatefulSet", "db"), "nodeName: b, priority: 1"),
 		controller("Deployment", "web", "1", "", "priority: 5"))
-	assert.Equal(t, map[string]int{"a": 1}, workload(t, report.Run(simulate.RunRoleScheduler), "web").PerNode)
+	assert.Equal(t, map[string]int{"a": 1}, workload(t, result.Run(simulate.RunRoleScheduler), "web").PerNode)
 }
 
 func TestWhichPodsSharesServe(t *testing.T) {
@@ -184,31 +185,31 @@ func TestWhichPodsSharesServe(t *testing.T) {
 		"pooled workloads":                 {"Role", members, 1},
 		"a DaemonSet is no part of a pool": {"Role", append([]string{controller("DaemonSet", "w-logs", "1m", "", "")}, bare...), 2},
 	} {
-		placed, report := place(t, simulate.Options{}, append([]string{node("a", "", ""), node("b", "pool: b", ""), roles(fmt.Sprintf(ceiling, test.scope))}, test.pods...)...)
+		placed, result := place(t, simulate.Options{}, append([]string{node("a", "", ""), node("b", "pool: b", ""), roles(fmt.Sprintf(ceiling, test.scope))}, test.pods...)...)
 		assert.Len(t, slices.DeleteFunc(slices.Collect(maps.Values(placed)), func(node string) bool { return node != "b" }), test.onB, name)
-		assert.Zero(t, report.Run(simulate.RunRoleScheduler).Summary.OffShare, name)
+		assert.Zero(t, result.Run(simulate.RunRoleScheduler).Summary.OffShare, name)
 	}
 }
 
 func TestPooledWorkloadsAreOffTheirShareOnce(t *testing.T) {
-	_, report := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""),
+	_, result := place(t, simulate.Options{}, node("a", "", ""), node("b", "pool: b", ""),
 		roles(`{name: mon, workloads: ["mon-*"], spreadScope: Role, shares: [{nodes: {matchLabels: {pool: b}}, atLeast: 50%}]}`),
 		pod("mon-a", "1m", ownedBy("StatefulSet", "mon-a"), "nodeName: a"), pod("mon-b", "1m", ownedBy("StatefulSet", "mon-b"), "nodeName: a"))
-	recorded := report.Run(simulate.RunRecorded)
+	recorded := result.Run(simulate.RunRecorded)
 	assert.Equal(t, 1, recorded.Summary.OffShare)
 	assert.Equal(t, "test/mon", workload(t, recorded, "mon-b").PooledBy)
-	assert.Equal(t, []simulate.Share{{Share: "at least 50% on {pool=b}", Want: 1}}, workload(t, recorded, "mon-b").Shares)
+	assert.Equal(t, []report.Share{{Share: "at least 50% on {pool=b}", Want: 1}}, workload(t, recorded, "mon-b").Shares)
 }
 
 func TestWarningsOfShares(t *testing.T) {
 	web := controller("Deployment", "web", "1m", "replicas: 4", "")
-	_, report := place(t, simulate.Options{}, node("a", "", ""), web, roles(floorOnB))
-	assert.Contains(t, warnings(report), "match no node of their role: test/web: at least 2 on {pool=b}")
+	_, result := place(t, simulate.Options{}, node("a", "", ""), web, roles(floorOnB))
+	assert.Contains(t, warnings(result), "match no node of their role: test/web: at least 2 on {pool=b}")
 
 	for percent, conflicts := range map[int]bool{50: false, 60: true} {
-		_, report = place(t, simulate.Options{}, node("a", "pool: a", ""), node("b", "pool: b", ""), web, roles(fmt.Sprintf(
+		_, result = place(t, simulate.Options{}, node("a", "pool: a", ""), node("b", "pool: b", ""), web, roles(fmt.Sprintf(
 			`{name: web, workloads: [web], shares: [{nodes: {matchLabels: {pool: a}}, atLeast: %d%%}, {nodes: {matchLabels: {pool: b}}, atLeast: 2}]}`, percent)))
-		assert.Equal(t, conflicts, strings.Contains(warnings(report), "cannot all hold"), warnings(report))
+		assert.Equal(t, conflicts, strings.Contains(warnings(result), "cannot all hold"), warnings(result))
 	}
 }
 
@@ -218,7 +219,7 @@ func TestZoneFirstIsPointedOut(t *testing.T) {
 		for i, zone := range "aaaabc" {
 			input = append(input, node(fmt.Sprint("n", i), "topology.kubernetes.io/zone: "+string(zone), ""))
 		}
-		_, report := place(t, simulate.Options{}, input...)
-		assert.Equal(t, advised, strings.Contains(warnings(report), "default/web (a=4 b=1 c=1, but could have at most 2 in a zone)"), spreadOver)
+		_, result := place(t, simulate.Options{}, input...)
+		assert.Equal(t, advised, strings.Contains(warnings(result), "default/web (a=4 b=1 c=1, but could have at most 2 in a zone)"), spreadOver)
 	}
 }

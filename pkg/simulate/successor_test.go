@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -51,9 +52,9 @@ func TestWhatASuccessorKeeps(t *testing.T) {
 }
 
 func TestARolloutKeepsTheSidecar(t *testing.T) {
-	_, report := place(t, simulate.Options{KeepBound: true, Rollouts: []string{"web"}},
+	_, result := place(t, simulate.Options{KeepBound: true, Rollouts: []string{"web"}},
 		node("a", "", ""), replica("", sidecar, ""), controller("Deployment", "web", "500m", "", ""))
-	assert.Contains(t, warnings(report), "stall", "the surge pod fits only without its sidecar")
+	assert.Contains(t, warnings(result), "stall", "the surge pod fits only without its sidecar")
 }
 
 func TestAdmissionGivesASuccessorThePolicyAsItIsNow(t *testing.T) {
@@ -69,9 +70,9 @@ func TestAdmissionGivesASuccessorThePolicyAsItIsNow(t *testing.T) {
 		1: {KeepBound: true, Rollouts: []string{"web"}},
 		2: {Scales: []simulate.Scale{{Workload: "web", Replicas: 2}}},
 	} {
-		_, report := place(t, opts, admitted...)
-		for _, run := range report.Runs[1:] {
-			assert.Equal(t, simulate.Summary{Placed: want}, run.Summary, run.Name)
+		_, result := place(t, opts, admitted...)
+		for _, run := range result.Runs[1:] {
+			assert.Equal(t, report.Summary{Placed: want}, run.Summary, run.Name)
 			assert.Equal(t, map[string]int{"b": want}, workload(t, &run, "web").PerNode, run.Name)
 		}
 	}
@@ -80,27 +81,27 @@ func TestAdmissionGivesASuccessorThePolicyAsItIsNow(t *testing.T) {
 	nodes, _ := place(t, simulate.Options{}, append(slices.Clone(podsOnly), rendered)...)
 	assert.Empty(t, nodes["web-abc-x"], "a rendered rule stays until the template is rendered again")
 
-	_, report := place(t, simulate.Options{}, podsOnly...)
-	assert.Contains(t, warnings(report), "to tell rendered rules from admission's: default/web")
+	_, result := place(t, simulate.Options{}, podsOnly...)
+	assert.Contains(t, warnings(result), "to tell rendered rules from admission's: default/web")
 }
 
 func TestANamespaceGivesItsNodeSelector(t *testing.T) {
-	report := run(t, load(t, "", cases+"truth/namespace-selector.yaml"), simulate.Options{})
-	assert.Equal(t, map[string]int{"in": 4}, workload(t, report.Run(simulate.RunRoleScheduler), "web").PerNode)
-	assert.Contains(t, warnings(report), "PodNodeSelector is on")
+	result := run(t, load(t, "", cases+"truth/namespace-selector.yaml"), simulate.Options{})
+	assert.Equal(t, map[string]int{"in": 4}, workload(t, result.Run(simulate.RunRoleScheduler), "web").PerNode)
+	assert.Contains(t, warnings(result), "PodNodeSelector is on")
 }
 
 func TestAnOrderedStatefulSetStopsAtAPendingPod(t *testing.T) {
 	for management, want := range map[string][2]int{"OrderedReady": {1, 2}, "Parallel": {3, 0}} {
-		_, report := place(t, simulate.Options{}, node("a", "", ""), controller("StatefulSet", "db", "1", "replicas: 5, podManagementPolicy: "+management, ""))
-		ours := report.Run(simulate.RunRoleScheduler)
+		_, result := place(t, simulate.Options{}, node("a", "", ""), controller("StatefulSet", "db", "1", "replicas: 5, podManagementPolicy: "+management, ""))
+		ours := result.Run(simulate.RunRoleScheduler)
 		assert.Equal(t, want, [2]int{ours.Summary.Pending, workload(t, ours, "db").NotCreated}, management)
 	}
 }
 
 func TestAPausedDeploymentDoesNotRoll(t *testing.T) {
-	nodes, report := place(t, simulate.Options{KeepBound: true, Rollouts: []string{"web"}},
+	nodes, result := place(t, simulate.Options{KeepBound: true, Rollouts: []string{"web"}},
 		node("a", "", ""), replica("", "", ""), controller("Deployment", "web", "500m", "paused: true", ""))
 	assert.Equal(t, map[string]string{"web-abc-x": "a"}, nodes)
-	assert.Contains(t, warnings(report), "paused")
+	assert.Contains(t, warnings(result), "paused")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 )
 
@@ -34,9 +35,9 @@ func TestScaleRunningPods(t *testing.T) {
 	scale := func(n int) simulate.Options {
 		return simulate.Options{KeepBound: true, Scales: []simulate.Scale{{Workload: "default/db", Replicas: n}}}
 	}
-	nodes, report := place(t, scale(4), running()...)
+	nodes, result := place(t, scale(4), running()...)
 	assert.Equal(t, "b", nodes["db-3"])
-	assert.Len(t, report.Run(simulate.RunRecorded).Pods, 5, "the recorded run knows of no what-if")
+	assert.Len(t, result.Run(simulate.RunRecorded).Pods, 5, "the recorded run knows of no what-if")
 	nodes, _ = place(t, scale(1), running()...)
 	assert.Equal(t, map[string]string{"db-0": "a", "logs-a": "a", "logs-b": "b"}, nodes)
 }
@@ -44,11 +45,11 @@ func TestScaleRunningPods(t *testing.T) {
 func TestAddedNodesGetTheirDaemonPods(t *testing.T) {
 	opts := simulate.Options{AddNodes: []simulate.NodeAddition{{Like: "a", Count: 1}}}
 	for _, input := range [][]string{running(), running(controller("DaemonSet", "logs", "1m", "", ""))} {
-		_, report := place(t, opts, input...)
+		_, result := place(t, opts, input...)
 		for _, name := range []string{"db", "logs"} {
-			assert.Equal(t, map[string]int{"a": 1, "b": 1, "a-new-1": 1}, workload(t, report.Run(simulate.RunRoleScheduler), name).PerNode)
+			assert.Equal(t, map[string]int{"a": 1, "b": 1, "a-new-1": 1}, workload(t, result.Run(simulate.RunRoleScheduler), name).PerNode)
 		}
-		assert.Equal(t, 3, report.Input.Nodes)
+		assert.Equal(t, 3, result.Input.Nodes)
 	}
 }
 
@@ -67,22 +68,22 @@ func budget(name, spec string) string {
 func TestDrain(t *testing.T) {
 	for spec, want := range map[string]struct {
 		node    string
-		budgets []simulate.Budget
+		budgets []report.Budget
 	}{
 		"minAvailable: 1":    {"b", nil},
-		"maxUnavailable: 1":  {"b", []simulate.Budget{{Namespace: "default", Name: "db", Allowed: 1, Evicted: 2}}},
-		"minAvailable: 100%": {"a", []simulate.Budget{{Namespace: "default", Name: "db", Evicted: 2, ForGood: true}}},
+		"maxUnavailable: 1":  {"b", []report.Budget{{Namespace: "default", Name: "db", Allowed: 1, Evicted: 2}}},
+		"minAvailable: 100%": {"a", []report.Budget{{Namespace: "default", Name: "db", Evicted: 2, ForGood: true}}},
 	} {
-		nodes, report := place(t, simulate.Options{Drains: []string{"a"}}, running(budget("db", spec), pod("waiting", "1m", "", ""))...)
+		nodes, result := place(t, simulate.Options{Drains: []string{"a"}}, running(budget("db", spec), pod("waiting", "1m", "", ""))...)
 		assert.Equal(t, map[string]string{"db-0": want.node, "db-1": want.node, "db-2": "b", "logs-a": "a", "logs-b": "b", "waiting": ""}, nodes, spec)
-		assert.Equal(t, want.budgets, report.Run(simulate.RunRoleScheduler).BlockingBudgets, spec)
-		assert.Equal(t, want.node == "a", strings.Contains(warnings(report), "for good: default/db"), spec)
+		assert.Equal(t, want.budgets, result.Run(simulate.RunRoleScheduler).BlockingBudgets, spec)
+		assert.Equal(t, want.node == "a", strings.Contains(warnings(result), "for good: default/db"), spec)
 	}
 
-	_, report := place(t, simulate.Options{Drains: []string{"*"}}, running(budget("db", "maxUnavailable: 1"))...)
-	ours := report.Run(simulate.RunRoleScheduler)
+	_, result := place(t, simulate.Options{Drains: []string{"*"}}, running(budget("db", "maxUnavailable: 1"))...)
+	ours := result.Run(simulate.RunRoleScheduler)
 	assert.True(t, ours.BlockingBudgets[0].ForGood, "no replacement can start")
-	assert.Equal(t, simulate.Summary{Placed: 4, Pending: 1, Blocked: 2}, ours.Summary)
+	assert.Equal(t, report.Summary{Placed: 4, Pending: 1, Blocked: 2}, ours.Summary)
 }
 
 func TestWhatIfsThatNameNothing(t *testing.T) {
@@ -105,8 +106,8 @@ func TestBudgetsThatDoNotBlock(t *testing.T) {
 	const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}}, minAvailable: 1}}`
 	db, opts := ownedBy("StatefulSet", "db"), simulate.Options{Drains: []string{"a"}}
 	blocks := func(opts simulate.Options, pods ...string) bool {
-		_, report := place(t, opts, append(pods, node("a", "", ""), node("b", "", ""), budget)...)
-		return len(report.Run(simulate.RunRoleScheduler).BlockingBudgets) > 0
+		_, result := place(t, opts, append(pods, node("a", "", ""), node("b", "", ""), budget)...)
+		return len(result.Run(simulate.RunRoleScheduler).BlockingBudgets) > 0
 	}
 	lone := pod("db-0", "1m", db, "nodeName: a")
 	assert.True(t, blocks(opts, lone))
@@ -121,8 +122,8 @@ func TestATolerationThatRunsOutDoesNotKeepAPod(t *testing.T) {
 		return simulate.TaintChange{Nodes: "a", Taint: corev1.Taint{Key: "x", Effect: effect}}
 	}
 	input := []string{node("a", "", ""), node("b", "", ""), pod("p", "1m", "", "nodeName: a, tolerations: [{key: x, effect: NoExecute, tolerationSeconds: 300}]")}
-	_, report := place(t, simulate.Options{KeepBound: true, Taints: []simulate.TaintChange{taint(corev1.TaintEffectNoExecute)}}, input...)
-	assert.Contains(t, warnings(report), "only for a time")
+	_, result := place(t, simulate.Options{KeepBound: true, Taints: []simulate.TaintChange{taint(corev1.TaintEffectNoExecute)}}, input...)
+	assert.Contains(t, warnings(result), "only for a time")
 	nodes, _ := place(t, simulate.Options{KeepBound: true, Taints: []simulate.TaintChange{taint(corev1.TaintEffectNoExecute), taint(corev1.TaintEffectNoSchedule)}}, input...)
 	assert.Equal(t, "b", nodes["p"])
 }

@@ -12,8 +12,6 @@ type (
 	// Snapshot is a cluster as its input describes it. Every list is in input order, and every
 	// object has the API server's defaults, a namespace where it needs one, and a UID of its own.
 	Snapshot = cluster.Snapshot
-	// Workload is a controller with a pod template, such as a Deployment or a Job.
-	Workload = cluster.Manifest
 	// Options adjust how Load reads its input.
 	Options = input.Options
 )

@@ -85,7 +85,7 @@ var listIndex = regexp.MustCompile(`\[\d+]`)
 func withType(path string, value any) string {
 	path = listIndex.ReplaceAllString(path, "[]")
 	switch path {
-	case ".apiVersion", ".kind", ".runs[].name", ".nodes[].verdict", ".nodes[].line", ".findings[].type", ".dependents[].type":
+	case ".apiVersion", ".kind", ".runs[].name", ".nodes[].verdict", ".findings[].type", ".dependents[].type":
 		return withValue(path, value)
 	}
 	// Keys that are the names of nodes and zones are results too.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +33,9 @@ var changedDefaults = map[string]string{
 	`values.client.burst defaults to 100`:                  `values.client.burst defaults to 400`,
 	`values.emulatedVersion defaults to "cluster"`:         `values.emulatedVersion defaults to "auto"`,
 }
+
+// withdrawn matches the facts that were withdrawn on purpose. CHANGELOG.md names every one.
+var withdrawn = regexp.MustCompile(`^(explain)?\.nodes\[\d*]\.line `)
 
 // surface is what users can depend on, as one line of text for each fact. A fact names one thing
 // only, so that an addition makes a new line and changes no old one.
@@ -66,7 +71,7 @@ func TestSurface(t *testing.T) {
 func assertKept(t *testing.T, released, today sets.Set[string]) {
 	t.Helper()
 	require.NotEmpty(t, released)
-	if lost := sets.List(released.Difference(today)); len(lost) > 0 {
+	if lost := slices.DeleteFunc(sets.List(released.Difference(today)), withdrawn.MatchString); len(lost) > 0 {
 		assert.Fail(t, "released, but now withdrawn or changed", strings.Join(lost, "\n"))
 	}
 }

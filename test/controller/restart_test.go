@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -67,5 +67,5 @@ func (s *stage) mend(byController bool) {
 	s.awaitCondition(v1alpha1.ConditionSatisfied, "Satisfied")
 	s.awaitQuiet()
 	s.awaitAllReady()
-	require.Empty(s.t, simulate[replay.MovePlan](s, "plan").Moves)
+	require.Empty(s.t, simulate[report.MovePlan](s, "plan").Moves)
 }

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 )
 
 // shrinking is a role, where its 12 replicas start, and what counts against keeping some of them, before spread does.
@@ -123,7 +123,7 @@ func (c shrinking) test(t *testing.T, s *stage) {
 		[]byte(`{"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-1"}}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
 	s.awaitAllReady()
-	predicted := simulate[replay.Report](s, scales...)
+	predicted := simulate[report.Report](s, scales...)
 	s.start()
 	require.Eventually(t, func() bool { return len(s.costs()) == replicas*replicas+1 }, patience, poll)
 	s.awaitQuiet()
@@ -135,8 +135,8 @@ func (c shrinking) test(t *testing.T, s *stage) {
 	for size := 1; size < replicas; size++ {
 		s.scale(name(size), size)
 		s.assertKeepsTheBest(c, name(size), size)
-		workloads := predicted.Run(replay.RunRoleScheduler).Workloads
-		i := slices.IndexFunc(workloads, func(w replay.Workload) bool { return w.Name == name(size) })
+		workloads := predicted.Run(report.RunRoleScheduler).Workloads
+		i := slices.IndexFunc(workloads, func(w report.WorkloadReport) bool { return w.Name == name(size) })
 		assert.Equal(t, s.shape(name(size), itself), workloads[i].PerNode, "simulate --scale to %d", size)
 	}
 	for size := replicas - 1; size > 0; size-- {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/random"
 )
@@ -74,7 +74,7 @@ func (s *soak) test(t *testing.T) {
 		status := s.awaitRest("NothingToMove")
 		assert.Equal(t, v1alpha1.Counts{Pods: int32(len(s.podsOf("")))}, status.Counts)
 		// This plan is made afresh, and so shows what the controller's step-by-step one has missed.
-		assert.Empty(t, simulate[replay.MovePlan](s.stage, "plan", "--fix=misplaced,intruder,off-share,uneven,unpreferred").Moves)
+		assert.Empty(t, simulate[report.MovePlan](s.stage, "plan", "--fix=misplaced,intruder,off-share,uneven,unpreferred").Moves)
 	}
 	t.Logf("%d moves, %d back-offs", s.movesAsked(), len(s.events("Deployment", "BackingOff")))
 }

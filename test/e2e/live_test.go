@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
@@ -36,9 +37,9 @@ func (c cluster) simulateLive(t *testing.T, flags ...string) (*simulate.Report, 
 	t.Helper()
 	stdout, stderr, err := program(t, "simulate", append([]string{"--live", "--kubeconfig", c.Kubeconfig, "-o", "json"}, flags...)...)
 	require.NoError(t, err, stderr)
-	var report simulate.Report
-	require.NoError(t, json.Unmarshal(stdout, &report))
-	return &report, stderr
+	var result simulate.Report
+	require.NoError(t, json.Unmarshal(stdout, &result))
+	return &result, stderr
 }
 
 func TestLive(t *testing.T) {
@@ -61,9 +62,9 @@ func TestLive(t *testing.T) {
 		for _, pod := range exported.Pods {
 			want[pod.Name] = c.createPod(t, pod).Spec.NodeName
 		}
-		report, _ := c.simulateLive(t, "-f", gitpod+"policy.yaml")
-		assert.Equal(t, simulate.Summary{Placed: 20}, report.Run(simulate.RunRecorded).Summary)
-		for _, pod := range report.Run(simulate.RunRecorded).Pods {
+		result, _ := c.simulateLive(t, "-f", gitpod+"policy.yaml")
+		assert.Equal(t, report.Summary{Placed: 20}, result.Run(simulate.RunRecorded).Summary)
+		for _, pod := range result.Run(simulate.RunRecorded).Pods {
 			assert.Equal(t, want[pod.Name], pod.Node)
 		}
 	})
@@ -105,8 +106,8 @@ func TestLive(t *testing.T) {
 			_, _, err := program(t, "simulate", "--live", "--kubeconfig", c.Kubeconfig, "--as", "tenant", "-n", "gitpod")
 			return err == nil
 		}, patience, poll)
-		report, stderr := c.simulateLive(t, "--as", "tenant", "-n", "gitpod")
-		assert.Equal(t, 20, report.Input.Pods)
+		result, stderr := c.simulateLive(t, "--as", "tenant", "-n", "gitpod")
+		assert.Equal(t, 20, result.Input.Pods)
 		assert.Contains(t, stderr, "pods in gitpod")
 		assert.Regexp(t, `forbidden to list.*nodes, deployments.*rolepolicies`, stderr)
 

@@ -13,6 +13,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
@@ -46,11 +47,11 @@ func TestBesideTheStockScheduler(t *testing.T) {
 	}
 }
 
-func simulated(t *testing.T, snap *snapshot.Snapshot) *simulate.RunReport {
+func simulated(t *testing.T, snap *snapshot.Snapshot) *report.RunReport {
 	t.Helper()
-	report, err := simulate.Run(t.Context(), snap, simulate.Options{Runs: []string{simulate.RunRoleScheduler}})
+	result, err := simulate.Run(t.Context(), snap, simulate.Options{Runs: []string{simulate.RunRoleScheduler}})
 	require.NoError(t, err)
-	return &report.Runs[0]
+	return &result.Runs[0]
 }
 
 func loadFiles(t *testing.T, namespace string, paths ...string) *snapshot.Snapshot {
@@ -119,7 +120,7 @@ func (c cluster) testSameAsSimulate(t *testing.T) {
 			perNode[c.bound(t, pod).Spec.NodeName]++
 		}
 		foretold := simulated(t, snap).Workloads
-		assert.Equal(t, foretold[slices.IndexFunc(foretold, func(w simulate.Workload) bool { return w.Name == "web" })].PerNode, perNode, file)
+		assert.Equal(t, foretold[slices.IndexFunc(foretold, func(w report.WorkloadReport) bool { return w.Name == "web" })].PerNode, perNode, file)
 		require.NoError(t, c.Client.AppsV1().Deployments("default").Delete(t.Context(), "web", metav1.DeleteOptions{}))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 	"github.com/role-scheduler/role-scheduler/test/tools"
@@ -96,7 +97,7 @@ func TestAPlanEndsAsItSaid(t *testing.T) {
 			p.gating.Store(true)
 
 			made := p.plan()
-			for _, move := range slices.CompactFunc(slices.Clone(made.Moves), func(a, b simulate.Move) bool { return a.Command == b.Command }) {
+			for _, move := range slices.CompactFunc(slices.Clone(made.Moves), func(a, b report.PlannedMove) bool { return a.Command == b.Command }) {
 				p.paste(move.Command)
 				ways[move.How]++
 			}
@@ -135,11 +136,11 @@ func TestDiffMatchesARealApply(t *testing.T) {
 			require.NoError(t, os.WriteFile(file, manifest(t, a.objects(s.namespace(), false)...), 0o600))
 			change, err := snapshot.Load(t.Context(), []string{file}, snapshot.Options{})
 			require.NoError(t, err)
-			report, err := simulate.Diff(t.Context(), p.snapshot(), simulate.Options{}, change, "")
+			result, err := simulate.Diff(t.Context(), p.snapshot(), simulate.Options{}, change, "")
 			require.NoError(t, err)
 			said := map[string]int{}
-			for _, worse := range report.Worse {
-				said[worse.Type] = max(worse.Pods, 1)
+			for _, worse := range result.Worse {
+				said[string(worse.Type)] = max(worse.Pods, 1)
 			}
 
 			p.gating.Store(true)
@@ -147,10 +148,10 @@ func TestDiffMatchesARealApply(t *testing.T) {
 			// This makes settle wait for the generation that kubectl wrote.
 			p.patchApp(a, "{}")
 			p.settle()
-			assert.Len(t, filter(p.pods(), isWaiting), said["pending"], "%+v", report.Worse)
-			assert.Equal(t, p.hasStepsLeft(a), said["stalled"] > 0, "%+v", report.Worse)
-			assert.Equal(t, report.After.Placed, p.plan().Before.Placed)
-			failed += min(len(report.Worse), 1)
+			assert.Len(t, filter(p.pods(), isWaiting), said["pending"], "%+v", result.Worse)
+			assert.Equal(t, p.hasStepsLeft(a), said["stalled"] > 0, "%+v", result.Worse)
+			assert.Equal(t, result.After.Placed, p.plan().Before.Placed)
+			failed += min(len(result.Worse), 1)
 		})
 	}
 	t.Log("changes that made things worse:", failed)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
@@ -50,9 +51,9 @@ func predict(t *testing.T, s *scenario, snap *snapshot.Snapshot) outcome {
 	if s.Change.Kind == outage {
 		return predictOutage(t, s, snap)
 	}
-	report, err := simulate.Run(t.Context(), snap, s.Change.options())
+	result, err := simulate.Run(t.Context(), snap, s.Change.options())
 	require.NoError(t, err)
-	o, run := newOutcome(), report.Run(simulate.RunRoleScheduler)
+	o, run := newOutcome(), result.Run(simulate.RunRoleScheduler)
 	for _, pod := range run.Pods {
 		name := appName(pod.Workload)
 		o.nodes[name] = append(o.nodes[name], pod.Node)
@@ -74,9 +75,9 @@ func predict(t *testing.T, s *scenario, snap *snapshot.Snapshot) outcome {
 
 func predictOutage(t *testing.T, s *scenario, snap *snapshot.Snapshot) outcome {
 	t.Helper()
-	report, err := simulate.Survive(t.Context(), snap, s.Change.options(), corev1.LabelTopologyZone)
+	result, err := simulate.Survive(t.Context(), snap, s.Change.options(), corev1.LabelTopologyZone)
 	require.NoError(t, err)
-	outages := filter(report.Runs[0].Outages, func(o simulate.Outage) bool { return o.Domain == s.Change.LostZone })
+	outages := filter(result.Runs[0].Outages, func(o report.Outage) bool { return o.Domain == s.Change.LostZone })
 	require.Len(t, outages, 1)
 
 	// The report holds only what changes, so start from the pods that the outage leaves alone.

@@ -29,7 +29,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cli/version"
 	"github.com/role-scheduler/role-scheduler/internal/controller"
 	"github.com/role-scheduler/role-scheduler/internal/controller/admissionsync"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -95,7 +95,7 @@ func (f *flags) complete(ctx context.Context) (err error) {
 	f.ownLease.Namespace = cmp.Or(f.ownLease.Namespace, namespace)
 	if f.schedulerConfig != "" {
 		var cfg *configv1.KubeSchedulerConfiguration
-		f.Profiles, cfg, err = profiles.Read(ctx, f.schedulerConfig, replay.RunRoleScheduler)
+		f.Profiles, cfg, err = profiles.Read(ctx, f.schedulerConfig, report.RunRoleScheduler)
 		if err != nil {
 			return fmt.Errorf("--scheduler-config %s: %w", f.schedulerConfig, err)
 		}

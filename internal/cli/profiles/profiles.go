@@ -11,9 +11,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/files"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	schedulerconfig "github.com/role-scheduler/role-scheduler/internal/scheduling/config"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -46,7 +46,7 @@ func sidesOf(cfg *configv1.KubeSchedulerConfiguration, only string) engine.Profi
 	if len(cfg.Profiles) == 0 {
 		cfg.Profiles = []configv1.KubeSchedulerProfile{{}}
 	}
-	if only == replay.RunRoleScheduler && len(cfg.Profiles) == 1 {
+	if only == report.RunRoleScheduler && len(cfg.Profiles) == 1 {
 		cfg.Profiles[0].SchedulerName = ptr.To(v1alpha1.SchedulerName)
 	}
 	var sides engine.Profiles
@@ -54,9 +54,9 @@ func sidesOf(cfg *configv1.KubeSchedulerConfiguration, only string) engine.Profi
 		profile := &cfg.Profiles[i]
 		schedulerconfig.DefaultProfile(profile)
 		profile.PercentageOfNodesToScore = cmp.Or(profile.PercentageOfNodesToScore, cfg.PercentageOfNodesToScore)
-		slot, side, usualName := &sides.Stock, replay.RunStock, corev1.DefaultSchedulerName
+		slot, side, usualName := &sides.Stock, report.RunStock, corev1.DefaultSchedulerName
 		if schedulerconfig.MentionsRoleFit(profile.Plugins) {
-			slot, side, usualName = &sides.Ours, replay.RunRoleScheduler, v1alpha1.SchedulerName
+			slot, side, usualName = &sides.Ours, report.RunRoleScheduler, v1alpha1.SchedulerName
 		}
 		if (only == "" || only == side) && (*slot == nil || ptr.Deref(profile.SchedulerName, "") == usualName) {
 			*slot = profile

@@ -10,13 +10,14 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cli/profiles"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 )
 
 // applyConfig takes the profiles of one --config. Those with RoleFit are ours, and the others stock's.
-func applyConfig(ctx context.Context, flag string, opts *replay.Options) (warnings []string, err error) {
+func applyConfig(ctx context.Context, flag string, opts *run.Options) (warnings []string, err error) {
 	side, path, _ := strings.Cut(flag, "=")
-	if side != replay.RunStock && side != replay.RunRoleScheduler {
+	if side != report.RunStock && side != report.RunRoleScheduler {
 		side, path = "", flag
 	}
 	sides, cfg, err := profiles.Read(ctx, path, side)

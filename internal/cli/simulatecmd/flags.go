@@ -14,13 +14,15 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input"
 	"github.com/role-scheduler/role-scheduler/internal/message"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+	"github.com/role-scheduler/role-scheduler/internal/sim/run"
+	"github.com/role-scheduler/role-scheduler/internal/sim/whatif"
 )
 
 // flags holds the flags that all commands share.
 type flags struct {
 	input   inputflags.Flags
-	options replay.Options
+	options run.Options
 
 	configs, addNodes, labels, taints, scales []string
 }
@@ -38,15 +40,15 @@ func (f *flags) addTo(cmd *cobra.Command) {
 	set.StringArrayVar(&f.options.Drains, "drain", nil, "what if: drain `NODES`, a name glob or a key=value selector; only the evicted pods are placed again")
 	set.StringArrayVar(&f.scales, "scale", nil, "what if: scale a workload to N replicas: `WORKLOAD=N`")
 	set.StringArrayVar(&f.options.Rollouts, "rollout", nil, "what if: do a rolling update of each `WORKLOAD` that matches this glob")
-	complete(cmd, "runs", replay.RunNames())
+	complete(cmd, "runs", report.RunNames())
 }
 
 // load reads the input once all flags have been found good, as reading may take long.
-func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, replay.Options, error) {
+func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, run.Options, error) {
 	opts := f.options
 	opts.Namespace = f.input.Namespace
 	err := errors.Join(
-		exit.OneOf("--runs", replay.RunNames(), opts.Runs...),
+		exit.OneOf("--runs", report.RunNames(), opts.Runs...),
 		parseAll("--add-nodes", f.addNodes, parseAddition, &opts.AddNodes), parseAll("--label", f.labels, parseLabel, &opts.Labels),
 		parseAll("--taint", f.taints, parseTaint, &opts.Taints), parseAll("--scale", f.scales, parseScale, &opts.Scales),
 	)
@@ -66,7 +68,7 @@ func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, replay.Options, err
 }
 
 // readModelNode reads the node to copy from a file, if the name is a file's and not a node's.
-func readModelNode(cmd *cobra.Command, snap *cluster.Snapshot, addition *replay.NodeAddition) error {
+func readModelNode(cmd *cobra.Command, snap *cluster.Snapshot, addition *whatif.NodeAddition) error {
 	_, err := os.Stat(addition.Like)
 	if isFile := err == nil; !isFile || slices.ContainsFunc(snap.Nodes, func(node *corev1.Node) bool { return node.Name == addition.Like }) {
 		return nil

@@ -2,6 +2,7 @@ package simulatecmd
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -13,54 +14,99 @@ import (
 	"golang.org/x/term"
 
 	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
+	"github.com/role-scheduler/role-scheduler/internal/cli/output"
+	htmlreport "github.com/role-scheduler/role-scheduler/internal/cli/output/html"
 	"github.com/role-scheduler/role-scheduler/internal/cli/progress"
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 )
 
+// formats holds the writers of a result, by the name that -o takes.
 type formats[T any] map[string]func(io.Writer, *T) error
 
-func (f formats[T]) names() []string { return slices.Sorted(maps.Keys(f)) }
-
-// question is the course that every command takes: check the flags, load, simulate, warn, print.
+// question is the course that every command takes: check the flags, load, simulate, warn, print, judge.
 type question[T any] struct {
-	flags   *flags
+	// check, if set, looks at the command's own flags before the input is read.
+	check   func() error
+	ask     func(context.Context, *cluster.Snapshot, run.Options) (*T, error)
+	inputOf func(*T) report.Input
+	// formats holds those other than json, which every question has.
 	formats formats[T]
-	output  string
-	inputOf func(*T) replay.Input
+	// verdict, if set, turns findings into an exit status.
+	verdict func(*T) error
 }
 
-func (q *question[T]) addOutputFlag(cmd *cobra.Command, usual string) *cobra.Command {
-	cmd.Flags().StringVarP(&q.output, "output", "o", usual, "output `FORMAT`: "+strings.Join(q.formats.names(), ", "))
-	complete(cmd, "output", q.formats.names())
+// command gives cmd the -o flag, and has it answer the question.
+func (q question[T]) command(cmd *cobra.Command, f *flags) *cobra.Command {
+	writers := formats[T]{"json": output.JSON[T]}
+	maps.Copy(writers, q.formats)
+	names, usual := slices.Sorted(maps.Keys(writers)), "table"
+	if writers[usual] == nil {
+		usual = "json"
+	}
+	format := cmd.Flags().StringP("output", "o", usual, "output `FORMAT`: "+strings.Join(names, ", "))
+	complete(cmd, "output", names)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if q.check != nil {
+			if err := q.check(); err != nil {
+				return err
+			}
+		}
+		if err := exit.OneOf("-o", names, *format); err != nil {
+			return err
+		}
+		result, err := q.answer(cmd, f)
+		if err != nil {
+			return err
+		}
+		if err := writers[*format](cmd.OutOrStdout(), result); err != nil || q.verdict == nil {
+			return err
+		}
+		return q.verdict(result)
+	}
 	return cmd
 }
 
-func complete(cmd *cobra.Command, flag string, choices []string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-func (q *question[T]) answer(cmd *cobra.Command, ask func(context.Context, *cluster.Snapshot, replay.Options) (*T, error)) (*T, error) {
-	if err := exit.OneOf("-o", q.formats.names(), q.output); err != nil {
-		return nil, err
-	}
-	snap, opts, err := q.flags.load(cmd)
+func (q question[T]) answer(cmd *cobra.Command, f *flags) (*T, error) {
+	snap, opts, err := f.load(cmd)
 	if err != nil {
 		return nil, err
 	}
 	stderr := cmd.ErrOrStderr()
 	meter := progress.New(stderr, time.Now)
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		opts.Progress = func(p replay.Progress) { meter.Update(p.Step, p.Done, p.Total) }
+		opts.Progress = func(p run.Progress) { meter.Update(p.Step, p.Done, p.Total) }
 	}
 	opts.Notify = func(text string) { message.Warn(stderr, text) }
-	result, err := ask(cmd.Context(), snap, opts)
+	result, err := q.ask(cmd.Context(), snap, opts)
 	meter.Clear()
 	if err != nil {
 		return nil, err
 	}
 	// The snapshot's own warnings come first, and were printed when it was loaded.
 	message.Warn(stderr, q.inputOf(result).Warnings[len(snap.Warnings):]...)
-	return result, q.formats[q.output](cmd.OutOrStdout(), result)
+	return result, nil
+}
+
+func complete(cmd *cobra.Command, flag string, choices []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func oneArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one %s; see %s --help", cmd.Name(), what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// documentFormats returns the formats of a result that is laid out as a output.Document.
+func documentFormats[T any](layOut func(*T) *output.Document) formats[T] {
+	return formats[T]{
+		"table": func(w io.Writer, result *T) error { return layOut(result).WriteTable(w) },
+		"html":  func(w io.Writer, result *T) error { return htmlreport.WriteDocument(w, layOut(result)) },
+	}
 }

@@ -2,7 +2,6 @@ package simulatecmd
 
 import (
 	"context"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -11,30 +10,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cli/exit"
-	"github.com/role-scheduler/role-scheduler/internal/cli/report"
-	htmlreport "github.com/role-scheduler/role-scheduler/internal/cli/report/html"
+	"github.com/role-scheduler/role-scheduler/internal/cli/output"
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+	"github.com/role-scheduler/role-scheduler/internal/sim/run"
+	"github.com/role-scheduler/role-scheduler/internal/sim/survive"
 )
 
 // harms maps each word of survive's --fail-on to how much of that harm an outage does.
-var harms = map[string]func(replay.Outage) int{
-	"down":           func(o replay.Outage) int { return len(o.Down) },
-	"badly-spread":   func(o replay.Outage) int { return len(o.BadlySpread) },
-	"single-replica": func(o replay.Outage) int { return len(o.SingleReplica) },
-	"stranded":       func(o replay.Outage) int { return len(o.Stranded) },
-	"preempted":      func(o replay.Outage) int { return len(o.Preemptions) },
+var harms = map[string]func(report.Outage) int{
+	"down":           func(o report.Outage) int { return len(o.Down) },
+	"badly-spread":   func(o report.Outage) int { return len(o.BadlySpread) },
+	"single-replica": func(o report.Outage) int { return len(o.SingleReplica) },
+	"stranded":       func(o report.Outage) int { return len(o.Stranded) },
+	"preempted":      func(o report.Outage) int { return len(o.Preemptions) },
 }
 
 func surviveCommand(f *flags) *cobra.Command {
-	var by string
-	var failOn []string
-	harmNames := slices.Sorted(maps.Keys(harms))
-	q := tableOrJSON(f, report.Survival, func(s *replay.SurvivalReport) replay.Input { return s.Input })
-	q.formats["html"] = func(w io.Writer, s *replay.SurvivalReport) error {
-		return htmlreport.WriteDocument(w, report.SurvivalDocument(s))
-	}
 	cmd := &cobra.Command{
 		Use:   "survive --by LABEL",
 		Short: "Show what the loss of each node, zone or pool would do",
@@ -51,39 +44,38 @@ as it is (the recorded run), and as role-scheduler would place it (the role-sche
 Exit status: 0 done, 1 if --fail-on finds something, 2 bad input or usage.`,
 		Example: "  simulate survive --live --by zone --runs recorded --fail-on badly-spread,stranded",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := exit.OneOf("--fail-on", harmNames, failOn...); err != nil {
-				return err
-			}
-			result, err := q.answer(cmd, func(ctx context.Context, snap *cluster.Snapshot, opts replay.Options) (*replay.SurvivalReport, error) {
-				return replay.Survive(ctx, snap, opts, by)
-			})
-			if err != nil {
-				return err
-			}
-			return survivalVerdict(result, sets.List(sets.New(failOn...)))
-		},
 	}
+	var by string
+	var failOn []string
+	harmNames := slices.Sorted(maps.Keys(harms))
 	cmd.Flags().StringVar(&by, "by", "node", "what is lost at once: a node, a zone, a pool, or the nodes that share a value of `LABEL`")
 	cmd.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 if an outage causes any of these `HARMS`: "+strings.Join(harmNames, ", "))
 	complete(cmd, "by", []string{"node", "zone", "pool"})
 	complete(cmd, "fail-on", harmNames)
-	return q.addOutputFlag(cmd, "table")
+	return question[report.SurvivalReport]{
+		check: func() error { return exit.OneOf("--fail-on", harmNames, failOn...) },
+		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.SurvivalReport, error) {
+			return survive.Outages(ctx, snap, opts, by)
+		},
+		inputOf: func(r *report.SurvivalReport) report.Input { return r.Input },
+		formats: formats[report.SurvivalReport]{"table": output.Survival, "html": documentFormats(output.SurvivalDocument)["html"]},
+		verdict: func(r *report.SurvivalReport) error { return survivalVerdict(r, sets.List(sets.New(failOn...))) },
+	}.command(cmd, f)
 }
 
 // survivalVerdict judges every run, so that a good fresh placement cannot hide a fragile cluster.
-func survivalVerdict(result *replay.SurvivalReport, failOn []string) error {
+func survivalVerdict(result *report.SurvivalReport, failOn []string) error {
 	var found []string
-	for _, run := range result.Runs {
+	for _, ofRun := range result.Runs {
 		for _, harm := range failOn {
 			outages := 0
-			for _, outage := range run.Outages {
+			for _, outage := range ofRun.Outages {
 				if harms[harm](outage) > 0 {
 					outages++
 				}
 			}
 			if outages > 0 {
-				found = append(found, "the "+run.Name+" run has "+harm+" in "+message.Plural(outages, "outage"))
+				found = append(found, "the "+ofRun.Name+" run has "+harm+" in "+message.Plural(outages, "outage"))
 			}
 		}
 	}

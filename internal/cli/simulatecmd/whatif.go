@@ -10,7 +10,7 @@ import (
 	"k8s.io/kubernetes/pkg/util/taints"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
-	"github.com/role-scheduler/role-scheduler/internal/sim/replay"
+	"github.com/role-scheduler/role-scheduler/internal/sim/whatif"
 )
 
 func parseAll[T any](flag string, texts []string, parse func(string) (T, error), into *[]T) error {
@@ -39,17 +39,17 @@ func parseCount(text, form string, limit int) (string, int, error) {
 	return text[:i], count, nil
 }
 
-func parseAddition(text string) (replay.NodeAddition, error) {
+func parseAddition(text string) (whatif.NodeAddition, error) {
 	like, count, err := parseCount(text, "NODES=COUNT", limits.Nodes)
-	return replay.NodeAddition{Like: like, Count: count}, err
+	return whatif.NodeAddition{Like: like, Count: count}, err
 }
 
-func parseScale(text string) (replay.Scale, error) {
+func parseScale(text string) (whatif.Scale, error) {
 	workload, replicas, err := parseCount(text, "WORKLOAD=N", limits.Pods)
-	return replay.Scale{Workload: workload, Replicas: replicas}, err
+	return whatif.Scale{Workload: workload, Replicas: replicas}, err
 }
 
-func parseLabel(text string) (change replay.LabelChange, err error) {
+func parseLabel(text string) (change whatif.LabelChange, err error) {
 	nodes, label, _ := strings.Cut(text, ":")
 	key, value, sets := strings.Cut(label, "=")
 	change.Nodes, change.Key, change.Value = nodes, key, value
@@ -65,15 +65,15 @@ func parseLabel(text string) (change replay.LabelChange, err error) {
 	return change, nil
 }
 
-func parseTaint(text string) (replay.TaintChange, error) {
+func parseTaint(text string) (whatif.TaintChange, error) {
 	const form = "want NODES:KEY=VALUE:EFFECT or NODES:KEY-, where EFFECT is NoSchedule, PreferNoSchedule or NoExecute"
 	nodes, taint, _ := strings.Cut(text, ":")
 	if nodes == "" || taint == "" {
-		return replay.TaintChange{}, errors.New(form)
+		return whatif.TaintChange{}, errors.New(form)
 	}
 	added, removed, err := taints.ParseTaints([]string{taint})
 	if err != nil {
-		return replay.TaintChange{}, fmt.Errorf("%w; %s", err, form)
+		return whatif.TaintChange{}, fmt.Errorf("%w; %s", err, form)
 	}
-	return replay.TaintChange{Nodes: nodes, Taint: append(added, removed...)[0], Remove: len(removed) > 0}, nil
+	return whatif.TaintChange{Nodes: nodes, Taint: append(added, removed...)[0], Remove: len(removed) > 0}, nil
 }

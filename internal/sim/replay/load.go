@@ -5,22 +5,26 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 )
 
 // unlimitedCores is the CPU that package input gives a node of unknown size.
 const unlimitedCores = 1_000_000_000
 
 // describeLoads returns each node with the requests of its pods, counted as the scheduler counts them.
-func (r *run) describeLoads() []NodeLoad {
-	loads := make([]NodeLoad, len(r.Nodes()))
-	for i, node := range r.describeNodes() {
-		load := emptyLoad(node, r.Node(node.Name).Status.Allocatable)
-		for _, p := range r.PodsOn(node.Name) {
+func describeLoads(r *run.Run) []report.NodeLoad {
+	loads := make([]report.NodeLoad, len(r.Cluster.Nodes()))
+	for i, node := range r.DescribeNodes() {
+		load := emptyLoad(node, r.Cluster.Node(node.Name).Status.Allocatable)
+		for _, p := range r.Cluster.PodsOn(node.Name) {
 			requests := (&framework.PodInfo{Pod: p.Object}).CalculateResource().Resource
 			load.CPUMillis.Requested += requests.GetMilliCPU()
 			load.MemoryBytes.Requested += requests.GetMemory()
 			load.Pods.Requested++
-			load.UnknownRequests += oneIf(p.FromTable)
+			if p.FromTable {
+				load.UnknownRequests++
+			}
 		}
 		loads[i] = load
 	}
@@ -28,8 +32,8 @@ func (r *run) describeLoads() []NodeLoad {
 }
 
 // emptyLoad leaves out the amounts that only stand in for unknown ones.
-func emptyLoad(node Node, allocatable corev1.ResourceList) NodeLoad {
-	load := NodeLoad{Node: node}
+func emptyLoad(node report.Node, allocatable corev1.ResourceList) report.NodeLoad {
+	load := report.NodeLoad{Node: node}
 	if allocatable.Cpu().Value() < unlimitedCores {
 		load.CPUMillis.Allocatable = new(allocatable.Cpu().MilliValue())
 		load.MemoryBytes.Allocatable = new(allocatable.Memory().Value())

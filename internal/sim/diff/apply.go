@@ -1,0 +1,57 @@
+package diff
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/sim/run"
+)
+
+// apply makes the change and the what-ifs, and lets the schedulers and controllers act on them.
+func apply(r *run.Run, change *cluster.Snapshot) error {
+	if err := r.Cluster.ApplyObjects(change); err != nil {
+		return err
+	}
+	for _, node := range change.Nodes {
+		for _, taint := range node.Spec.Taints {
+			if !change.UnlabelledNodes.Has(node.Name) {
+				r.WhatIfs.NoteTaint(node.Name, taint)
+			}
+		}
+	}
+	for _, manifest := range change.Workloads {
+		if metav1.GetControllerOfNoCopy(manifest) != nil {
+			// Its controller makes it, whatever a dump that is applied again says.
+			continue
+		}
+		toRoll, err := r.Cluster.Controllers.ApplyWorkload(manifest)
+		if err != nil {
+			return fmt.Errorf("%s %s/%s: %w", manifest.Kind, manifest.Namespace, manifest.Name, err)
+		}
+		if toRoll != nil {
+			r.Edited.Insert(toRoll)
+		}
+	}
+	for _, w := range r.Cluster.Workloads() {
+		// Zero replicas switch an autoscaler off.
+		if have, least := len(w.Replicas()), int(change.MinReplicas[w.Key()]); have > 0 && have < least {
+			if err := r.Cluster.Controllers.Scale(w, least); err != nil {
+				return err
+			}
+		}
+	}
+	for _, pod := range change.Pods {
+		if metav1.GetControllerOfNoCopy(pod) == nil {
+			if err := r.Cluster.ApplyPod(pod); err != nil {
+				return err
+			}
+		}
+	}
+	if err := r.ApplyWhatIfs(); err != nil {
+		return err
+	}
+	defer func() { r.Cluster.OnCycle = nil }()
+	return r.Play()
+}

@@ -1,0 +1,115 @@
+package whatif
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/role-scheduler/role-scheduler/internal/input/limits"
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/internal/sim/lookup"
+)
+
+// growPool adds nodes like those that a selector or a glob picks, and keeps their zones level as a
+// cloud's node group does.
+func (e *Editor) growPool(addition NodeAddition) error {
+	if addition.Node != nil || addition.Count < 0 || !strings.ContainsAny(addition.Like, "=*") {
+		return e.addNodes(addition)
+	}
+	picked, err := lookup.Nodes(e.cluster, addition.Like)
+	if err != nil {
+		return err
+	}
+	nodesIn := map[string][]string{}
+	for _, name := range picked {
+		zone := e.cluster.Node(name).Labels[corev1.LabelTopologyZone]
+		nodesIn[zone] = append(nodesIn[zone], name)
+	}
+	zones, added := slices.Sorted(maps.Keys(nodesIn)), map[string]int{}
+	for range addition.Count {
+		smallest := slices.MinFunc(zones, func(a, b string) int { return cmp.Compare(len(nodesIn[a])+added[a], len(nodesIn[b])+added[b]) })
+		added[smallest]++
+	}
+	for _, zone := range zones {
+		if err := e.addNodes(NodeAddition{Like: nodesIn[zone][0], Count: added[zone]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Editor) addNodes(addition NodeAddition) error {
+	model := cmp.Or(addition.Node, e.cluster.Node(addition.Like))
+	switch {
+	case model == nil:
+		return fmt.Errorf("there is no node or file %q%s", addition.Like, message.Hint(addition.Like, lookup.NodeNames(e.cluster.Nodes())))
+	case addition.Count < 0 || addition.Count > limits.Nodes-len(e.cluster.Nodes()):
+		return fmt.Errorf("%d more nodes would not be within the limit of %d nodes", addition.Count, limits.Nodes)
+	}
+	for number, added := 1, 0; added < addition.Count; number++ {
+		name := fmt.Sprintf("%s-new-%d", model.Name, number)
+		if e.cluster.Node(name) != nil {
+			continue
+		}
+		added++
+		e.cluster.AddNode(sim.NodeLike(model, name))
+		e.changedNodes = append(e.changedNodes, name)
+		if e.Unlimited.Has(model.Name) {
+			e.Unlimited.Insert(name)
+		}
+		if err := e.cluster.Controllers.CopyDaemonPods(model.Name, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Editor) editNodes(pick string, edit func(*corev1.Node)) error {
+	names, err := lookup.Nodes(e.cluster, pick)
+	for _, name := range names {
+		e.cluster.EditNode(name, edit)
+	}
+	e.changedNodes = append(e.changedNodes, names...)
+	return err
+}
+
+func (e *Editor) label(change LabelChange) error {
+	var labelled []string
+	// Whoever labels a node that the input only names is giving its labels.
+	defer func() { e.cluster.TrustLabels(labelled...) }()
+	return e.editNodes(change.Nodes, func(node *corev1.Node) {
+		labelled = append(labelled, node.Name)
+		if change.Remove {
+			delete(node.Labels, change.Key)
+		} else {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, change.Key, change.Value)
+		}
+	})
+}
+
+func (e *Editor) taint(change TaintChange) error {
+	return e.editNodes(change.Nodes, func(node *corev1.Node) {
+		isReplaced := func(taint corev1.Taint) bool {
+			return taint.Key == change.Taint.Key && (change.Taint.Effect == "" || taint.Effect == change.Taint.Effect)
+		}
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isReplaced)
+		e.evicting[node.Name] = slices.DeleteFunc(e.evicting[node.Name], isReplaced)
+		if !change.Remove {
+			node.Spec.Taints = append(node.Spec.Taints, change.Taint)
+			e.NoteTaint(node.Name, change.Taint)
+		}
+	})
+}
+
+func (e *Editor) cordon(pick string) error {
+	return e.editNodes(pick, func(node *corev1.Node) {
+		sim.Cordon(node)
+		e.Drained.Insert(node.Name)
+	})
+}

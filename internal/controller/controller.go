@@ -6,21 +6,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"runtime/debug"
+	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
 	"github.com/role-scheduler/role-scheduler/internal/controller/mirror"
 	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance"
 	"github.com/role-scheduler/role-scheduler/internal/controller/scaledown"
@@ -41,7 +41,7 @@ type Options struct {
 const (
 	// minRest lets a burst of changes arrive before a pass starts.
 	minRest = 100 * time.Millisecond
-	// tick is the time between passes while something waits for the clock.
+	// tick is the time between passes while work is put off.
 	tick = 500 * time.Millisecond
 	// errorRest follows a pass that failed.
 	errorRest = 3 * time.Second
@@ -50,16 +50,16 @@ const (
 )
 
 type loop struct {
-	mirror     *mirror.Mirror
-	survey     *survey.Survey
-	store      *status.Store
-	gauges     status.Gauges
-	rebalancer *rebalance.Rebalancer
+	clock  clock.PassiveClock
+	mirror *mirror.Mirror
+	survey *survey.Survey
+	store  *status.Store
+	gauges status.Gauges
+	// rebalance returns the time of its next look, or zero.
+	rebalance func(context.Context, []*status.Draft) (time.Time, error)
 	// orderer is nil without that duty.
-	orderer *scaledown.Orderer
-	// lastPass is how long the last pass took. The loop rests as long, and so takes at most half a core.
-	lastPass    atomic.Int64
-	crdOutdated bool
+	orderer   *scaledown.Orderer
+	restUntil time.Time
 }
 
 // Setup adds the loop to a manager. Only the leader watches the cluster.
@@ -72,17 +72,18 @@ func Setup(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	l := &loop{mirror: mirror.New(live), store: &status.Store{Client: live}}
-	l.survey = survey.New(l.mirror, opts.Profiles)
-	l.rebalancer = &rebalance.Rebalancer{
-		Options: opts.Rebalance, Client: live, Events: mgr.GetEventRecorder(v1alpha1.ControllerName), Mirror: l.mirror, Survey: l.survey, Store: l.store,
-	}
+	wall := clock.RealClock{}
+	l := &loop{clock: wall, mirror: mirror.New(live, wall), store: &status.Store{Client: live, Clock: wall}}
+	l.survey = survey.New(l.mirror, opts.Profiles, wall)
+	l.rebalance = (&rebalance.Rebalancer{
+		Options: opts.Rebalance, Client: live, Clock: wall, Events: mgr.GetEventRecorder(v1alpha1.ControllerName), Mirror: l.mirror, Survey: l.survey, Store: l.store,
+	}).Step
 	if opts.OrderScaleDown {
-		l.orderer = scaledown.New(live, l.survey)
+		l.orderer = scaledown.New(live, l.survey, wall)
 	}
 	return builder.ControllerManagedBy(mgr).Named("rolepolicies").WatchesRawSource(source.Func(
 		func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			wake := func() { queue.AddAfter(reconcile.Request{}, l.rest()) }
+			wake := func() { queue.AddAfter(reconcile.Request{}, minRest) }
 			wake()
 			err := l.mirror.Start(ctx, mgr, wake)
 			if meta.IsNoMatchError(err) {
@@ -92,86 +93,65 @@ func Setup(mgr manager.Manager, opts Options) error {
 		})).Complete(l)
 }
 
-func (l *loop) rest() time.Duration { return max(minRest, time.Duration(l.lastPass.Load())) }
-
 // Reconcile makes one pass over what has changed. There is only one request, for the whole cluster.
+// It returns no error: the queue's own back-off grows to many minutes, for which a move in flight would go unwatched.
 func (l *loop) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	if !l.mirror.Synced() {
-		return reconcile.Result{RequeueAfter: minRest}, nil
+	start := l.clock.Now()
+	if !l.mirror.Synced() || start.Before(l.restUntil) {
+		return reconcile.Result{RequeueAfter: max(minRest, l.restUntil.Sub(start))}, nil
 	}
-	start := time.Now()
-	again, err := l.pass(ctx)
-	l.lastPass.Store(int64(time.Since(start)))
-	switch {
-	case apierrors.IsConflict(err):
-		// The watch is about to bring the newer policy.
-		return reconcile.Result{RequeueAfter: tick}, nil
-	case err != nil:
-		// The queue's own back-off grows to many minutes, for which a move in flight would go unwatched.
-		if !errors.Is(err, status.ErrOutdatedCRD) && ctx.Err() == nil {
+	next, err := l.pass(ctx)
+	// Resting for as long as the pass took keeps the loop to half a core.
+	end := l.clock.Now()
+	rest := max(minRest, end.Sub(start))
+	if isFailure(err) {
+		l.survey.Close()
+		rest, next = max(rest, errorRest), end
+		if ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "A pass failed, and will be tried again")
 		}
-		return reconcile.Result{RequeueAfter: max(errorRest, l.rest())}, nil
-	case again:
-		return reconcile.Result{RequeueAfter: max(tick, l.rest())}, nil
 	}
-	return reconcile.Result{}, nil
+	l.restUntil = end.Add(rest)
+	if next.IsZero() {
+		return reconcile.Result{}, nil
+	}
+	return reconcile.Result{RequeueAfter: max(rest, next.Sub(end))}, nil
 }
 
-// pass reports whether another is needed even if nothing changes.
-func (l *loop) pass(ctx context.Context) (again bool, err error) {
+// isFailure is false if every error is a conflict, for which the watch is about to bring the newer policy.
+func isFailure(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return slices.ContainsFunc(joined.Unwrap(), isFailure)
+	}
+	return err != nil && !apierrors.IsConflict(err)
+}
+
+// pass returns when another is needed even if nothing changes, or zero.
+func (l *loop) pass(ctx context.Context) (next time.Time, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	affected, err := l.survey.Update(ctx, l.mirror.Advance())
 	if err != nil {
-		return false, err
+		return next, err
 	}
 	drafts, err := l.store.Open(l.mirror.Policies(), l.survey.Policies)
 	if err != nil {
-		return false, err
+		return next, err
 	}
-	status.Fill(drafts, l.survey)
-	again, moveErr := l.rebalancer.Step(ctx, drafts)
-	l.gauges.Show(drafts)
-	postponed, writeErr := l.write(ctx, drafts)
+	status.Fill(drafts, l.survey, l.clock.Now())
+	next, moveErr := l.rebalance(ctx, drafts)
+	l.gauges.Show(drafts, l.clock.Now())
+	putOff, writeErr := l.store.WriteChanged(ctx, drafts)
 	err = errors.Join(moveErr, writeErr)
 	if l.orderer != nil && l.survey.Cluster != nil {
 		more, orderErr := l.orderer.Step(ctx, affected)
-		again, err = again || more, errors.Join(err, orderErr)
+		putOff, err = putOff || more, errors.Join(err, orderErr)
 	}
-	return again || postponed || l.survey.RecheckPending(), err
-}
-
-func (l *loop) write(ctx context.Context, drafts []*status.Draft) (postponed bool, err error) {
-	for _, d := range drafts {
-		if !d.Changed() {
-			continue
-		}
-		if l.store.MayWait(d) {
-			postponed = true
-			continue
-		}
-		failure := l.store.Write(ctx, d)
-		if failure == nil || errors.Is(failure, status.ErrOutdatedCRD) {
-			l.noteCRD(d, failure != nil)
-		}
-		err = errors.Join(err, failure)
+	if putOff || l.survey.RecheckPending() || err != nil {
+		next = l.clock.Now().Add(tick)
 	}
-	return postponed, err
-}
-
-// noteCRD speaks once when the CRD turns out to be too old, as the status cannot.
-func (l *loop) noteCRD(d *status.Draft, outdated bool) {
-	if outdated == l.crdOutdated {
-		return
-	}
-	l.crdOutdated = outdated
-	if !outdated {
-		metrics.CRDOutdated.Set(0)
-		return
-	}
-	metrics.CRDOutdated.Set(1)
-	klog.ErrorS(status.ErrOutdatedCRD, "Cannot write a status")
-	// The right to write Events comes with rebalancing.
-	if l.rebalancer.Enabled {
-		l.rebalancer.Events.Eventf(d.Stored(), nil, corev1.EventTypeWarning, "OutdatedCRD", "WriteStatus", "%s", status.ErrOutdatedCRD)
-	}
+	return next, err
 }

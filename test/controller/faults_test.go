@@ -2,6 +2,7 @@ package controller
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -220,6 +221,7 @@ func (s *stage) patchCRD(patch string) {
 func TestAnOlderCRD(t *testing.T) {
 	t.Parallel()
 	startPlane(t).withFault(t, "nothing moves until it is replaced", func(t *testing.T, s *stage) {
+		const inFlight, aside = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/inFlight", "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/aside"
 		s.patchCRD(`[{"op": "remove", "path": "/spec/versions/0/subresources"}]`)
 		s.start()
 		s.awaitMetric("crd_outdated 1")
@@ -227,7 +229,14 @@ func TestAnOlderCRD(t *testing.T) {
 			assert.Contains(collect, s.controller.Output(), "the RolePolicy CRD is older than role-controller")
 		})
 		assert.Never(t, func() bool { return s.movesAsked() > 0 }, quiet, poll)
-		s.patchCRD(`[{"op": "add", "path": "/spec/versions/0/subresources", "value": {"status": {}}}]`)
+
+		// A CRD that has a status, but lacks one of its fields, is outdated too.
+		s.patchCRD(`[{"op": "add", "path": "/spec/versions/0/subresources", "value": {"status": {}}}, {"op": "move", "from": "` + inFlight + `", "path": "` + aside + `"}]`)
+		s.awaitCondition(v1alpha1.ConditionValid, "Valid")
+		told := strings.Count(s.controller.Output(), "CRD is older")
+		require.Eventually(t, func() bool { return strings.Count(s.controller.Output(), "CRD is older") > told }, patience, poll)
+		assert.Zero(t, s.movesAsked())
+		s.patchCRD(`[{"op": "move", "from": "` + aside + `", "path": "` + inFlight + `"}]`)
 		s.assertMended()
 		s.awaitMetric("crd_outdated 0")
 	})

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -49,9 +50,9 @@ func nameOf(object metav1.Object) types.NamespacedName {
 }
 
 // New returns an empty mirror. live must not read from a cache.
-func New(live client.Client) *Mirror {
+func New(live client.Client, clock clock.PassiveClock) *Mirror {
 	return &Mirror{
-		live: live, inbox: map[key]metav1.Object{},
+		live: live, watches: watches{clock: clock}, inbox: map[key]metav1.Object{},
 		objects: map[schema.GroupVersionKind]map[types.NamespacedName]metav1.Object{}, parts: map[cluster.WorkloadID]sets.Set[metav1.Object]{},
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -46,6 +47,7 @@ const catchUpTime = 2 * time.Second
 
 // watches knows which watches are open.
 type watches struct {
+	clock  clock.PassiveClock
 	synced []toolscache.InformerSynced
 
 	mu sync.Mutex
@@ -186,7 +188,7 @@ func (m *Mirror) newInformer(source toolscache.ListerWatcher, example runtime.Ob
 			if err != nil {
 				return nil, err
 			}
-			m.watches.set(kind, time.Now())
+			m.watches.set(kind, m.watches.clock.Now())
 			return notedWatch{events, sync.OnceFunc(func() { m.watches.set(kind, time.Time{}) })}, nil
 		},
 	}, example, resync, toolscache.Indexers{})
@@ -219,7 +221,7 @@ func (w *watches) check() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, kind := range slices.Sorted(maps.Keys(w.openSince)) {
-		if since := w.openSince[kind]; since.IsZero() || time.Since(since) < catchUpTime {
+		if since := w.openSince[kind]; since.IsZero() || w.clock.Since(since) < catchUpTime {
 			return fmt.Errorf("the watch of %s is closed, or has only just opened", kind)
 		}
 	}

@@ -15,77 +15,54 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 )
 
-// leaseWatch tells a living leader from one that has died and whose lease has not run out yet.
-type leaseWatch struct {
-	// renewed is the last renewal seen, by the holder's clock, and seen is when by ours.
-	renewed, seen time.Time
-	// earliest is, by our clock, the earliest that the renewal can have been.
-	earliest time.Time
-}
-
-// isHeld asks for a renewal within a third of the lease's duration. If the two clocks differ, it goes by seeing the lease change.
-func (w *leaseWatch) isHeld(lease *coordinationv1.Lease, now time.Time) bool {
-	spec := lease.Spec
-	if ptr.Deref(spec.HolderIdentity, "") == "" || spec.RenewTime == nil {
-		return false
-	}
-	if !spec.RenewTime.Time.Equal(w.renewed) {
-		w.renewed, w.earliest = spec.RenewTime.Time, w.seen
-	}
-	w.seen = now
-	recent := time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second / 3
-	return now.Sub(w.renewed).Abs() < recent || now.Sub(w.earliest) < recent
-}
+// admissionDelay is how long the API servers may take to use a changed admission policy.
+const admissionDelay = 5 * time.Second
 
 // checkLeaders asks the API server whether a scheduler would place a replacement, and whether we still lead.
-func (r *Rebalancer) checkLeaders(ctx context.Context) *wait {
+func (r *Rebalancer) checkLeaders(ctx context.Context) *rules.Wait {
 	var lease coordinationv1.Lease
 	if err := r.Client.Get(ctx, r.SchedulerLease, &lease); err != nil {
-		return waitFor("SchedulerDown", "Cannot read the scheduler's lease %s, which --scheduler-lease names: %v.", r.SchedulerLease, err)
+		return rules.WaitFor(rules.SchedulerDown, "Cannot read the scheduler's lease %s, which --scheduler-lease names: %v.", r.SchedulerLease, err)
 	}
-	if !r.scheduler.isHeld(&lease, time.Now()) {
-		return waitFor("SchedulerDown", "No scheduler is renewing the lease %s, so a replacement would get no node.", r.SchedulerLease)
+	if !r.scheduler.IsHeld(&lease, r.Clock.Now()) {
+		return rules.WaitFor(rules.SchedulerDown, "No scheduler is renewing the lease %s, so a replacement would get no node.", r.SchedulerLease)
 	}
 	if r.Identity == "" {
 		return nil
 	}
 	var own coordinationv1.Lease
 	if err := r.Client.Get(ctx, r.OwnLease, &own); err != nil || ptr.Deref(own.Spec.HolderIdentity, "") != r.Identity {
-		return waitFor("NotLeader", "The controller cannot be sure of its own lease %s.", r.OwnLease)
+		return rules.WaitFor(rules.NotLeader, "The controller cannot be sure of its own lease %s.", r.OwnLease)
 	}
 	return nil
 }
 
-// checkMoves asks the API server whether the cluster is as the plan took it to be. The moves are one eviction, or one restart's.
-func (r *Rebalancer) checkMoves(ctx context.Context, moves []plan.Step) *wait {
-	if time.Since(r.Survey.AdmissionChanged) < admissionDelay {
-		return waitFor("Settling", "The admission policy has only just changed.")
+// checkMove asks the API server whether the cluster is as the plan took it to be, at these nodes too.
+func (r *Rebalancer) checkMove(ctx context.Context, move plan.Step, nodes ...string) *rules.Wait {
+	if r.Clock.Since(r.Survey.AdmissionChanged) < admissionDelay {
+		return rules.WaitFor(rules.Settling, "The admission policy has only just changed.")
 	}
-	first := moves[0]
-	nodes := sets.New(first.Pod.Spec.NodeName)
-	for _, move := range moves {
-		nodes.Insert(move.To)
+	if err := r.Mirror.Confirm(ctx, move.Workload.Source, sets.List(sets.New(nodes...).Insert(move.Pod.Spec.NodeName, move.To))...); err != nil {
+		return rules.WaitFor(rules.StaleCache, "The controller's view may be out of date: %v.", err)
 	}
-	if err := r.Mirror.Confirm(ctx, first.Workload.Source, sets.List(nodes)...); err != nil {
-		return waitFor("StaleCache", "The controller's view may be out of date: %v.", err)
-	}
-	if why := r.checkRolledOut(ctx, first.Workload.Source); why != nil || first.How == plan.Restart {
+	if why := r.checkRolledOut(ctx, move.Workload.Source); why != nil || move.How != plan.Evict {
 		return why
 	}
-	return r.checkBudgets(ctx, first.Workload, first.Pod)
+	return r.checkBudgets(ctx, move.Workload, move.Pod)
 }
 
 // checkRolledOut asks the workload's own controller, which also knows of minReadySeconds, and of a
 // rollout that has not made a pod yet.
-func (r *Rebalancer) checkRolledOut(ctx context.Context, manifest *cluster.Manifest) *wait {
+func (r *Rebalancer) checkRolledOut(ctx context.Context, manifest *cluster.Manifest) *rules.Wait {
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(manifest.GroupVersionKind())
 	if err := r.Client.Get(ctx, types.NamespacedName{Namespace: manifest.Namespace, Name: manifest.Name}, live); err != nil {
-		return waitFor("StaleCache", "Cannot read %s: %v.", cluster.IDOf(manifest).Key(), err)
+		return rules.WaitFor(rules.StaleCache, "Cannot read %s: %v.", cluster.IDOf(manifest).Key(), err)
 	}
 	// A count that is absent is zero. Argo's observedGeneration is a text, and is passed over.
 	available, _, _ := unstructured.NestedInt64(live.Object, "status", "availableReplicas")
@@ -93,13 +70,13 @@ func (r *Rebalancer) checkRolledOut(ctx context.Context, manifest *cluster.Manif
 	updated, _, _ := unstructured.NestedInt64(live.Object, "status", "updatedReplicas")
 	want := int64(manifest.Replicas)
 	if available < want || manifest.DeploymentStrategy != nil && updated < want || err == nil && observed < live.GetGeneration() {
-		return waitFor("Unavailable", "%s does not report all its replicas as available and up to date.", cluster.IDOf(manifest).Key())
+		return rules.WaitFor(rules.Unavailable, "%s does not report all its replicas as available and up to date.", cluster.IDOf(manifest).Key())
 	}
 	return nil
 }
 
 // checkBudgets spares the API server an eviction that it would refuse.
-func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *corev1.Pod) *wait {
+func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *corev1.Pod) *rules.Wait {
 	for _, replica := range w.Replicas() {
 		if replica.Object.UID != pod.UID {
 			continue
@@ -109,10 +86,10 @@ func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *cor
 			err := r.Client.Get(ctx, client.ObjectKeyFromObject(cached), &budget)
 			// The pod of a finished Job under the selector is enough for this, and the mirror has no such pods.
 			if c := meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
-				return waitFor("Budget", "Disruption budget %s/%s allows no eviction until you mend it: %s.", cached.Namespace, cached.Name, c.Message)
+				return rules.WaitFor(rules.Budget, "Disruption budget %s/%s allows no eviction until you mend it: %s.", cached.Namespace, cached.Name, c.Message)
 			}
 			if err != nil || budget.Status.ObservedGeneration < budget.Generation || budget.Status.DisruptionsAllowed < 1 {
-				return waitFor("Budget", "Disruption budget %s/%s does not allow an eviction at the moment.", cached.Namespace, cached.Name)
+				return rules.WaitFor(rules.Budget, "Disruption budget %s/%s does not allow an eviction at the moment.", cached.Namespace, cached.Name)
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -33,6 +34,7 @@ const (
 // Orderer is for one goroutine.
 type Orderer struct {
 	client client.Client
+	clock  clock.PassiveClock
 	survey *survey.Survey
 	// due holds the workloads to look at, each with the time from which it may be.
 	due map[cluster.WorkloadID]time.Time
@@ -41,20 +43,20 @@ type Orderer struct {
 }
 
 // New returns an Orderer that has nothing to do yet.
-func New(writer client.Client, found *survey.Survey) *Orderer {
-	return &Orderer{client: writer, survey: found, due: map[cluster.WorkloadID]time.Time{}, overwritten: map[cluster.WorkloadID]sets.Set[string]{}}
+func New(writer client.Client, found *survey.Survey, clock clock.PassiveClock) *Orderer {
+	return &Orderer{client: writer, clock: clock, survey: found, due: map[cluster.WorkloadID]time.Time{}, overwritten: map[cluster.WorkloadID]sets.Set[string]{}}
 }
 
 // Step orders the workloads that have changed, as far as one turn allows. It reports whether any are left.
 func (o *Orderer) Step(ctx context.Context, changed sets.Set[cluster.WorkloadID]) (more bool, err error) {
-	start := time.Now()
+	start := o.clock.Now()
 	for id := range changed {
 		if _, waits := o.due[id]; !waits {
 			o.due[id] = start
 		}
 	}
 	for id, from := range o.due {
-		if time.Since(start) > turn {
+		if o.clock.Since(start) > turn {
 			break
 		}
 		if from.After(start) {
@@ -88,7 +90,7 @@ func (o *Orderer) order(ctx context.Context, id cluster.WorkloadID, deadline tim
 		o.overwritten[id] = sets.New[string]()
 	}
 	for i, c := range costs {
-		if i > 0 && time.Now().After(deadline) {
+		if i > 0 && o.clock.Now().After(deadline) {
 			break
 		}
 		err := o.write(ctx, c)
@@ -145,17 +147,11 @@ func costsOf(c *sim.Cluster, replicas []*sim.Pod) ([]cost, error) {
 
 // write names the pod's version, so that it cannot overwrite a cost that someone has just set.
 func (o *Orderer) write(ctx context.Context, c cost) error {
-	var patch struct {
-		Metadata struct {
-			ResourceVersion string             `json:"resourceVersion"`
-			Annotations     map[string]*string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = c.pod.ResourceVersion, map[string]*string{corev1.PodDeletionCost: c.value}
-	body, err := json.Marshal(patch)
+	value, err := json.Marshal(c.value)
 	if err != nil {
 		return err
 	}
+	body := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%s}}}`, c.pod.ResourceVersion, corev1.PodDeletionCost, value)
 	target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: c.pod.Namespace, Name: c.pod.Name}}
 	if err := o.client.Patch(ctx, target, client.RawPatch(types.MergePatchType, body)); err != nil {
 		return err

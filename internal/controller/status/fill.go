@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
@@ -17,12 +19,15 @@ import (
 // listed is how many moves, and how many blocked pods, a status shows.
 const listed = 20
 
+// kinds are the faults that are counted. Unenforced is last, as it is the least harmful.
+var kinds = append(slices.DeleteFunc(fault.Assessed(), func(kind fault.Kind) bool { return kind == fault.Unenforced }), fault.Unenforced)
+
 // Fill gives the drafts the survey's counts, moves and obstacles, and the conditions Valid and Satisfied.
-func Fill(drafts []*Draft, found *survey.Survey) {
+func Fill(drafts []*Draft, found *survey.Survey, now time.Time) {
 	byName := map[string]*Draft{}
 	for _, d := range drafts {
 		byName[d.Policy.Name] = d
-		d.BlockedBy = map[string]int{}
+		d.counts, d.blockedBy = map[survey.Count]int32{}, map[string]int{}
 		d.Status = v1alpha1.RolePolicyStatus{
 			ObservedGeneration: d.Policy.Object.Generation, Conditions: d.Status.Conditions, InFlight: d.Status.InFlight, History: d.Status.History,
 		}
@@ -36,50 +41,38 @@ func Fill(drafts []*Draft, found *survey.Survey) {
 	}
 	var faulty []*survey.Finding
 	for _, finding := range found.Findings {
-		for _, count := range finding.Counts {
-			byName[count.Policy].add(count)
+		for count, n := range finding.Counts {
+			byName[count.Policy].add(count, n)
 		}
 		if len(finding.Moves)+len(finding.Blocked) > 0 {
 			faulty = append(faulty, finding)
 		}
 	}
-	SortByUrgency(faulty)
+	byUrgency := rules.ByUrgency()
+	slices.SortFunc(faulty, func(a, b *survey.Finding) int { return byUrgency(&a.Workload, &b.Workload) })
 	for _, finding := range faulty {
-		// An intruder from outside every policy is listed with the policy whose node it is on.
-		byName[cmp.Or(finding.Policy, finding.FirstCounted())].list(finding)
+		byName[finding.ListedBy].list(finding)
 	}
 	for _, d := range drafts {
-		d.judge(found)
+		d.judge(found, now)
 	}
 }
 
-// SortByUrgency puts workloads in the order in which their faults are mended.
-func SortByUrgency(findings []*survey.Finding) {
-	order := fault.Mendable()
-	urgency := func(finding *survey.Finding) int {
-		if len(finding.Moves) > 0 {
-			return slices.Index(order, fault.Kind(finding.Moves[0].Reason))
-		}
-		return slices.Index(order, fault.Kind(finding.Blocked[0].Reason))
-	}
-	slices.SortFunc(findings, func(a, b *survey.Finding) int { return cmp.Or(cmp.Compare(urgency(a), urgency(b)), a.ID.Compare(b.ID)) })
-}
-
-func (d *Draft) add(count survey.Count) {
-	addTo(&d.Status.Counts, count.Counts)
+func (d *Draft) add(count survey.Count, n int32) {
+	d.counts[count] += n
+	addTo(&d.Status.Counts, count.Fault, n)
 	if i := slices.IndexFunc(d.Status.Roles, func(role v1alpha1.RoleStatus) bool { return role.Name == count.Role }); i >= 0 {
-		addTo(&d.Status.Roles[i].Counts, count.Counts)
+		addTo(&d.Status.Roles[i].Counts, count.Fault, n)
 	}
 }
 
-func addTo(sum *v1alpha1.Counts, part v1alpha1.Counts) {
-	sum.Pods += part.Pods
-	sum.Pending += part.Pending
-	sum.Misplaced += part.Misplaced
-	sum.Intruders += part.Intruders
-	sum.Unenforced += part.Unenforced
-	sum.Uneven += part.Uneven
-	sum.OffShare += part.OffShare
+func addTo(c *v1alpha1.Counts, kind fault.Kind, n int32) {
+	if field := map[fault.Kind]*int32{
+		"": &c.Pods, fault.Pending: &c.Pending, fault.Misplaced: &c.Misplaced, fault.Intruder: &c.Intruders,
+		fault.Unenforced: &c.Unenforced, fault.OffShare: &c.OffShare, fault.Uneven: &c.Uneven,
+	}[kind]; field != nil {
+		*field += n
+	}
 }
 
 func (d *Draft) list(finding *survey.Finding) {
@@ -89,55 +82,73 @@ func (d *Draft) list(finding *survey.Finding) {
 	s.Moves = append(s.Moves, finding.Moves[:min(len(finding.Moves), listed-len(s.Moves))]...)
 	s.Blocked = append(s.Blocked, finding.Blocked[:min(len(finding.Blocked), listed-len(s.Blocked))]...)
 	for _, blocked := range finding.Blocked {
-		d.BlockedBy[blocked.Obstacle]++
+		d.blockedBy[blocked.Obstacle]++
 	}
 }
 
-func (d *Draft) judge(found *survey.Survey) {
+func (d *Draft) judge(found *survey.Survey, now time.Time) {
+	set := func(kind string, value metav1.ConditionStatus, reason, text string) {
+		rules.SetCondition(&d.Status, now, kind, value, reason, text)
+	}
 	if err := d.Policy.Err; err != nil {
-		d.SetCondition(v1alpha1.ConditionValid, metav1.ConditionFalse, "Invalid", err.Error())
-		d.SetCondition(v1alpha1.ConditionSatisfied, metav1.ConditionUnknown, "InvalidPolicy", "The policy is invalid, so its pods are not judged, and new ones wait.")
+		set(v1alpha1.ConditionValid, metav1.ConditionFalse, "Invalid", err.Error())
+		set(v1alpha1.ConditionSatisfied, metav1.ConditionUnknown, rules.InvalidPolicy, "The policy is invalid, so its pods are not judged, and new ones wait.")
 		return
 	}
-	d.SetCondition(v1alpha1.ConditionValid, metav1.ConditionTrue, "Valid", "")
-	if invalid := found.SharesNamespaceWithInvalid(d.Policy); invalid != nil {
-		d.SetCondition(v1alpha1.ConditionSatisfied, metav1.ConditionUnknown, "InvalidPolicy",
-			fmt.Sprintf("RolePolicy %s is invalid and holds one of this policy's namespaces, whose pods are not judged.", invalid.Name))
+	set(v1alpha1.ConditionValid, metav1.ConditionTrue, "Valid", "")
+	if invalid := found.InvalidNeighbour(d.Policy); invalid != "" {
+		set(v1alpha1.ConditionSatisfied, metav1.ConditionUnknown, rules.InvalidPolicy,
+			fmt.Sprintf("RolePolicy %s is invalid and holds one of this policy's namespaces, whose pods are not judged.", invalid))
 		return
 	}
-	reason, faults := d.faults(found.Admission.Enforces())
-	if reason != "" {
-		d.SetCondition(v1alpha1.ConditionSatisfied, metav1.ConditionFalse, reason, strings.Join(faults, "; ")+"."+d.emptyRoles())
+	if first, faults := d.faults(found.Admission.Enforces()); first != "" {
+		set(v1alpha1.ConditionSatisfied, metav1.ConditionFalse, reasonOf(first), strings.Join(faults, "; ")+"."+d.emptyRoles())
 		return
 	}
 	summary := fmt.Sprintf("No fault in %s.", message.Plural(int(d.Status.Pods), "pod"))
 	if d.Status.Unenforced > 0 {
 		summary += fmt.Sprintf(" %d will get their role's rules from admission when they are replaced.", d.Status.Unenforced)
 	}
-	d.SetCondition(v1alpha1.ConditionSatisfied, metav1.ConditionTrue, "Satisfied", summary+d.emptyRoles())
+	set(v1alpha1.ConditionSatisfied, metav1.ConditionTrue, "Satisfied", summary+d.emptyRoles())
 }
 
 // faults lists what is wrong, and names the first. A pod that is in place but unenforced is no fault
 // if admission will enforce its replacement.
-func (d *Draft) faults(admissionEnforces bool) (reason string, faults []string) {
-	s := &d.Status
-	note := func(count int32, name, noun, state string) {
-		if count > 0 {
-			reason, faults = cmp.Or(reason, name), append(faults, message.Plural(int(count), noun)+" "+state)
+func (d *Draft) faults(admissionEnforces bool) (first fault.Kind, faults []string) {
+	totals := map[fault.Kind]int32{}
+	for count, n := range d.counts {
+		totals[count.Fault] += n
+	}
+	if admissionEnforces {
+		delete(totals, fault.Unenforced)
+	}
+	for _, kind := range kinds {
+		if totals[kind] > 0 {
+			first, faults = cmp.Or(first, kind), append(faults, describe(kind, totals[kind]))
 		}
 	}
-	note(s.Pending, "Pending", "pod", "pending")
-	note(s.Misplaced, string(v1alpha1.FaultMisplaced), "pod", "misplaced")
-	note(s.Intruders, string(v1alpha1.FaultIntruder), "pod", "on another role's dedicated nodes")
-	note(s.OffShare, string(v1alpha1.FaultOffShare), "workload", "off a share")
-	note(s.Uneven, string(v1alpha1.FaultUneven), "workload", "uneven")
-	if !admissionEnforces {
-		note(s.Unenforced, "Unenforced", "pod", "unenforced")
+	if planned := d.Status.TotalMoves + d.Status.TotalBlocked; first == "" && planned > 0 {
+		return fault.Unpreferred, []string{describe(fault.Unpreferred, planned)}
 	}
-	if reason == "" {
-		note(s.TotalMoves+s.TotalBlocked, string(v1alpha1.FaultUnpreferred), "pod", "on a node that is not the preferred one")
+	return first, faults
+}
+
+func describe(kind fault.Kind, count int32) string {
+	noun, state := "pod", cmp.Or(map[fault.Kind]string{
+		fault.Intruder: "on another role's dedicated nodes", fault.OffShare: "off a share", fault.Unpreferred: "on a node that is not the preferred one",
+	}[kind], string(kind))
+	if kind == fault.OffShare || kind == fault.Uneven {
+		noun = "workload"
 	}
-	return reason, faults
+	return message.Plural(int(count), noun) + " " + state
+}
+
+// reasonOf turns off-share into OffShare.
+func reasonOf(kind fault.Kind) (reason string) {
+	for word := range strings.SplitSeq(string(kind), "-") {
+		reason += strings.ToUpper(word[:1]) + word[1:]
+	}
+	return reason
 }
 
 // emptyRoles points at what is often a misspelt selector.

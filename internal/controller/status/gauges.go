@@ -7,7 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
-	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
+	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -23,38 +24,32 @@ type shown struct {
 }
 
 // Show sets the gauges. It removes them only with their policy or its spec, so that no scrape meets a gap.
-func (g *Gauges) Show(drafts []*Draft) {
-	now := map[string]shown{}
+func (g *Gauges) Show(drafts []*Draft, now time.Time) {
+	next := map[string]shown{}
 	for _, d := range drafts {
 		earlier := g.shown[d.Policy.Name]
 		if earlier.generation != d.Status.ObservedGeneration {
 			metrics.Forget(d.Policy.Name)
 		}
-		obstacles := sets.KeySet(d.BlockedBy).Union(earlier.obstacles)
-		now[d.Policy.Name] = shown{d.Status.ObservedGeneration, obstacles}
+		obstacles := sets.KeySet(d.blockedBy).Union(earlier.obstacles)
+		next[d.Policy.Name] = shown{d.Status.ObservedGeneration, obstacles}
 		for obstacle := range obstacles {
-			metrics.Blocked.WithLabelValues(d.Policy.Name, obstacle).Set(float64(d.BlockedBy[obstacle]))
+			metrics.Blocked.WithLabelValues(d.Policy.Name, obstacle).Set(float64(d.blockedBy[obstacle]))
 		}
-		show(d.Policy.Name, &d.Status)
+		d.show(now)
 	}
-	for name := range sets.KeySet(g.shown).Difference(sets.KeySet(now)) {
+	for name := range sets.KeySet(g.shown).Difference(sets.KeySet(next)) {
 		metrics.Forget(name)
 	}
-	g.shown = now
+	g.shown = next
 }
 
-func show(policy string, s *v1alpha1.RolePolicyStatus) {
-	var inRoles v1alpha1.Counts
-	for _, role := range s.Roles {
-		addTo(&inRoles, role.Counts)
-	}
-	totals := faultsOf(s.Counts)
-	for fault, count := range faultsOf(inRoles) {
-		metrics.Faults.WithLabelValues(policy, "", fault).Set(float64(totals[fault] - count))
-	}
-	for _, role := range s.Roles {
-		for fault, count := range faultsOf(role.Counts) {
-			metrics.Faults.WithLabelValues(policy, role.Name, fault).Set(float64(count))
+func (d *Draft) show(now time.Time) {
+	policy, s := d.Policy.Name, &d.Status
+	// The role with no name is for the pods that have none.
+	for _, role := range append([]v1alpha1.RoleStatus{{}}, s.Roles...) {
+		for _, kind := range kinds {
+			metrics.Faults.WithLabelValues(policy, role.Name, string(kind)).Set(float64(d.counts[survey.Count{Policy: policy, Role: role.Name, Fault: kind}]))
 		}
 	}
 	var stuck, backingOff float64
@@ -62,7 +57,7 @@ func show(policy string, s *v1alpha1.RolePolicyStatus) {
 		stuck += oneIf(move.Stuck != "")
 	}
 	for _, past := range s.History {
-		backingOff += oneIf(BacksOff(past))
+		backingOff += oneIf(rules.BacksOff(past, now))
 	}
 	metrics.Valid.WithLabelValues(policy).Set(oneIf(meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionValid)))
 	metrics.Satisfied.WithLabelValues(policy).Set(oneIf(meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionSatisfied)))
@@ -70,18 +65,6 @@ func show(policy string, s *v1alpha1.RolePolicyStatus) {
 	metrics.InFlight.WithLabelValues(policy).Set(float64(len(s.InFlight)))
 	metrics.Stuck.WithLabelValues(policy).Set(stuck)
 	metrics.BackingOff.WithLabelValues(policy).Set(backingOff)
-}
-
-// BacksOff reports whether the workload may not be moved yet.
-func BacksOff(past v1alpha1.MoveHistory) bool {
-	return past.BackoffUntil != nil && time.Now().Before(past.BackoffUntil.Time)
-}
-
-func faultsOf(c v1alpha1.Counts) map[string]int32 {
-	return map[string]int32{
-		"pending": c.Pending, "unenforced": c.Unenforced, string(fault.Misplaced): c.Misplaced, string(fault.Intruder): c.Intruders,
-		string(fault.Uneven): c.Uneven, string(fault.OffShare): c.OffShare,
-	}
 }
 
 func oneIf(condition bool) float64 {

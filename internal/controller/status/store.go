@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,30 +14,30 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-const (
-	// writeInterval is the least time between two writes that change only counts and lists.
-	writeInterval = 2 * time.Second
-	// messageLimit is an Event's, and is enough for a condition too.
-	messageLimit = 1024
-)
+// writeInterval is the least time between two writes that change only counts and lists.
+const writeInterval = 2 * time.Second
 
-// ErrOutdatedCRD is the answer to a status that the installed CRD has no place for.
-var ErrOutdatedCRD = errors.New("the RolePolicy CRD is older than role-controller, so no status is written and no pod is moved; " +
+// errOutdatedCRD is the answer to a status that the installed CRD has no place for.
+var errOutdatedCRD = errors.New("the RolePolicy CRD is older than role-controller, so no status is written and no pod is moved; " +
 	"apply this release's CRD: kubectl apply --server-side --force-conflicts -f manifests/chart/crds")
 
 // Draft is one policy's status, while a pass works on it.
 type Draft struct {
 	Policy *survey.Policy
 	Status v1alpha1.RolePolicyStatus
-	// BlockedBy counts all the blocked pods by obstacle.
-	BlockedBy map[string]int
 
+	// counts has every kind of fault, also those that have no field in a status.
+	counts map[survey.Count]int32
+	// blockedBy counts all the blocked pods by obstacle.
+	blockedBy    map[string]int
 	stored       *unstructured.Unstructured
 	storedStatus v1alpha1.RolePolicyStatus
 	afterWrite   []func()
@@ -50,26 +49,11 @@ func (d *Draft) Stored() client.Object { return d.stored }
 // AfterWrite puts off telling of a change until it is stored. If it is not, the next pass finds it again.
 func (d *Draft) AfterWrite(tell func()) { d.afterWrite = append(d.afterWrite, tell) }
 
-// SetCondition keeps the condition's time unless its status changes.
-func (d *Draft) SetCondition(kind string, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(&d.Status.Conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: Shorten(message), ObservedGeneration: d.Policy.Object.Generation,
-	})
-}
-
-// Shorten cuts a message to the length that an Event takes.
-func Shorten(message string) string {
-	if len(message) <= messageLimit {
-		return message
-	}
-	const ellipsis = "..."
-	return strings.ToValidUTF8(message[:messageLimit-len(ellipsis)], "") + ellipsis
-}
-
 // Store reads and writes the policies' statuses. Each write names the version that it is based on,
 // so it fails if the spec was edited meanwhile, or if another leader has written.
 type Store struct {
 	Client client.Client
+	Clock  clock.PassiveClock
 	// written holds our last write to each policy, which the mirror may not have yet.
 	written map[string]write
 }
@@ -110,18 +94,29 @@ func (d *Draft) load(object *unstructured.Unstructured) error {
 	return nil
 }
 
-// Changed reports whether the draft differs from what is stored.
-func (d *Draft) Changed() bool { return !equality.Semantic.DeepEqual(d.Status, d.storedStatus) }
+// WriteChanged stores the drafts that differ from what is stored. It reports whether it has put one off.
+func (s *Store) WriteChanged(ctx context.Context, drafts []*Draft) (putOff bool, err error) {
+	for _, d := range drafts {
+		switch {
+		case equality.Semantic.DeepEqual(d.Status, d.storedStatus):
+		case s.mayWait(d):
+			putOff = true
+		default:
+			err = errors.Join(err, s.Write(ctx, d))
+		}
+	}
+	return putOff, err
+}
 
-// MayWait reports whether a change is one of the many that a busy cluster causes, and follows closely on the last write.
-func (s *Store) MayWait(d *Draft) bool {
+// mayWait reports whether a change is one of the many that a busy cluster causes, and follows closely on the last write.
+func (s *Store) mayWait(d *Draft) bool {
 	now, before := &d.Status, &d.storedStatus
 	for _, condition := range now.Conditions {
 		if !meta.IsStatusConditionPresentAndEqual(before.Conditions, condition.Type, condition.Status) {
 			return false
 		}
 	}
-	return time.Since(s.written[d.Policy.Name].at) < writeInterval && now.ObservedGeneration == before.ObservedGeneration &&
+	return s.Clock.Since(s.written[d.Policy.Name].at) < writeInterval && now.ObservedGeneration == before.ObservedGeneration &&
 		equality.Semantic.DeepEqual(now.InFlight, before.InFlight) && equality.Semantic.DeepEqual(now.History, before.History)
 }
 
@@ -135,13 +130,15 @@ func (s *Store) Write(ctx context.Context, d *Draft) error {
 	object.Object["status"] = fields
 	// An older CRD would drop unknown fields in silence, and with them what we must remember.
 	err = s.Client.Status().Update(ctx, object, client.FieldValidation(metav1.FieldValidationStrict))
-	if s.lacksStatus(ctx, d, err) {
-		return ErrOutdatedCRD
+	if s.isCRDOutdated(ctx, object, err) {
+		metrics.CRDOutdated.Set(1)
+		return errOutdatedCRD
 	}
 	if err != nil {
 		return fmt.Errorf("writing the status of RolePolicy %s: %w", d.Policy.Name, err)
 	}
-	s.written[d.Policy.Name] = write{object, time.Now()}
+	metrics.CRDOutdated.Set(0)
+	s.written[d.Policy.Name] = write{object, s.Clock.Now()}
 	for _, tell := range d.afterWrite {
 		tell()
 	}
@@ -149,11 +146,12 @@ func (s *Store) Write(ctx context.Context, d *Draft) error {
 	return d.load(object)
 }
 
-// lacksStatus reports whether the error is that of a CRD with no status, or with fewer fields in it.
-func (s *Store) lacksStatus(ctx context.Context, d *Draft, err error) bool {
+// isCRDOutdated reports whether a write failed as the CRD has no status, or has fewer fields in it.
+func (s *Store) isCRDOutdated(ctx context.Context, object *unstructured.Unstructured, err error) bool {
 	if apierrors.IsNotFound(err) {
 		// The policy may have been deleted instead.
-		return s.Client.Get(ctx, client.ObjectKeyFromObject(d.stored), d.stored.DeepCopy()) == nil
+		return s.Client.Get(ctx, client.ObjectKeyFromObject(object), object.DeepCopy()) == nil
 	}
-	return apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "unknown field")
+	return apierrors.IsBadRequest(err) &&
+		s.Client.Status().Update(ctx, object.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationIgnore)) == nil
 }

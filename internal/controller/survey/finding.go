@@ -1,13 +1,13 @@
 package survey
 
 import (
-	"maps"
+	"cmp"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
@@ -18,18 +18,11 @@ import (
 
 // Finding is how one workload stands. It holds nothing of the simulated cluster, which it outlives.
 type Finding struct {
-	ID    cluster.WorkloadID
-	Group Group
-	// Policy names the policy that the workload follows, and is empty outside every policy.
-	Policy string
-	// Counts has one entry, unless the pods differ in their roles.
-	Counts  []Count
-	Moves   []v1alpha1.Move
-	Blocked []v1alpha1.BlockedPod
-	// NewestReplica is when the newest pod was created, and NewestSeen when we first saw it.
-	NewestReplica, NewestSeen time.Time
-	// Disturbed is when the policies, or the nodes that the workload may use, last changed.
-	Disturbed time.Time
+	rules.Workload
+	ID     cluster.WorkloadID
+	Counts map[Count]int32
+	// ListedBy names the policy whose status lists the workload. For an intruder from outside every policy, it is that of the node.
+	ListedBy string
 
 	role *policy.Role
 	// ranked is set if the workload has a role, or goes to role-scheduler.
@@ -44,16 +37,10 @@ type Finding struct {
 	firstLook bool
 }
 
-// Group stands for pods that are replicas of each other: a workload's, or those that a role pools.
-type Group struct {
-	cluster.WorkloadID
-	Policy, Role string
-}
-
-// Count is what one role of one policy has in a workload. Role is empty for pods that have none.
+// Count names a number in a policy's status. Role is empty for pods that have none, and Fault for the number of all pods.
 type Count struct {
 	Policy, Role string
-	v1alpha1.Counts
+	Fault        fault.Kind
 }
 
 // Reference names the workload in a status.
@@ -68,7 +55,7 @@ func IDOf(reference v1alpha1.WorkloadReference) cluster.WorkloadID {
 
 // examine renews the findings of some workloads, and of those that are judged together with them, which it adds to ids.
 func (s *Survey) examine(ids sets.Set[cluster.WorkloadID]) error {
-	groups := sets.New[Group]()
+	groups := sets.New[rules.Group]()
 	for id := range ids {
 		if earlier := s.Findings[id]; earlier != nil {
 			groups.Insert(earlier.Group)
@@ -77,29 +64,22 @@ func (s *Survey) examine(ids sets.Set[cluster.WorkloadID]) error {
 			groups.Insert(finding.Group)
 		}
 	}
-	members := map[Group][]*Finding{}
+	var findings []*Finding
+	var pods []*sim.Pod
 	for id, finding := range s.Findings {
 		if groups.Has(finding.Group) {
-			members[finding.Group] = append(members[finding.Group], finding)
+			findings, pods = append(findings, finding), append(pods, s.Cluster.Workload(id).Replicas()...)
 			ids.Insert(id)
 		}
 	}
-	var pods []*sim.Pod
-	for _, findings := range members {
-		for _, finding := range findings {
-			pods = append(pods, s.Cluster.Workload(finding.ID).Replicas()...)
+	slices.SortFunc(findings, func(a, b *Finding) int { return a.ID.Compare(b.ID) })
+	shares, counted := s.Cluster.ShareTally(pods), &fault.Tally{}
+	for _, finding := range findings {
+		if err := s.assess(finding, shares, counted); err != nil {
+			return err
 		}
 	}
-	tally := s.Cluster.ShareTally(pods)
-	for _, findings := range members {
-		slices.SortFunc(findings, func(a, b *Finding) int { return a.ID.Compare(b.ID) })
-		for i, finding := range findings {
-			if err := s.count(finding, tally, i == 0); err != nil {
-				return err
-			}
-		}
-	}
-	return s.planFor(slices.Concat(slices.Collect(maps.Values(members))...))
+	return s.planFor(findings)
 }
 
 // identify starts a workload's finding anew, or removes it.
@@ -115,19 +95,19 @@ func (s *Survey) identify(id cluster.WorkloadID) *Finding {
 		return nil
 	}
 	first := replicas[0]
-	finding := &Finding{
-		ID: id, Group: Group{WorkloadID: id}, Policy: s.policyOf(first), role: first.Role, hasTerms: first.HasPodTerms(), firstLook: earlier == nil,
+	finding := &Finding{ID: id, role: first.Role, hasTerms: first.HasPodTerms(), firstLook: earlier == nil}
+	finding.Workload = rules.Workload{
+		WorkloadReference: Reference(id), Group: rules.Group{WorkloadReference: Reference(id)}, Policy: s.policyOf(first), NewestSeen: s.clock.Now(),
 	}
 	finding.ranked = first.Role != nil || finding.Policy != "" && s.Cluster.SchedulerOf(first) == engine.Ours
 	if first.Role.PoolsReplicas() {
-		finding.Group = Group{cluster.WorkloadID{Namespace: id.Namespace}, first.Role.Policy, first.Role.Name}
+		finding.Group = rules.Group{WorkloadReference: v1alpha1.WorkloadReference{Namespace: id.Namespace}, Policy: first.Role.Policy, Role: first.Role.Name}
 	}
 	for _, pod := range replicas {
 		if created := pod.Object.CreationTimestamp.Time; created.After(finding.NewestReplica) {
 			finding.NewestReplica = created
 		}
 	}
-	finding.NewestSeen = time.Now()
 	if earlier != nil {
 		finding.Disturbed = earlier.Disturbed
 		if earlier.NewestReplica.Equal(finding.NewestReplica) {
@@ -138,40 +118,27 @@ func (s *Survey) identify(id cluster.WorkloadID) *Finding {
 	return finding
 }
 
-// count finds a workload's faults. Workloads that are off a share together count once, at the first.
-func (s *Survey) count(finding *Finding, tally *policy.ShareTally, firstOfGroup bool) error {
+// assess finds a workload's faults. One that a pool has is counted for the first of its workloads.
+func (s *Survey) assess(finding *Finding, shares *policy.ShareTally, counted *fault.Tally) error {
 	c, w := s.Cluster, s.Cluster.Workload(finding.ID)
 	replicas := w.Replicas()
-	finding.Counts, finding.Moves, finding.Blocked, finding.faulty, finding.open, finding.doubted = nil, nil, nil, false, false, false
+	finding.Counts, finding.ListedBy = map[Count]int32{}, finding.Policy
+	finding.Moves, finding.Blocked, finding.faulty, finding.doubted = nil, nil, false, false
 	var except []fault.Kind
 	if !finding.ranked {
 		except = []fault.Kind{fault.OffShare, fault.Uneven}
 	}
-	faults, err := c.Assess(replicas, tally, except...)
+	faults, err := c.Assess(replicas, shares, except...)
 	if err != nil {
 		return err
 	}
-	// Outside every policy, no status could count a pod whose label names no role.
-	isCounted := func(pod *sim.Pod) bool { return pod.Role != nil || pod.LacksNamedRole && finding.Policy != "" }
 	for _, pod := range replicas {
-		if isCounted(pod) {
-			finding.countsOf(s.policyOf(pod), pod.Role).Pods++
-		}
-	}
-	if finding.ranked {
-		finding.countsOf(finding.Policy, finding.role)
+		s.count(finding, pod, "")
 	}
 	for _, f := range faults {
 		finding.faulty = finding.faulty || slices.Contains(fault.Mendable(), f.Kind)
-		pod := replicas[max(f.Pod, 0)]
-		switch {
-		case f.Kind == fault.Intruder && finding.Policy == "":
-			dedicated := c.Policies.DedicatedTo(c.Node(pod.Node()))
-			finding.countsOf(dedicated.Policy, nil).Intruders++
-			finding.Blocked = append(finding.Blocked, outsider(pod, dedicated))
-		case f.Kind == fault.Pending && !isCounted(pod), f.Kind == fault.OffShare && !firstOfGroup:
-		default:
-			addTo(finding.countsOf(s.policyOf(pod), pod.Role), f.Kind)
+		if counted.Add(f) {
+			s.count(finding, replicas[max(f.Pod, 0)], f.Kind)
 		}
 	}
 	finding.open = finding.faulty && finding.Policy != ""
@@ -184,12 +151,19 @@ func (s *Survey) count(finding *Finding, tally *policy.ShareTally, firstOfGroup 
 	return err
 }
 
-func addTo(counts *v1alpha1.Counts, kind fault.Kind) {
-	if count := map[fault.Kind]*int32{
-		fault.Pending: &counts.Pending, fault.Misplaced: &counts.Misplaced, fault.Intruder: &counts.Intruders,
-		fault.Unenforced: &counts.Unenforced, fault.OffShare: &counts.OffShare, fault.Uneven: &counts.Uneven,
-	}[kind]; count != nil {
-		*count++
+// count adds a pod, or its fault, to the numbers of the policy that it follows.
+func (s *Survey) count(finding *Finding, pod *sim.Pod, kind fault.Kind) {
+	switch {
+	case kind == fault.Intruder && finding.Policy == "":
+		dedicated := s.Cluster.Policies.DedicatedTo(s.Cluster.Node(pod.Node()))
+		finding.Counts[Count{Policy: dedicated.Policy, Fault: kind}]++
+		finding.Blocked, finding.ListedBy = append(finding.Blocked, outsider(pod, dedicated)), cmp.Or(finding.ListedBy, dedicated.Policy)
+	case pod.Role != nil:
+		finding.Counts[Count{pod.Role.Policy, pod.Role.Name, kind}]++
+	case !pod.LacksNamedRole && (kind == "" || kind == fault.Pending):
+		// The pod asks for no role, so it is not the policy's to place.
+	case finding.Policy != "":
+		finding.Counts[Count{Policy: s.policyOf(pod), Fault: kind}]++
 	}
 }
 
@@ -203,26 +177,4 @@ func (s *Survey) mayBeUnpreferred(finding *Finding, replicas []*sim.Pod) (bool, 
 		return rule == ranking.RuleNodePreference || rule == ranking.RuleSoftTaints
 	}, false)
 	return len(suspects) > 0, err
-}
-
-func (f *Finding) countsOf(policyName string, role *policy.Role) *v1alpha1.Counts {
-	key := Count{Policy: policyName}
-	if role != nil {
-		key.Role = role.Name
-	}
-	for i, count := range f.Counts {
-		if count.Policy == key.Policy && count.Role == key.Role {
-			return &f.Counts[i].Counts
-		}
-	}
-	f.Counts = append(f.Counts, key)
-	return &f.Counts[len(f.Counts)-1].Counts
-}
-
-// FirstCounted names the first policy that counts a pod of the workload.
-func (f *Finding) FirstCounted() string {
-	if len(f.Counts) == 0 {
-		return ""
-	}
-	return f.Counts[0].Policy
 }

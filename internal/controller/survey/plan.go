@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -46,7 +47,7 @@ func (s *Survey) planFor(findings []*Finding) error {
 		for _, blocked := range made.Blocked {
 			finding := s.Findings[blocked.Workload.WorkloadID]
 			finding.Blocked, finding.open = append(finding.Blocked, v1alpha1.BlockedPod{
-				WorkloadReference: Reference(finding.ID), Pod: blocked.Pod.Name, Node: blocked.Pod.Spec.NodeName,
+				WorkloadReference: finding.WorkloadReference, Pod: blocked.Pod.Name, Node: blocked.Pod.Spec.NodeName,
 				Reason: string(blocked.Reason), Obstacle: string(blocked.Obstacle), Message: blocked.Message,
 			}), true
 		}
@@ -65,7 +66,7 @@ func Describe(move plan.Step) v1alpha1.Move {
 // withMates adds to findings of one policy the others of their groups. With chases, it also adds the
 // namespace's workloads whose pod terms could chase theirs, as the planner tells that only by trying.
 func (s *Survey) withMates(findings []*Finding, chases bool) []*Finding {
-	groups, namespaces := sets.New[Group](), sets.New[string]()
+	groups, namespaces := sets.New[rules.Group](), sets.New[string]()
 	for _, finding := range findings {
 		groups.Insert(finding.Group)
 		if chases && finding.hasTerms {
@@ -81,16 +82,24 @@ func (s *Survey) withMates(findings []*Finding, chases bool) []*Finding {
 	return mates
 }
 
-// Plan plans anew for some workloads of one policy, on all that the mirror has. Only the faults that isDue picks are mended.
-func (s *Survey) Plan(ctx context.Context, findings []*Finding, isDue func(*Finding, fault.Kind) bool) ([]plan.Step, error) {
-	if s.outdated {
-		if err := s.rebuild(ctx); err != nil {
-			s.Close()
-			return nil, err
-		}
+// IsDue reports whether a pod may leave its node yet, for that fault.
+type IsDue func(w *rules.Workload, reason fault.Kind, pod, node string) bool
+
+// Plan plans anew for some workloads of one policy, on all that the mirror has. After an error, Cluster is nil.
+func (s *Survey) Plan(ctx context.Context, workloads []*rules.Workload, isDue IsDue) (moves []plan.Step, err error) {
+	var findings []*Finding
+	for _, w := range workloads {
+		findings = append(findings, s.Findings[IDOf(w.WorkloadReference)])
 	}
-	made, err := s.makePlan(s.Policy(findings[0].Policy), s.withMates(findings, false), isDue)
+	if s.outdated {
+		err = s.rebuild(ctx)
+	}
+	var made *plan.Plan
+	if err == nil {
+		made, err = s.makePlan(s.Policy(findings[0].Policy), s.withMates(findings, false), isDue)
+	}
 	if err != nil {
+		s.Close()
 		return nil, err
 	}
 	if len(made.Moves) == 0 {
@@ -101,7 +110,7 @@ func (s *Survey) Plan(ctx context.Context, findings []*Finding, isDue func(*Find
 	return made.Moves, nil
 }
 
-func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue func(*Finding, fault.Kind) bool) (made *plan.Plan, err error) {
+func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue IsDue) (made *plan.Plan, err error) {
 	c, rebalance := s.Cluster, p.Object.Spec.Rebalance
 	options := plan.Options{Fix: fault.FromPolicy(rebalance.Faults()), AllowDowntime: rebalance != nil && rebalance.AllowDowntime}
 	held := map[*sim.Workload]hold{}
@@ -110,7 +119,7 @@ func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue func(*Finding, faul
 		options.Only, held[w] = append(options.Only, w), s.holdOf(w, p)
 	}
 	options.ExtraGuard = func(pod *sim.Pod, reason fault.Kind) (fault.Obstacle, string) {
-		if isDue != nil && !isDue(s.Findings[pod.Workload.WorkloadID], reason) {
+		if isDue != nil && !isDue(&s.Findings[pod.Workload.WorkloadID].Workload, reason, pod.Object.Name, pod.Node()) {
 			return fault.Busy, "its fault has not lasted long enough"
 		}
 		return held[pod.Workload].obstacle, held[pod.Workload].message

@@ -30,7 +30,7 @@ func (s *Survey) readPolicies() {
 	var policies []*Policy
 	// Both lists are by name.
 	for i, compiled := range s.compiled.Policies() {
-		p := &Policy{Policy: compiled, Object: sources[i].Policy, RulesSince: time.Now()}
+		p := &Policy{Policy: compiled, Object: sources[i].Policy, RulesSince: s.clock.Now()}
 		if earlier := s.Policy(p.Name); earlier != nil && sameRules(earlier.Object.Spec, p.Object.Spec) {
 			p.RulesSince = earlier.RulesSince
 		}
@@ -76,17 +76,17 @@ func (s *Survey) policyOf(pod *sim.Pod) string {
 	return ""
 }
 
-// SharesNamespaceWithInvalid returns an invalid policy that keeps some of p's pods from being judged, or nil.
-func (s *Survey) SharesNamespaceWithInvalid(p *Policy) *Policy {
+// InvalidNeighbour names an invalid policy that keeps some of p's pods from being judged, if there is one.
+func (s *Survey) InvalidNeighbour(p *Policy) string {
 	if s.firstInvalid() == nil {
-		return nil
+		return ""
 	}
 	for _, id := range s.mirror.Workloads() {
 		if invalid := s.InvalidFor(id.Namespace); invalid != nil && p.Holds(id.Namespace) {
-			return invalid
+			return invalid.Name
 		}
 	}
-	return nil
+	return ""
 }
 
 // NodesOf counts the nodes that have a role.

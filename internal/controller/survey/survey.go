@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/controller/admissionsync"
@@ -41,6 +42,7 @@ type Survey struct {
 	AdmissionChanged time.Time
 
 	mirror   *mirror.Mirror
+	clock    clock.PassiveClock
 	profiles engine.Profiles
 	compiled *policy.Set
 	// nodeCounts remembers what NodesOf has found.
@@ -59,29 +61,25 @@ type Survey struct {
 }
 
 // New returns an empty survey.
-func New(source *mirror.Mirror, profiles engine.Profiles) *Survey {
-	return &Survey{mirror: source, profiles: profiles, touched: sets.New[string]()}
+func New(source *mirror.Mirror, profiles engine.Profiles, clock clock.PassiveClock) *Survey {
+	return &Survey{mirror: source, profiles: profiles, clock: clock, Findings: map[cluster.WorkloadID]*Finding{}, touched: sets.New[string]()}
 }
 
 // Update takes in the mirror's changes, and returns the workloads that they bear on.
-// After an error, the next call starts afresh.
 func (s *Survey) Update(ctx context.Context, changes mirror.Changes) (affected sets.Set[cluster.WorkloadID], err error) {
-	start, scope := time.Now(), metrics.ScopeChanged
+	start, scope := s.clock.Now(), metrics.ScopeChanged
 	if s.Cluster == nil || changes.Policies {
 		scope = metrics.ScopeAll
 	}
 	affected, err = s.catchUp(ctx, changes)
 	if err == nil && len(affected) > 0 {
 		err = s.examine(affected)
-		metrics.PlanDuration.WithLabelValues(scope).Observe(time.Since(start).Seconds())
+		metrics.PlanDuration.WithLabelValues(scope).Observe(s.clock.Since(start).Seconds())
 	}
 	if err == nil {
 		s.markDisturbed(changes, affected)
 		s.roomChanged = scope != metrics.ScopeAll && (s.roomChanged || len(affected) > 0 || s.outdated || changes.Admission || len(changes.Nodes) > 0)
 		err = s.recheck(ctx, affected)
-	}
-	if err != nil {
-		s.Close()
 	}
 	return affected, err
 }
@@ -97,7 +95,7 @@ func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[
 		s.Admission = admissionsync.Judge(s.compiled, mutating, binding)
 	}
 	if changes.Admission {
-		s.AdmissionChanged = time.Now()
+		s.AdmissionChanged = s.clock.Now()
 	}
 	s.outdated = s.outdated || changes.Others || changes.Admission
 	affected := changes.Workloads.Clone()
@@ -108,9 +106,6 @@ func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[
 	if everything {
 		// Every plan is made after these changes.
 		s.touched = sets.New[string]()
-		if s.Findings == nil {
-			s.Findings = map[cluster.WorkloadID]*Finding{}
-		}
 		return affected.Union(sets.KeySet(s.Findings)).Insert(s.mirror.Workloads()...), s.rebuild(ctx)
 	}
 	for _, node := range changes.Nodes {
@@ -183,7 +178,7 @@ func (s *Survey) mayUse(nodes []*corev1.Node) func(*Finding) bool {
 }
 
 func (s *Survey) markDisturbed(changes mirror.Changes, affected sets.Set[cluster.WorkloadID]) {
-	mayUse, now := s.mayUse(changes.Nodes), time.Now()
+	mayUse, now := s.mayUse(changes.Nodes), s.clock.Now()
 	for id := range affected {
 		if finding := s.Findings[id]; finding != nil && !finding.firstLook && (changes.Policies || mayUse(finding)) {
 			finding.Disturbed = now
@@ -193,7 +188,7 @@ func (s *Survey) markDisturbed(changes mirror.Changes, affected sets.Set[cluster
 
 // recheck looks again at the workloads that other pods, volumes or budgets can help or harm.
 func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.WorkloadID]) error {
-	start := time.Now()
+	start := s.clock.Now()
 	if !s.roomChanged || start.Before(s.nextRecheck) {
 		return nil
 	}
@@ -213,8 +208,8 @@ func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.Work
 		}
 	}
 	err := s.examine(open)
-	took := time.Since(start)
-	s.nextRecheck = time.Now().Add(restFactor * took)
+	took := s.clock.Since(start)
+	s.nextRecheck = s.clock.Now().Add(restFactor * took)
 	metrics.PlanDuration.WithLabelValues(metrics.ScopeRecheck).Observe(took.Seconds())
 	return err
 }
@@ -230,7 +225,7 @@ func (s *Survey) planStands(finding *Finding) bool {
 // RecheckPending reports whether Update has work put off, and so has to be called again.
 func (s *Survey) RecheckPending() bool { return s.roomChanged }
 
-// Close releases the simulated cluster.
+// Close throws the simulated cluster away. The next Update starts afresh.
 func (s *Survey) Close() {
 	if s.Cluster != nil {
 		s.Cluster.Close()

@@ -1,4 +1,4 @@
-package rebalance
+package rules
 
 import (
 	"testing"
@@ -16,16 +16,16 @@ func TestALeaseIsHeldOnlyWhileItIsRenewed(t *testing.T) {
 			HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: at(renewed)},
 		}}
 	}
-	var w leaseWatch
-	assert.True(t, w.isHeld(lease("a", 0), at(2)))
-	assert.False(t, w.isHeld(lease("a", 0), at(6)), "it has not run out, but two renewals are missing")
-	assert.False(t, w.isHeld(lease("", 7), at(7)), "it was given up")
+	var w LeaseWatch
+	assert.True(t, w.IsHeld(lease("a", 0), at(2)))
+	assert.False(t, w.IsHeld(lease("a", 0), at(6)), "it has not run out, but two renewals are missing")
+	assert.False(t, w.IsHeld(lease("", 7), at(7)), "it was given up")
 
 	for _, skew := range []int{-600, 600} {
-		var w leaseWatch
-		assert.False(t, w.isHeld(lease("a", skew), at(0)), "a first look cannot tell a wrong clock from a dead holder")
-		assert.True(t, w.isHeld(lease("a", skew+2), at(2)))
-		assert.False(t, w.isHeld(lease("a", skew+2), at(8)))
-		assert.False(t, w.isHeld(lease("a", skew+10), at(60)), "that renewal may have been long ago")
+		var w LeaseWatch
+		assert.False(t, w.IsHeld(lease("a", skew), at(0)), "a first look cannot tell a wrong clock from a dead holder")
+		assert.True(t, w.IsHeld(lease("a", skew+2), at(2)))
+		assert.False(t, w.IsHeld(lease("a", skew+2), at(8)))
+		assert.False(t, w.IsHeld(lease("a", skew+10), at(60)), "that renewal may have been long ago")
 	}
 }

@@ -1,4 +1,4 @@
-package rebalance
+package rules
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 )
 
 func TestOnlyALastingWaitOfOneWorkloadLetsTheNextGoFirst(t *testing.T) {
-	start := time.Now()
+	start := time.Unix(0, 0)
 	var last attempt
 	for _, step := range []struct {
 		second        int
@@ -22,8 +22,8 @@ func TestOnlyALastingWaitOfOneWorkloadLetsTheNextGoFirst(t *testing.T) {
 		{71, "Unavailable", "Budget", 2},
 		{72, "NotLeader", "NotLeader", 0},
 	} {
-		last = last.failedAgain(last.offset, &wait{reason: step.reason}, start.Add(time.Duration(step.second)*time.Second))
-		assert.Equal(t, step.shown, last.reason, step)
+		last = last.failedAgain(&Wait{Reason: step.reason}, start.Add(time.Duration(step.second)*time.Second))
+		assert.Equal(t, step.shown, last.Reason, step)
 		assert.Equal(t, step.next, last.offset, step)
 	}
 }

@@ -1,0 +1,184 @@
+// Package rules decides what the rebalancer does next. It reads no clock and asks no server.
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
+)
+
+const (
+	// plannedTogether bounds the workloads that one attempt plans for.
+	plannedTogether = 20
+	// poll is the time between two looks at a move.
+	poll = 500 * time.Millisecond
+)
+
+// Options are the controller's flags that the rules follow.
+type Options struct {
+	// Enabled lets pods be moved. Without it, each policy that asks for moves is told so.
+	Enabled bool
+	// ScheduleTimeout and ReadyTimeout are how long a replacement may take to get a node, and to get ready.
+	ScheduleTimeout, ReadyTimeout time.Duration
+	// Backoff is the pause after a workload's first move that goes wrong.
+	Backoff time.Duration
+}
+
+// Memory goes from one decision to the next. A new leader starts with none, and so only waits longer.
+type Memory struct {
+	faultsSince map[faultKey]time.Time
+	attempts    map[string]attempt
+}
+
+// Decision is what to do now.
+type Decision struct {
+	// Outcomes is in the order of the view's policies.
+	Outcomes []*Outcome
+	Memory   Memory
+	// NextLook is when time alone may bring more to do. It is zero if it cannot.
+	NextLook time.Time
+
+	options Options
+	view    View
+	now     time.Time
+}
+
+// Outcome is a policy with its new status, and what to do for it.
+type Outcome struct {
+	Policy
+	// Notices are to be given once the status is stored.
+	Notices []Notice
+	// Try holds the workloads to plan for again, most urgent first. The caller answers with Held or
+	// Begin. Once a move is in flight it tries no other policy, as that plan could count on the same room.
+	Try []*Workload
+
+	decision *Decision
+}
+
+// Notice says how a move has gone. Cause is empty if it went well.
+type Notice struct {
+	Move  v1alpha1.Move
+	Cause Cause
+	Text  string
+}
+
+// Decide follows the moves in flight, and picks the workloads that may move next. It changes none of its arguments.
+func Decide(options Options, view View, memory Memory, now time.Time) *Decision {
+	d := &Decision{Memory: Memory{attempts: map[string]attempt{}}, options: options, view: view, now: now}
+	moving, backoffs := sets.New[Group](), map[Group]v1alpha1.MoveHistory{}
+	for _, p := range view.Policies {
+		p.Status = *p.Status.DeepCopy()
+		o := &Outcome{Policy: p, decision: d}
+		d.Outcomes = append(d.Outcomes, o)
+		o.followMoves()
+		for _, move := range o.Status.InFlight {
+			moving.Insert(view.groupOf(move.WorkloadReference))
+			d.lookAt(now.Add(poll))
+		}
+		// A back-off holds under every policy, as a workload may have passed from one to another.
+		for _, past := range o.Status.History {
+			if BacksOff(past, now) {
+				backoffs[view.groupOf(past.WorkloadReference)] = past
+				d.lookAt(past.BackoffUntil.Time)
+			}
+		}
+	}
+	d.noteFaults(memory.faultsSince, moving)
+	for _, o := range d.Outcomes {
+		why := o.mayMove()
+		var due []*Workload
+		if why == nil {
+			due, why = o.dueWorkloads(moving, backoffs)
+		}
+		if why == nil {
+			why = cmp.Or(o.withinLimits(), d.allLanded())
+		}
+		if why == nil {
+			why = o.try(due, memory.attempts[o.Object.Name])
+		}
+		o.setCondition(why)
+	}
+	return d
+}
+
+func (d *Decision) lookAt(t time.Time) {
+	if d.NextLook.IsZero() || t.Before(d.NextLook) {
+		d.NextLook = t
+	}
+}
+
+func (o *Outcome) mayMove() *Wait {
+	rebalance := o.Object.Spec.Rebalance
+	switch {
+	case o.Invalid:
+		return WaitFor(InvalidPolicy, "The policy is invalid.")
+	case rebalance == nil || o.Object.DeletionTimestamp != nil:
+		return WaitFor(NotAsked, "The policy has no rebalance, or is being deleted.")
+	case rebalance.DryRun:
+		return WaitFor(DryRun, "The status shows the plan. Remove dryRun to carry it out.")
+	case !o.decision.options.Enabled:
+		return WaitFor(Disabled, "The controller runs with --rebalance=false.")
+	}
+	return nil
+}
+
+// dueWorkloads returns those of the policy that may move now, most urgent first, or else why none may.
+func (o *Outcome) dueWorkloads(moving sets.Set[Group], backoffs map[Group]v1alpha1.MoveHistory) (due []*Workload, why *Wait) {
+	var planned []*Workload
+	for _, w := range o.decision.view.Workloads {
+		if w.Policy == o.Object.Name && len(w.Moves) > 0 && !moving.Has(w.Group) {
+			planned = append(planned, w)
+		}
+	}
+	slices.SortFunc(planned, ByUrgency())
+	for _, w := range planned {
+		if past, backsOff := backoffs[w.Group]; backsOff {
+			why = cmp.Or(why, WaitFor(BackingOff, "%s is not moved before %s: %s.", nameOf(w.WorkloadReference), timeText(past.BackoffUntil.Time), past.Message))
+		} else if from := o.firstDue(w); o.decision.now.Before(from) {
+			why = cmp.Or(why, WaitFor(Settling, "The fault of %s will have lasted long enough at %s.", nameOf(w.WorkloadReference), timeText(from)))
+			o.decision.lookAt(from)
+		} else {
+			due = append(due, w)
+		}
+	}
+	switch {
+	case len(due) > 0:
+		return due, nil
+	case why != nil:
+		return nil, why
+	case o.Status.TotalBlocked > 0:
+		return nil, WaitFor(Blocked, "%s cannot be moved; status.blocked says why.", message.Plural(int(o.Status.TotalBlocked), "pod"))
+	case o.InvalidNeighbour != "":
+		return nil, WaitFor(InvalidPolicy, "RolePolicy %s is invalid, so no pod of its namespaces is moved.", o.InvalidNeighbour)
+	}
+	return nil, WaitFor(NothingToMove, "The plan is empty.")
+}
+
+func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func (o *Outcome) withinLimits() *Wait {
+	if len(o.Status.InFlight) >= o.Object.Spec.Rebalance.InFlightLimit() {
+		return WaitFor(InFlight, "maxInFlight is reached.")
+	}
+	if len(o.Status.History) >= historyLimit && o.firstForgettable() < 0 {
+		return WaitFor(BackingOff, "So many moves have gone wrong that no other is tried; status.history says why.")
+	}
+	return nil
+}
+
+// allLanded holds all moves while a replacement has no node yet. A plan made meanwhile could count on the same room.
+func (d *Decision) allLanded() *Wait {
+	for _, o := range d.Outcomes {
+		for _, move := range o.Status.InFlight {
+			if !move.Landed && move.Stuck == "" {
+				return WaitFor(InFlight, "The replacement of %s/%s has no node yet.", move.Namespace, move.Pod)
+			}
+		}
+	}
+	return nil
+}

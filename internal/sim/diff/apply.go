@@ -52,6 +52,5 @@ func apply(r *run.Run, change *cluster.Snapshot) error {
 	if err := r.ApplyWhatIfs(); err != nil {
 		return err
 	}
-	defer func() { r.Cluster.OnCycle = nil }()
 	return r.Play()
 }

@@ -64,7 +64,6 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 	if err := r.Play(); err != nil {
 		return nil, err
 	}
-	r.Cluster.OnCycle = nil
 	if err := summarise(&out.Before); err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ func (r *Run) Play() error {
 		return nil
 	}
 	waiting, toDrain := r.Waiting(), r.podsToDrain()
+	// What a question does afterwards is no part of the run.
+	defer func() { r.Cluster.OnCycle = nil }()
 	r.Cluster.OnCycle = func(p *sim.Pod, took time.Duration) error {
 		r.cycles = append(r.cycles, took)
 		if total := len(waiting) + len(toDrain); len(r.cycles) <= total {

@@ -134,8 +134,6 @@ func loseInTurn(r *run.Run, domains map[string][]string, names []string) ([]repo
 	if err := r.Play(); err != nil {
 		return nil, err
 	}
-	// What follows is no part of the run.
-	r.Cluster.OnCycle = nil
 	outages := []report.Outage{}
 	for i, domain := range names {
 		r.ShowProgress(r.Name+": taking nodes away", i, len(names))

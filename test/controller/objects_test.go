@@ -91,6 +91,9 @@ func (s *stage) place(a app, nodes ...string) {
 	s.eventually(func(collect *assert.CollectT) {
 		for _, pod := range s.podsOf(a.name) {
 			if !bound[pod.UID] {
+				// A pod that has the scheduler's gate cannot be bound.
+				_, err := s.Client.CoreV1().Pods(pod.Namespace).Patch(s.t.Context(), pod.Name, types.MergePatchType, []byte(`{"spec": {"schedulingGates": null}}`), metav1.PatchOptions{})
+				require.NoError(collect, err)
 				binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: nodes[len(bound)]}}
 				require.NoError(collect, s.Client.CoreV1().Pods(pod.Namespace).Bind(s.t.Context(), binding, metav1.CreateOptions{}))
 				bound[pod.UID] = true

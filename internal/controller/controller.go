@@ -120,8 +120,12 @@ func (l *loop) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Re
 
 // isFailure is false if every error is a conflict, for which the watch is about to bring the newer policy.
 func isFailure(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		return slices.ContainsFunc(joined.Unwrap(), isFailure)
+	type joined interface {
+		error
+		Unwrap() []error
+	}
+	if all, ok := errors.AsType[joined](err); ok {
+		return slices.ContainsFunc(all.Unwrap(), isFailure)
 	}
 	return err != nil && !apierrors.IsConflict(err)
 }

@@ -25,7 +25,7 @@ const (
 var record = flag.String("record", "", "write today's surface into the testdata folder of this new release")
 
 // changedDefaults holds the defaults that were changed on purpose, each with the fact that takes its
-// place. The upgrade notes in docs/reference/operations.md name every one.
+// place. CHANGELOG.md names every one.
 var changedDefaults = map[string]string{
 	`role-scheduler --kube-api-qps float32, default "50"`:  `role-scheduler --kube-api-qps float32, default "200"`,
 	`role-scheduler --kube-api-burst int32, default "100"`: `role-scheduler --kube-api-burst int32, default "400"`,

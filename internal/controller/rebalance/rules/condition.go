@@ -14,11 +14,23 @@ import (
 
 // The reasons of the condition Rebalancing.
 const (
-	Moving, Stuck, InFlight, Waiting          = "Moving", "Stuck", "InFlight", "Waiting"
-	NothingToMove, Blocked                    = "NothingToMove", "Blocked"
-	NotAsked, DryRun, Disabled, InvalidPolicy = "NotAsked", "DryRun", "Disabled", "InvalidPolicy"
-	Settling, BackingOff, Unavailable, Budget = "Settling", "BackingOff", "Unavailable", "Budget"
-	SchedulerDown, NotLeader, StaleCache      = "SchedulerDown", "NotLeader", "StaleCache"
+	Moving        = "Moving"
+	Stuck         = "Stuck"
+	InFlight      = "InFlight"
+	Waiting       = "Waiting"
+	NothingToMove = "NothingToMove"
+	Blocked       = "Blocked"
+	NotAsked      = "NotAsked"
+	DryRun        = "DryRun"
+	Disabled      = "Disabled"
+	InvalidPolicy = "InvalidPolicy"
+	Settling      = "Settling"
+	BackingOff    = "BackingOff"
+	Unavailable   = "Unavailable"
+	Budget        = "Budget"
+	SchedulerDown = "SchedulerDown"
+	NotLeader     = "NotLeader"
+	StaleCache    = "StaleCache"
 )
 
 // Wait is why no pod moves, as the condition Rebalancing gives it.

@@ -31,37 +31,12 @@ func (s *Snapshot) ExcludesRole(pod *corev1.Pod, role *policy.Role, nodes []*cor
 		return "node affinity"
 	}
 	for _, volume := range pod.Spec.Volumes {
-		if required := s.nodesOfVolume(pod.Namespace, volume); required != nil {
+		if pv := s.VolumeOf(pod.Namespace, volume); pv != nil && pv.Spec.NodeAffinity != nil {
+			required := pv.Spec.NodeAffinity.Required
 			if leavesNone(corev1.PodSpec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}}) {
 				return "volume " + volume.Name
 			}
 		}
 	}
 	return ""
-}
-
-func (s *Snapshot) nodesOfVolume(namespace string, volume corev1.Volume) *corev1.NodeSelector {
-	claim := s.ClaimOf(namespace, volume)
-	if claim == nil {
-		return nil
-	}
-	for _, pv := range s.PersistentVolumes {
-		if pv.Name == claim.Spec.VolumeName && pv.Spec.NodeAffinity != nil {
-			return pv.Spec.NodeAffinity.Required
-		}
-	}
-	return nil
-}
-
-// ClaimOf returns the claim behind a pod's volume, or nil if it has none or the snapshot lacks it.
-func (s *Snapshot) ClaimOf(namespace string, volume corev1.Volume) *corev1.PersistentVolumeClaim {
-	if volume.PersistentVolumeClaim == nil {
-		return nil
-	}
-	for _, claim := range s.PersistentVolumeClaims {
-		if claim.Name == volume.PersistentVolumeClaim.ClaimName && claim.Namespace == namespace {
-			return claim
-		}
-	}
-	return nil
 }

@@ -36,7 +36,7 @@ type Item struct {
 	Namespace string
 	// Source is nil where the snapshot has only pods.
 	Source *Manifest
-	// Pods leaves out those that are terminating.
+	// Pods leaves out those that are terminating or released.
 	Pods []*corev1.Pod
 }
 
@@ -61,7 +61,7 @@ func Inventory(snap *Snapshot) []*Item {
 		}
 	}
 	for _, pod := range snap.Pods {
-		if pod.DeletionTimestamp == nil {
+		if pod.DeletionTimestamp == nil && !IsReleased(pod) {
 			item := itemFor(pod.Namespace, policy.IdentityOf(pod))
 			item.Pods = append(item.Pods, pod)
 		}

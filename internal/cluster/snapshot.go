@@ -29,6 +29,7 @@ type Snapshot struct {
 	Namespaces             []*corev1.Namespace
 	Services               []*corev1.Service
 	LimitRanges            []*corev1.LimitRange
+	ResourceQuotas         []*corev1.ResourceQuota
 	PersistentVolumes      []*corev1.PersistentVolume
 	PersistentVolumeClaims []*corev1.PersistentVolumeClaim
 	StorageClasses         []*storagev1.StorageClass
@@ -93,6 +94,8 @@ type Manifest struct {
 	Paused bool
 	// BlueGreen is set for a Rollout that keeps all its old pods until all the new ones are ready.
 	BlueGreen bool
+	// StableLabels are those that a Rollout adds to the template of its stable pods.
+	StableLabels map[string]string
 	// TemplateFrom is set for a Rollout whose Template is a copy of another workload's.
 	TemplateFrom *WorkloadRef
 	// Idle is set for a CronJob that comes from a cluster, and had no Job running there.

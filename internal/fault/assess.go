@@ -11,6 +11,7 @@ import (
 // podChecks is in the order in which the faults are mended.
 var podChecks = []podCheck{
 	pending,
+	draining,
 	misplaced,
 	intruder,
 	unenforced,
@@ -25,9 +26,15 @@ type podCheck struct {
 	kind Kind
 	// ofPlace is set where the fault comes from the pod's node, so that a move to another mends it.
 	// Its description then starts with the name of the node.
-	ofPlace  bool
-	holds    func(*Pod) bool
-	describe func(*Pod) string
+	ofPlace bool
+	// onRequest is set for a fault that breaks no rule, and so counts only for a pod that asks for it.
+	onRequest bool
+	holds     func(*Pod) bool
+	describe  func(*Pod) string
+}
+
+func (c *podCheck) finds(pod *Pod) bool {
+	return (!c.onRequest || slices.Contains(pod.Asked, c.kind)) && c.holds(pod)
 }
 
 type workloadCheck struct {
@@ -51,6 +58,8 @@ type Pod struct {
 	WhyPending string
 	// SpecUnknown is set where a kubectl table is all that we know of the pod.
 	SpecUnknown bool
+	// Asked holds the faults that the user wants mended.
+	Asked []Kind
 }
 
 // Subject is one workload as the checks see it.
@@ -97,7 +106,7 @@ func Assess(subject Subject, except ...Kind) ([]Fault, error) {
 	var faults []Fault
 	for i := range subject.Pods {
 		for _, check := range podChecks {
-			if pod := &subject.Pods[i]; !slices.Contains(except, check.kind) && check.holds(pod) {
+			if pod := &subject.Pods[i]; !slices.Contains(except, check.kind) && check.finds(pod) {
 				faults = append(faults, Fault{Kind: check.kind, Pod: i, Amount: 1, Message: check.describe(pod)})
 			}
 		}
@@ -130,10 +139,10 @@ func Assessed() []Kind {
 	return kinds
 }
 
-// OfPlace returns the first fault that the pod has because of its node, or "". It looks for none of the kinds in except.
-func OfPlace(pod Pod, except ...Kind) Kind {
+// OfPlace returns the first fault that the pod has because of its node, or "".
+func OfPlace(pod Pod) Kind {
 	for _, check := range podChecks {
-		if check.ofPlace && !slices.Contains(except, check.kind) && check.holds(&pod) {
+		if check.ofPlace && check.finds(&pod) {
 			return check.kind
 		}
 	}

@@ -33,6 +33,8 @@ const (
 	MissesNodes   Kind = "daemonset-misses-nodes"
 	UntaintedNode Kind = "untainted-node"
 	OneNode       Kind = "one-node"
+	// Released is a pod whose move should have ended by now.
+	Released Kind = "released"
 )
 
 // Mendable returns the faults that a move can mend, in the order in which they are mended.
@@ -64,6 +66,8 @@ const (
 	NotEnforced Obstacle = "unenforced"
 	Downtime    Obstacle = "downtime"
 	Budget      Obstacle = "budget"
+	Quota       Obstacle = "quota"
+	LocalData   Obstacle = "local-data"
 	OptedOut    Obstacle = "opted-out"
 	Unmovable   Obstacle = "unmovable"
 	Busy        Obstacle = "busy"

@@ -74,6 +74,7 @@ var (
 		newKind[corev1.Namespace](corev1.GroupName, "Namespace", clusterScoped),
 		newKind[corev1.Service](corev1.GroupName, "Service", namespaced),
 		newKind[corev1.LimitRange](corev1.GroupName, "LimitRange", namespaced),
+		newKind[corev1.ResourceQuota](corev1.GroupName, "ResourceQuota", namespaced),
 		newKind[corev1.PersistentVolume](corev1.GroupName, "PersistentVolume", clusterScoped),
 		newKind[corev1.PersistentVolumeClaim](corev1.GroupName, "PersistentVolumeClaim", namespaced),
 		newKind[storagev1.StorageClass](storagev1.GroupName, "StorageClass", clusterScoped),

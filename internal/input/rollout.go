@@ -28,13 +28,22 @@ type rollout struct {
 		WorkloadRef *cluster.WorkloadRef   `json:"workloadRef"`
 		Paused      bool                   `json:"paused"`
 		Strategy    struct {
-			BlueGreen *struct{} `json:"blueGreen"`
-			Canary    canary    `json:"canary"`
+			BlueGreen *blueGreen `json:"blueGreen"`
+			Canary    canary     `json:"canary"`
 		} `json:"strategy"`
 	} `json:"spec"`
 }
 
+type podMetadata struct {
+	Labels map[string]string `json:"labels"`
+}
+
+type blueGreen struct {
+	ActiveMetadata podMetadata `json:"activeMetadata"`
+}
+
 type canary struct {
+	StableMetadata     podMetadata         `json:"stableMetadata"`
 	MaxSurge           *intstr.IntOrString `json:"maxSurge"`
 	MaxUnavailable     *intstr.IntOrString `json:"maxUnavailable"`
 	TrafficRouting     *struct{}           `json:"trafficRouting"`
@@ -53,6 +62,10 @@ func (r *rollout) workload() *cluster.Manifest {
 			MaxSurge:       new(ptr.Deref(steps.MaxSurge, quarter)),
 			MaxUnavailable: new(ptr.Deref(steps.MaxUnavailable, quarter)),
 		},
+	}
+	w.StableLabels = steps.StableMetadata.Labels
+	if strategy := r.Spec.Strategy.BlueGreen; strategy != nil {
+		w.StableLabels = strategy.ActiveMetadata.Labels
 	}
 	// A canary that routes traffic keeps its stable pods too, so that it can go back at once.
 	w.BlueGreen = r.Spec.Strategy.BlueGreen != nil || steps.TrafficRouting != nil && !steps.DynamicStableScale

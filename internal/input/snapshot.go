@@ -107,6 +107,8 @@ func addTo(s *cluster.Snapshot, o object) {
 		s.Services = append(s.Services, o)
 	case *corev1.LimitRange:
 		s.LimitRanges = append(s.LimitRanges, o)
+	case *corev1.ResourceQuota:
+		s.ResourceQuotas = append(s.ResourceQuotas, o)
 	case *corev1.PersistentVolume:
 		s.PersistentVolumes = append(s.PersistentVolumes, o)
 	case *corev1.PersistentVolumeClaim:

@@ -31,6 +31,9 @@ func trim(o object) {
 		*o = *policy.AsRunning(o)
 		trimPodSpec(&o.Spec)
 		trimPodStatus(o)
+	case *corev1.ResourceQuota:
+		// The use is counted from the pods, and changes with each.
+		o.Status = corev1.ResourceQuotaStatus{}
 	case *corev1.Node:
 		trimNodeStatus(&o.Status)
 	case *cluster.Manifest:
@@ -43,7 +46,7 @@ func trimMeta(o metav1.Object) {
 	cluster.TrimManagedFields(o)
 	var kept map[string]string
 	for key, value := range o.GetAnnotations() {
-		if _, optsOut := cluster.OptOuts[key]; optsOut || slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+		if cluster.BearsOnMoves(key) || slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -66,9 +69,10 @@ func trimPodSpec(spec *corev1.PodSpec) {
 	spec.Volumes = volumes
 }
 
+// worksOnAnyNode is false for an emptyDir on disk, whose data a move would lose.
 func worksOnAnyNode(v *corev1.VolumeSource) bool {
 	return v.Secret != nil || v.ConfigMap != nil || v.Projected != nil || v.DownwardAPI != nil ||
-		v.EmptyDir != nil || *v == corev1.VolumeSource{}
+		v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumDefault || *v == corev1.VolumeSource{}
 }
 
 func trimContainers(containers []corev1.Container) []corev1.Container {

@@ -29,9 +29,8 @@ type PlannedMove struct {
 	From      string     `json:"from"`
 	To        string     `json:"to"`
 	Reason    fault.Kind `json:"reason"`
-	// How is evict or restart. A restart replaces every replica, so each is listed.
-	How string `json:"how"`
-	// Command makes the move and waits for it, in a POSIX shell. The moves of one restart share theirs.
+	How       How        `json:"how"`
+	// Command makes the move and waits for it, in a POSIX shell.
 	Command string `json:"command"`
 }
 
@@ -46,3 +45,14 @@ type BlockedPod struct {
 	// Message says what stands in the way, and what would unblock the pod.
 	Message string `json:"message"`
 }
+
+// How is the way in which a pod is moved.
+type How string
+
+// The ways.
+const (
+	// Surge starts the replacement first, and evicts the old pod once that is available.
+	Surge How = "surge"
+	// Evict stops the pod first.
+	Evict How = "evict"
+)

@@ -24,7 +24,7 @@ func (c *Cluster) ApplyObjects(change *cluster.Snapshot) error {
 	merged.Policies, merged.Namespaces = upsert(merged.Policies, change.Policies), upsert(merged.Namespaces, change.Namespaces)
 	merged.LimitRanges, merged.DisruptionBudgets = upsert(merged.LimitRanges, change.LimitRanges), upsert(merged.DisruptionBudgets, change.DisruptionBudgets)
 	merged.PriorityClasses, merged.RuntimeClasses = upsert(merged.PriorityClasses, change.PriorityClasses), upsert(merged.RuntimeClasses, change.RuntimeClasses)
-	merged.StorageClasses = upsert(merged.StorageClasses, change.StorageClasses)
+	merged.StorageClasses, merged.ResourceQuotas = upsert(merged.StorageClasses, change.StorageClasses), upsert(merged.ResourceQuotas, change.ResourceQuotas)
 	set(c, &c.Snapshot, &merged)
 	set(c, c.Factory, c.Factory.With(&merged, change))
 

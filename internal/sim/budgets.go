@@ -5,12 +5,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
@@ -20,11 +19,11 @@ type Budgets struct{ cluster *Cluster }
 
 // Status counts a budget as the disruption controller does.
 func (b Budgets) Status(budget *policyv1.PodDisruptionBudget) policyv1.PodDisruptionBudgetStatus {
-	guards := guardedBy(budget)
+	guards := cluster.GuardedBy(budget)
 	var guarded []*Pod
 	healthy := 0
 	for _, p := range b.cluster.inNamespace[budget.Namespace] {
-		if p.Deleted || p.orphaned() || !guards(p) {
+		if p.Deleted || p.orphaned() || !guards(p.Object) {
 			continue
 		}
 		guarded = append(guarded, p)
@@ -56,13 +55,6 @@ func (b Budgets) Status(budget *policyv1.PodDisruptionBudget) policyv1.PodDisrup
 		status.DisruptionsAllowed = int32(max(healthy-desired, 0))
 	}
 	return status
-}
-
-func guardedBy(budget *policyv1.PodDisruptionBudget) func(*Pod) bool {
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	return func(p *Pod) bool {
-		return err == nil && p.Object.Namespace == budget.Namespace && selector.Matches(labels.Set(p.Object.Labels))
-	}
 }
 
 // scaleOf sums the replicas that the pods' controllers ask for. It fails if one has no such number.
@@ -100,7 +92,7 @@ func (b Budgets) Of(p *Pod) []*policyv1.PodDisruptionBudget {
 		if p.FromTable {
 			b.cluster.warn("a table does not give its pods' labels, so no budget is known to guard these workloads", p.Workload.String())
 		}
-		if guardedBy(budget)(p) {
+		if cluster.GuardedBy(budget)(p.Object) {
 			budgets = append(budgets, budget)
 		}
 	}

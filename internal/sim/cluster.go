@@ -15,6 +15,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -43,6 +44,8 @@ type Cluster struct {
 	Controllers Controllers
 	Budgets     Budgets
 	Ranker      Ranker
+	// Asked, if set, gives the faults that the user wants mended for a pod. Only then is it ever draining.
+	Asked func(*Pod) []fault.Kind
 	// OnCycle, if set, is called after each scheduling cycle.
 	OnCycle func(p *Pod, took time.Duration) error
 
@@ -137,6 +140,9 @@ func (c *Cluster) load() error {
 	}
 	if err := c.checkLimit(len(c.Snapshot.Pods) + replicas); err != nil {
 		return err
+	}
+	for _, quota := range c.Snapshot.ResourceQuotas {
+		c.warn("these quotas bound only the moves of a plan, and refuse no other pod here", quota.Namespace+"/"+quota.Name)
 	}
 	for _, node := range c.Snapshot.Nodes {
 		if node.Spec.Unschedulable {

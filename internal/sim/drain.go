@@ -8,6 +8,7 @@ import (
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 	"k8s.io/kubernetes/pkg/util/taints"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -60,6 +61,10 @@ func (c *Cluster) Drain(pods []*Pod) (refused []*Pod, err error) {
 }
 
 func (c *Cluster) evict(p *Pod) error {
+	if cluster.IsReleased(p.Object) {
+		// Its replacement is there already.
+		return c.Delete(p)
+	}
 	if p.Identity.Kind == policy.KindPod {
 		c.warn("these evicted pods are placed again here, but have no controller to recreate them", p.String())
 	}

@@ -123,7 +123,7 @@ func hasClaims(spec *corev1.PodSpec) bool {
 // Rankable reports whether the pod stands on a node that the ranking can judge: one of known labels
 // that its role allows.
 func (r Ranker) Rankable(p *Pod) bool {
-	return p.Node() != "" && !p.Terminating() && r.cluster.KnowsLabels(p.Node()) && r.cluster.FaultOfPlace(p) == ""
+	return p.Node() != "" && !p.Leaving() && r.cluster.KnowsLabels(p.Node()) && r.cluster.FaultOfPlace(p) == ""
 }
 
 // CanSpread reports whether anything keeps the pod apart from, or near, other pods.

@@ -30,10 +30,14 @@ func (c *Cluster) seenOn(p *Pod, node *corev1.Node) fault.Pod {
 	if node != nil && !c.KnowsLabels(node.Name) {
 		node = nil
 	}
-	return fault.Pod{
+	seen := fault.Pod{
 		Object: p.Object, Identity: p.Identity, Policies: c.Policies, Role: p.Role, Node: node,
 		Template: p.Workload.Source.PodTemplate(), WhyPending: p.Reason, SpecUnknown: p.FromTable,
 	}
+	if c.Asked != nil {
+		seen.Asked = c.Asked(p)
+	}
+	return seen
 }
 
 // ShareTally counts the replicas of the pods, as they stand now.
@@ -41,7 +45,7 @@ func (c *Cluster) ShareTally(pods []*Pod) *policy.ShareTally {
 	tally := policy.NewShareTally(slices.DeleteFunc(slices.Clone(c.nodes), func(node *corev1.Node) bool { return !c.KnowsLabels(node.Name) }))
 	for _, p := range pods {
 		node := c.Node(p.Node())
-		if node == nil || p.Deleted || p.Terminating() {
+		if node == nil || p.Deleted || p.Leaving() {
 			continue
 		}
 		if !c.KnowsLabels(node.Name) {

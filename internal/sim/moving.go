@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -14,18 +16,58 @@ import (
 // StatefulSet, which waits until it has gone.
 func (cs Controllers) Evict(p *Pod) (leaving *Pod, err error) {
 	old := *p.Object
-	if err := cs.Replace(p); err != nil || p.Identity.Kind == policy.KindStatefulSet {
+	if err := cs.replaceAsSized(p); err != nil || p.Identity.Kind == policy.KindStatefulSet {
 		return nil, err
 	}
 	return cs.createTerminating(&old)
 }
 
+// Release is Replace for a Deployment's pod that goes on serving meanwhile. It returns that pod, for the caller to delete.
+func (cs Controllers) Release(p *Pod) (released *Pod, err error) {
+	old := new(cluster.Release).Apply(p.Object, p.Workload.Name, "")
+	if err := cs.replaceAsSized(p); err != nil {
+		return nil, err
+	}
+	return cs.createBeside(old)
+}
+
+func (cs Controllers) replaceAsSized(p *Pod) error {
+	if err := cs.Replace(p); err != nil || p.Workload.Source == nil {
+		return err
+	}
+	sized := *p
+	sized.Object = cs.cluster.Factory.AsSized(p.Object, &p.Workload.Source.Template)
+	return cs.cluster.update(p, sized)
+}
+
 func (cs Controllers) createTerminating(old *corev1.Pod) (*Pod, error) {
 	old.DeletionTimestamp = &metav1.Time{Time: simulationStart}
-	// The successor has taken the pod's name, and with it the names of its ephemeral claims.
+	return cs.createBeside(old)
+}
+
+// createBeside puts a pod back beside its successor, which has taken its name, and with it the names of its ephemeral claims.
+func (cs Controllers) createBeside(old *corev1.Pod) (*Pod, error) {
 	old.Spec.Volumes = slices.DeleteFunc(slices.Clone(old.Spec.Volumes), func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	leaving := &Pod{}
 	return leaving, cs.cluster.create(leaving, old)
+}
+
+// Given returns the pod as the input has it, with the claims and devices that the simulation leaves out.
+func (p *Pod) Given() *corev1.Pod { return cmp.Or(p.given, p.Object) }
+
+// QuotaRefusal says why a quota would not let the pod be created beside the others that do not terminate, or is empty.
+func (c *Cluster) QuotaRefusal(p *Pod) string {
+	namespace := p.Object.Namespace
+	if !slices.ContainsFunc(c.Snapshot.ResourceQuotas, func(quota *corev1.ResourceQuota) bool { return quota.Namespace == namespace }) {
+		return ""
+	}
+	var others []*corev1.Pod
+	for _, other := range c.inNamespace[namespace] {
+		if other != p && !other.Deleted && !other.Terminating() {
+			others = append(others, other.Object)
+		}
+	}
+	return cluster.QuotaRefusal(c.Snapshot.ResourceQuotas, p.Object, others)
 }
 
 // WasPending reports whether the input has the pod on no node.
@@ -45,34 +87,13 @@ func (cs Controllers) IsRollingOut(w *Workload) bool {
 	})
 }
 
-// HasOneNodeVolume reports whether the pod has a volume that two nodes may not be able to use at once.
-func (c *Cluster) HasOneNodeVolume(p *Pod) bool {
-	// The pod itself has lost the claims that the input lacks.
-	volumes := p.Object.Spec.Volumes
-	if p.given != nil {
-		volumes = p.given.Spec.Volumes
-	}
-	if source := p.Workload.Source; source != nil {
-		volumes = slices.Concat(volumes, source.Template.Spec.Volumes)
-	}
-	return slices.ContainsFunc(volumes, func(v corev1.Volume) bool {
-		if claim := c.Snapshot.ClaimOf(p.Object.Namespace, v); claim != nil {
-			return !isForManyNodes(claim)
-		}
-		return v.Ephemeral == nil && v.NFS == nil && v.CSI == nil && v.Image == nil && v.HostPath == nil
-	})
-}
-
-// ClaimsDevices reports whether the input's pod has device claims, which the simulation leaves out.
-func (p *Pod) ClaimsDevices() bool { return p.given != nil && len(p.given.Spec.ResourceClaims) > 0 }
-
 // VolumeHolds says why a claim of the pod may not follow it to another node, or is empty.
 func (c *Cluster) VolumeHolds(p *Pod) string {
 	if p.given == nil {
 		return ""
 	}
 	for _, v := range p.given.Spec.Volumes {
-		if v.PersistentVolumeClaim == nil || isForManyNodes(c.Snapshot.ClaimOf(p.given.Namespace, v)) {
+		if v.PersistentVolumeClaim == nil || cluster.IsForManyNodes(c.Snapshot.ClaimOf(p.given.Namespace, v)) {
 			continue
 		}
 		name := v.PersistentVolumeClaim.ClaimName
@@ -91,10 +112,6 @@ func (c *Cluster) VolumeHolds(p *Pod) string {
 		}
 	}
 	return ""
-}
-
-func isForManyNodes(claim *corev1.PersistentVolumeClaim) bool {
-	return claim != nil && (slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany))
 }
 
 // Serves reports whether the pod is ready, on a node that is not known to be down. A pod's own

@@ -67,6 +67,9 @@ func (p *Pod) Node() string { return p.Object.Spec.NodeName }
 // Terminating reports whether the pod is on its way out.
 func (p *Pod) Terminating() bool { return p.Object.DeletionTimestamp != nil }
 
+// Leaving reports whether the pod is no replica any more: it terminates, or a move has released it.
+func (p *Pod) Leaving() bool { return p.Terminating() || cluster.IsReleased(p.Object) }
+
 // FromInput reports whether the pod is still the one that the input holds.
 func (p *Pod) FromInput() bool { return p.recorded != nil && !p.replaced }
 
@@ -88,7 +91,7 @@ func (p *Pod) pinned() bool {
 
 // Movable reports whether the pod could come back on another node.
 func (p *Pod) Movable() bool {
-	if p.Identity.NodeBound() || p.Terminating() || p.pinned() {
+	if p.Identity.NodeBound() || p.Leaving() || p.pinned() {
 		return false
 	}
 	// An unknown controller may well tie its pods to their nodes.

@@ -37,7 +37,7 @@ func (cs Controllers) lineageOf(w *Workload) *lineage {
 	}
 	found := &lineage{current: sets.New[*Pod]()}
 	for _, p := range w.pods {
-		if p.recorded == nil {
+		if p.recorded == nil || cluster.IsReleased(p.recorded) {
 			continue
 		}
 		recorded, origin := policy.BeforePlacement(p.recorded), workload.Origin{Current: true}

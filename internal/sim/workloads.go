@@ -35,8 +35,8 @@ type Workload struct {
 // Pods returns the workload's live pods, in the order of their creation.
 func (w *Workload) Pods() []*Pod { return live(w.pods) }
 
-// Replicas is Pods without those that are terminating.
-func (w *Workload) Replicas() []*Pod { return slices.DeleteFunc(w.Pods(), (*Pod).Terminating) }
+// Replicas is Pods without those that are terminating or released.
+func (w *Workload) Replicas() []*Pod { return slices.DeleteFunc(w.Pods(), (*Pod).Leaving) }
 
 // Rolls reports whether the workload is of a kind that has rolling updates of a number of replicas.
 func (w *Workload) Rolls() bool {

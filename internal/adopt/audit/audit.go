@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,13 +23,13 @@ const Dependent fault.Kind = "dependent"
 
 // types is the order in which to apply the fixes. A pod that is moved too early returns to its node.
 func types() []fault.Kind {
-	first := []fault.Kind{fault.UnknownRole, fault.ExcludesRole, fault.Unenforced, fault.Stale, fault.Unseen, fault.MissesNodes, fault.UntaintedNode}
+	first := []fault.Kind{fault.Released, fault.UnknownRole, fault.ExcludesRole, fault.Unenforced, fault.Stale, fault.Unseen, fault.MissesNodes, fault.UntaintedNode}
 	rest := slices.DeleteFunc(fault.Assessed(), func(kind fault.Kind) bool { return slices.Contains(first, kind) || slices.Contains(notAudited, kind) })
 	return slices.Concat(first, rest, []fault.Kind{fault.OneNode})
 }
 
-// notAudited holds the faults that are the scheduler's to tell.
-var notAudited = []fault.Kind{fault.Pending, fault.Uneven}
+// notAudited holds the faults that are the scheduler's to tell, or that break no rule.
+var notAudited = []fault.Kind{fault.Pending, fault.Uneven, fault.Draining}
 
 const askForNodes = "add the output of kubectl get nodes -o yaml"
 
@@ -97,6 +98,7 @@ func Run(snap *cluster.Snapshot, inputFlags ...string) *Report {
 		a.nodes[node.Name] = node
 		a.checkNode(node)
 	}
+	a.checkReleased(time.Now())
 	items := cluster.Inventory(snap)
 	a.roleNodes, a.contradictions = snap.RoleNodes(a.policies), snap.Contradictions(a.policies, items)
 	a.keepsScheduler = showsKeepScheduler(items)

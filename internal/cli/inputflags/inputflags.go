@@ -11,9 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input"
@@ -29,8 +27,7 @@ type Flags struct {
 	Namespace   string
 	Live        bool
 
-	kubeconfig *genericclioptions.ConfigFlags
-	connection *pflag.FlagSet
+	connection Connection
 }
 
 // AddTo registers the flags.
@@ -39,12 +36,7 @@ func (f *Flags) AddTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.PolicyPaths, "policy", nil, "read only the RolePolicies from `PATH`; they replace others of the same name; can be repeated")
 	flags.StringVarP(&f.Namespace, "namespace", "n", metav1.NamespaceDefault, "the `NAMESPACE` of objects that name none; it is not a filter")
 	flags.BoolVar(&f.Live, "live", false, "read the cluster of your kubeconfig, and change nothing; kubectl's --server, --as and the like work too")
-
-	f.kubeconfig, f.connection = genericclioptions.NewConfigFlags(false), pflag.NewFlagSet("connection", pflag.ContinueOnError)
-	f.kubeconfig.Namespace, f.kubeconfig.CacheDir = nil, nil
-	f.kubeconfig.AddFlags(f.connection)
-	f.connection.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kubeconfig" && flag.Name != "context" })
-	flags.AddFlagSet(f.connection)
+	f.connection.AddTo(flags)
 }
 
 // CheckNamespace refuses a name that no namespace could have. from says where the user gave it.
@@ -109,7 +101,7 @@ func (f *Flags) Words() []string {
 	if f.Live {
 		words = append(words, "--live")
 	}
-	f.connection.VisitAll(func(flag *pflag.Flag) {
+	f.connection.flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed && !flag.Hidden {
 			words = append(words, "--"+flag.Name, flag.Value.String())
 		}
@@ -129,21 +121,15 @@ func (f *Flags) Words() []string {
 // restConfig returns nil without --live.
 func (f *Flags) restConfig() (config *rest.Config, err error) {
 	if !f.Live {
-		f.connection.VisitAll(func(flag *pflag.Flag) {
+		f.connection.flags.VisitAll(func(flag *pflag.Flag) {
 			if flag.Changed {
 				err = fmt.Errorf("--%s needs --live", flag.Name)
 			}
 		})
 		return nil, err
 	}
-	config, err = f.kubeconfig.ToRESTConfig()
-	if err != nil {
+	if config, err = f.connection.Config(); err != nil {
 		return nil, fmt.Errorf("--live: %w", err)
-	}
-	// With no kubeconfig, the library falls back on localhost:8080, which is rarely what the user means.
-	raw, _ := f.kubeconfig.ToRawKubeConfigLoader().RawConfig()
-	if config.Host == clientcmd.ClusterDefaults.Server && *f.kubeconfig.APIServer == "" && raw.CurrentContext+*f.kubeconfig.Context == "" {
-		return nil, errors.New("--live: no cluster is configured; set KUBECONFIG or give --kubeconfig")
 	}
 	return config, nil
 }

@@ -19,12 +19,12 @@ func New() *cobra.Command {
 		Use:   "rolectl",
 		Short: "Draft and check RolePolicies, and bring workloads under their roles",
 		Long: `rolectl drafts and checks RolePolicies, and brings workloads under their roles.
-It only prints: it changes no cluster and no file.
+Only move changes a cluster. The other commands print, and change no file.
 
-Exit status: 0 done, 1 if audit or validate --strict finds something, 2 bad input or usage.`,
+Exit status: 0 done, 1 if audit or validate --strict finds something or a move fails, 2 bad input or usage.`,
 		Version: version.String(),
 		RunE:    runBare,
 	}
-	cmd.AddCommand(initCommand(), validateCommand(), auditCommand(), renderCommand(), admissionCommand())
+	cmd.AddCommand(initCommand(), validateCommand(), auditCommand(), renderCommand(), admissionCommand(), moveCommand())
 	return cmd
 }

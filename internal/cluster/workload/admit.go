@@ -12,6 +12,8 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 	coreconversion "k8s.io/kubernetes/pkg/apis/core/v1"
 	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
+
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 )
 
 // Adopt returns a pod of the input as the scheduler should see it. To save memory, that is the pod
@@ -168,4 +170,21 @@ func affinityTerms(affinity *corev1.Affinity) []*corev1.PodAffinityTerm {
 		add(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	return terms
+}
+
+// AsSized returns the pod with the resources that its template asks for under today's LimitRanges, as a running pod
+// may have been resized. A container keeps its own where those give it none, for a webhook will do as it did before.
+func (f *Factory) AsSized(pod *corev1.Pod, template *corev1.PodTemplateSpec) *corev1.Pod {
+	fresh := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace}, Spec: *template.Spec.DeepCopy()}
+	cluster.SetPodDefaults(fresh)
+	f.applyLimitRanges(fresh)
+	sized := *pod
+	sized.Spec.InitContainers, sized.Spec.Containers = slices.Clone(pod.Spec.InitContainers), slices.Clone(pod.Spec.Containers)
+	for _, wanted := range slices.Concat(fresh.Spec.InitContainers, fresh.Spec.Containers) {
+		if container := containerNamed(&sized.Spec, wanted.Name); container != nil && len(wanted.Resources.Requests) > 0 {
+			container.Resources = wanted.Resources
+		}
+	}
+	sized.Spec.Resources = cmp.Or(fresh.Spec.Resources, pod.Spec.Resources)
+	return &sized
 }

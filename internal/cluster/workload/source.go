@@ -60,12 +60,12 @@ func deploymentStrategy(w *cluster.Manifest) appsv1.DeploymentStrategy {
 	return appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: &quarter, MaxUnavailable: &quarter}}
 }
 
-// SurgesFirst reports whether a Deployment's rollout stops no pod before a new one is ready.
-func SurgesFirst(w *cluster.Manifest) bool {
+// Surges reports whether a Deployment's own rollouts run a new pod beside all the old ones.
+func Surges(w *cluster.Manifest) bool {
 	strategy := deploymentStrategy(w)
 	if strategy.Type == appsv1.RecreateDeploymentStrategyType || strategy.RollingUpdate == nil {
 		return false
 	}
-	surge, unavailable, err := deploymentutil.ResolveFenceposts(strategy.RollingUpdate.MaxSurge, strategy.RollingUpdate.MaxUnavailable, w.Replicas)
-	return err == nil && surge > 0 && unavailable == 0
+	surge, _, err := deploymentutil.ResolveFenceposts(strategy.RollingUpdate.MaxSurge, strategy.RollingUpdate.MaxUnavailable, w.Replicas)
+	return err == nil && surge > 0
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -53,7 +54,9 @@ func (f *Factory) OriginOf(pod *corev1.Pod, role *policy.Role, source *cluster.M
 		// A Job keeps the template that it started with.
 		origin.Current = true
 	case origin.template != nil:
-		origin.Current = sameTemplate(origin.template, &source.Template)
+		stable := source.Template
+		stable.Labels = labels.Merge(stable.Labels, source.StableLabels)
+		origin.Current = sameTemplate(origin.template, &source.Template) || sameTemplate(origin.template, &stable)
 	case source.UpdateRevision != "" && revision != "":
 		origin.Current = revision == source.UpdateRevision
 	default:

@@ -21,6 +21,8 @@ type Candidate struct {
 	// Role is nil for a pod that has none.
 	Role     *policy.Role
 	Workload policy.Identity
+	// OneNodeClaims names the pod's ReadWriteOnce claims that some pod uses. The caller sets it.
+	OneNodeClaims []string
 
 	index           *Index
 	info            fwk.PodInfo

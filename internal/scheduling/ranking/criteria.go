@@ -2,9 +2,11 @@ package ranking
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -27,6 +29,7 @@ type Criterion struct {
 // Ranking returns the criteria by which nodes may differ for the pod, most important first.
 func (c *Candidate) Ranking() (*Ranking, error) {
 	r := &Ranking{candidate: c}
+	c.addAttachedVolumes(r)
 	c.addSoftTaints(r)
 	c.addShares(r)
 	preferFirst := c.Role != nil && c.Role.PreferFirst
@@ -56,6 +59,36 @@ func (r *Ranking) addSums(rule Rule, measure, topologyKey string, sums domainSum
 	if len(sums) > 0 {
 		r.criteria = append(r.criteria, Criterion{Rule: rule, Measure: measure, TopologyKey: topologyKey, cost: sums.at, sums: sums})
 	}
+}
+
+// addAttachedVolumes keeps a new pod with its disk. On another node it would wait for the disk until the old pod
+// stops, while a rollout keeps the old pod until the new one is ready.
+func (c *Candidate) addAttachedVolumes(r *Ranking) {
+	for _, claim := range c.OneNodeClaims {
+		key, inUse := c.Pod.Namespace+"/"+claim, sets.New[int32]()
+		uses := func(other fwk.PodInfo) bool {
+			pod := other.GetPod()
+			return pod.Namespace == c.Pod.Namespace && pod.UID != c.Pod.UID && pod.DeletionTimestamp == nil &&
+				slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+					return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
+				})
+		}
+		for slot, node := range c.index.infos {
+			if node.GetPVCRefCounts()[key] > 0 && slices.ContainsFunc(node.GetPods(), uses) {
+				inUse.Insert(int32(slot))
+			}
+		}
+		if len(inUse) > 0 {
+			r.add(RuleAttachedVolume, "lacks the volume of claim "+claim, func(slot int32) int64 { return oneUnless(inUse.Has(slot)) })
+		}
+	}
+}
+
+func oneUnless(condition bool) int64 {
+	if condition {
+		return 0
+	}
+	return 1
 }
 
 func (c *Candidate) addSoftTaints(r *Ranking) {

@@ -129,10 +129,7 @@ func (c *Candidate) addShares(r *Ranking) {
 		}
 		inShare := c.index.shareNodes(shares[i]).has
 		r.add(RuleShares, "goes against the share of "+shares[i].String(), func(slot int32) int64 {
-			if pull.Missed(inShare[slot]) {
-				return 1
-			}
-			return 0
+			return oneUnless(!pull.Missed(inShare[slot]))
 		})
 	}
 }

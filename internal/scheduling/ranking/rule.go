@@ -5,7 +5,8 @@ type Rule int
 
 // The rules, in their default order. RuleStockScores is left to the framework's score plugins.
 const (
-	RuleSoftTaints Rule = iota + 1
+	RuleAttachedVolume Rule = iota + 1
+	RuleSoftTaints
 	RuleShares
 	RulePodAffinity
 	RuleNodePreference

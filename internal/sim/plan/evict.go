@@ -1,41 +1,38 @@
 package plan
 
 import (
-	"errors"
-
 	"github.com/role-scheduler/role-scheduler/internal/fault"
-	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 )
 
 // evict stops the pod through the Eviction API, after which its controller makes the replacement.
-func evict(c *candidate) (*obstacle, error) {
+func evict(c *candidate) (*guard.Obstacle, error) {
 	if found := c.whyNotEvict(); found != nil {
 		return found, nil
 	}
-	step := Step{Workload: c.pod.Workload, Pod: c.pod.Object, Reason: c.reason, How: Evict, Replicas: len(c.pod.Workload.Replicas())}
-	kept, found, err := c.try([]*sim.Pod{c.pod}, c.simulateEviction)
-	if kept {
-		step.To = c.pod.Node()
-		c.record(c.pod, c.pod, step)
-	}
-	return found, err
+	return c.try(report.Evict, c.simulateEviction)
 }
 
-func (c *candidate) whyNotEvict() *obstacle {
-	if refusal := c.Budgets.Refusal(c.pod); refusal != "" {
-		return &obstacle{fault.Budget, refusal, "relax the budget, or add a replica"}
+func (c *candidate) whyNotEvict() *guard.Obstacle {
+	replicas, refusal := len(c.pod.Workload.Replicas()), c.Budgets.Refusal(c.pod)
+	if refusal != "" && replicas > 1 && c.Budgets.AllowWhenWhole(c.pod) {
+		return guard.Because(fault.Busy, refusal, "wait for the other pods that it guards, or mend them")
 	}
-	if len(c.pod.Workload.Replicas()) == 1 && !c.AllowDowntime {
-		return &obstacle{fault.Downtime, "it is the only ready replica", "add a replica, or allow downtime"}
+	if refusal != "" {
+		return guard.Because(fault.Budget, refusal, "relax the budget, or add a replica")
+	}
+	if found := guard.WouldGoDown(c.guarded(), replicas); found != nil {
+		return found
 	}
 	if held := c.VolumeHolds(c.pod); held != "" {
-		return &obstacle{kind: fault.Unmovable, cause: held}
+		return guard.Because(fault.Unmovable, held, "")
 	}
 	return nil
 }
 
 // whyNoBetter returns nil if the pod's replacement would mend the fault, were the pod evicted.
-func (c *candidate) whyNoBetter() (found *obstacle, err error) {
+func (c *candidate) whyNoBetter() (found *guard.Obstacle, err error) {
 	err = c.Try(func() error {
 		found, err = c.simulateEviction()
 		return err
@@ -44,34 +41,24 @@ func (c *candidate) whyNoBetter() (found *obstacle, err error) {
 }
 
 // simulateEviction replaces the pod and places its successor. It returns an obstacle unless that mends the fault.
-func (c *candidate) simulateEviction() (*obstacle, error) {
-	pod, home, preemptions := c.pod, c.pod.Node(), len(c.Preemptions())
-	// The successor is placed while the old pod still terminates, or else once that has gone.
-	leaving, err := c.Controllers.Evict(pod)
+func (c *candidate) simulateEviction() (*guard.Obstacle, error) {
+	home := c.pod.Node()
+	leaving, err := c.Controllers.Evict(c.pod)
 	if err != nil {
 		return nil, err
 	}
-	if found, err := c.checkScheduler(pod, c.reason); found != nil || err != nil {
+	// The successor is placed while the old pod still terminates, or else once that has gone.
+	if leaving == nil {
+		if found, err := c.checkSuccessor(); found != nil || err != nil {
+			return found, err
+		}
+		return c.fillRoom(home)
+	}
+	if found, err := c.placeBeside(); found != nil || err != nil {
 		return found, err
 	}
-	if leaving != nil {
-		if err := errors.Join(c.Schedule([]*sim.Pod{pod}), c.Delete(leaving)); err != nil {
-			return nil, err
-		}
-		if len(c.Preemptions()) > preemptions {
-			return &obstacle{fault.NoRoom, "its replacement would preempt other pods", "make room on a better node"}, nil
-		}
-	}
-	if err := c.schedulePending(pod, home); err != nil {
+	if err := c.Delete(leaving); err != nil {
 		return nil, err
 	}
-	if pod.Node() == "" {
-		if err := c.Place(pod); err != nil {
-			return nil, err
-		}
-	}
-	if len(c.Preemptions()) > preemptions {
-		return &obstacle{fault.NoRoom, "with this pod gone, a Pending pod would preempt others", "place that pod first"}, nil
-	}
-	return c.checkLanding(pod, home, c.reason)
+	return c.fillRoom(home)
 }

@@ -9,26 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
-)
-
-// How is the way in which a pod is moved.
-type How string
-
-// The ways.
-const (
-	// Evict uses the Eviction API.
-	Evict How = "evict"
-	// Restart is a rolling restart, which replaces every replica.
-	Restart How = "restart"
 )
 
 // Options says what may be done.
 type Options struct {
 	// Fix holds the reasons to mend.
 	Fix []fault.Kind
-	// AllowDowntime lets a workload's only ready replica be evicted.
-	AllowDowntime bool
+	guard.Waivers
 	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
 	MaxMoves int
 	// Only, if set, holds the workloads whose pods may move. Those that pool their replicas must come together.
@@ -46,9 +36,7 @@ type Step struct {
 	Pod    *corev1.Pod
 	To     string
 	Reason fault.Kind
-	How    How
-	// Replicas is how many of the workload's pods are ready before and after.
-	Replicas int
+	How    report.How
 }
 
 // Blocked is a pod that has a fault and stays.
@@ -87,6 +75,9 @@ func Make(c *sim.Cluster, opts Options, inspect func() error) (*Plan, error) {
 	if opts.Only == nil {
 		opts.Only = c.Workloads()
 	}
+	earlier := c.Asked
+	defer func() { c.Asked = earlier }()
+	c.Asked = func(*sim.Pod) []fault.Kind { return opts.Fix }
 	groups, rounds, fewestLeft := groupsOf(opts.Only), map[*sim.Pod]int{}, math.MaxInt
 	var result *Plan
 	for draft := 1; result == nil; draft++ {

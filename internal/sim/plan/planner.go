@@ -10,6 +10,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -33,15 +34,12 @@ type planner struct {
 
 // history is what a draft has done with a pod of the input and its successors.
 type history struct {
-	first *sim.Pod
 	moves int
 	// round is that of the last move.
 	round int
 }
 
-func (p *planner) historyOf(pod *sim.Pod) history {
-	return ptr.Deref(p.moved[pod], history{first: pod})
-}
+func (p *planner) historyOf(pod *sim.Pod) history { return ptr.Deref(p.moved[pod], history{}) }
 
 // stage is a part of mending. Each goes over all groups before the next starts, so that a misplaced
 // pod has the first claim to room.
@@ -49,7 +47,7 @@ type stage func(*group) (blocked []Blocked, open bool, err error)
 
 func (p *planner) run() error {
 	// A group that had nothing left to gain by a stage is not asked again.
-	open := [][]*group{p.groups, p.groups, p.groups}
+	open := [][]*group{p.groups, p.groups, p.groups, p.groups}
 	last := slices.Max(slices.AppendSeq([]int{0}, maps.Values(p.rounds)))
 	for p.round = 0; p.round <= last; p.round++ {
 		if err := p.runRound(open); err != nil {
@@ -61,7 +59,7 @@ func (p *planner) run() error {
 
 // runRound repeats the stages until a whole pass moves nothing. The obstacles of that pass stand.
 func (p *planner) runRound(open [][]*group) error {
-	stages := []stage{p.mendPlaces, p.mendShares, p.mendRanking}
+	stages := []stage{p.mendDrains, p.mendPlaces, p.mendShares, p.mendRanking}
 	for moves := -1; moves < len(p.plan.Moves); {
 		moves, p.plan.Blocked, p.plan.More = len(p.plan.Moves), nil, false
 		for i, mend := range stages {
@@ -95,7 +93,7 @@ func (p *planner) learn() (redraft bool) {
 			case past.moves > chaseMoves && pod.HasPodTerms():
 				g.unstable, redraft = true, true
 			case past.moves > 1:
-				p.rounds[past.first], redraft = past.round+1, true
+				p.rounds[pod], redraft = past.round+1, true
 			}
 		}
 	}
@@ -115,11 +113,20 @@ func (p *planner) breachesLeft() int {
 
 func (p *planner) fixes(reason fault.Kind) bool { return slices.Contains(p.Fix, reason) }
 
-func (p *planner) mendPlaces(g *group) (blocked []Blocked, open bool, err error) {
+func (p *planner) mendDrains(g *group) ([]Blocked, bool, error) {
+	if !p.fixes(fault.Draining) {
+		return nil, false, nil
+	}
+	return p.mendByPod(g, true)
+}
+
+func (p *planner) mendPlaces(g *group) ([]Blocked, bool, error) { return p.mendByPod(g, false) }
+
+// mendByPod mends the faults that a pod has by its node alone: draining, or else the others.
+func (p *planner) mendByPod(g *group, draining bool) (blocked []Blocked, open bool, err error) {
 	for _, pod := range g.pods() {
-		// A restart for an earlier pod has replaced this one too.
 		reason := p.FaultOfPlace(pod)
-		if pod.Deleted || !p.fixes(reason) {
+		if !p.fixes(reason) || (reason == fault.Draining) != draining {
 			continue
 		}
 		open = true
@@ -128,7 +135,7 @@ func (p *planner) mendPlaces(g *group) (blocked []Blocked, open bool, err error)
 			return nil, false, err
 		}
 		if obstacle != nil {
-			blocked = append(blocked, obstacle.of(pod, reason))
+			blocked = append(blocked, blockedBy(obstacle, pod, reason))
 		}
 	}
 	// A Pending pod may yet be placed where it does not belong.
@@ -140,7 +147,7 @@ func (p *planner) mendPlaces(g *group) (blocked []Blocked, open bool, err error)
 func (p *planner) rankable(g *group) []*sim.Pod {
 	pods := slices.DeleteFunc(g.pods(), func(pod *sim.Pod) bool { return !p.Ranker.Rankable(pod) || pod.Identity.NodeBound() })
 	reluctance := func(pod *sim.Pod) int {
-		if cluster.OptOutOf(pod.Object) != "" {
+		if cluster.OptOutOf(pod.Object, pod.Workload.Source) != "" {
 			return math.MaxInt
 		}
 		return p.movesOf(pod)
@@ -245,14 +252,14 @@ func (p *planner) moveOne(g *group, suspects []*sim.Pod, faultOf func(*sim.Pod) 
 			return nil, err == nil, err
 		}
 		// Spread and preference ask only for the best node that fits.
-		if obstacle == nil || obstacle.kind == fault.NoRoom && reason != fault.OffShare {
+		if obstacle == nil || obstacle.Kind == fault.NoRoom && reason != fault.OffShare {
 			continue
 		}
 		if !slices.ContainsFunc(blocked, func(other Blocked) bool { return other.Workload == pod.Workload }) {
-			blocked = append(blocked, obstacle.of(pod, reason))
+			blocked = append(blocked, blockedBy(obstacle, pod, reason))
 		}
 	}
 	return blocked, false, nil
 }
 
-var chasing = &obstacle{fault.Unstable, "its pod affinity or spread terms and another pod's would chase each other for ever", "drop the terms of one of them"}
+var chasing = guard.Because(fault.Unstable, "its pod affinity or spread terms and another pod's would chase each other for ever", "drop the terms of one of them")

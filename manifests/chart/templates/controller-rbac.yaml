@@ -14,7 +14,7 @@ metadata:
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies/status], verbs: [update]}
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies], verbs: [get, list, watch]}
 - apiGroups: [""]
-  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
+  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, resourcequotas]
   verbs: [get, list, watch]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
@@ -29,8 +29,9 @@ metadata:
 {{- if .Values.controller.rebalance.enabled }}
 {{ include "role-scheduler.controllerRole" (list . "-rebalance" "") }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-# To restart a Deployment, so that the new pod is ready before the old one stops.
-- {apiGroups: [apps], resources: [deployments], verbs: [patch]}
+# Patch releases a pod from its ReplicaSet, and undoes that. Create is for dry runs. Some clusters, such as
+# OpenShift, let only those change a pod's owners who may delete it. The guards allow no more.
+- {apiGroups: [""], resources: [pods], verbs: [patch, create, delete]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{ include "role-scheduler.controllerRole" (list . "-rebalance" $lease.resourceNamespace) }}
 # To see that the scheduler is there to place a replacement.

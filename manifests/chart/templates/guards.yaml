@@ -4,13 +4,12 @@ managedFields, and puts the status back.
 */ -}}
 {{- if (.Values.guards).enabled -}}
 {{- $except := "role-scheduler.unchangedExcept" -}}
-{{- $metadata := include $except (list ".?metadata" "generation" "managedFields") -}}
 
 {{- /* Labels and annotations are left to webhooks: any scheduler can change them through a pod's status. */}}
 {{- $gates := `.spec.?schedulingGates.orValue([]).map(g, g.name)` }}
 {{- $others := printf `%s.filter(name, name != "role-scheduler.dev/rules")` $gates }}
 {{ include "role-scheduler.guard" (dict "root" . "component" "scheduler" "account" (include "role-scheduler.fullname" .)
-  "group" "" "resource" "pods" "field" "spec.tolerations, and node affinity as it removes its own gate" "expressions" (list
+  "field" "spec.tolerations, and node affinity as it removes its own gate" "expressions" (list
   (include $except (list ".?metadata" "generation" "managedFields" "labels" "annotations"))
   (include $except (list ".?spec" "tolerations" "schedulingGates" "affinity"))
   (printf "object%s == oldObject%s" $others $others)
@@ -18,26 +17,31 @@ managedFields, and puts the status back.
 
 {{- if (.Values.controller).enabled }}
 {{- $controller := dict "root" . "component" "controller" "account" (include "role-scheduler.controllerName" .) }}
+{{- $moves := .Values.controller.rebalance.enabled }}
 
-{{- if .Values.controller.orderScaleDown.enabled }}
+{{- if or $moves .Values.controller.orderScaleDown.enabled }}
 {{- $cost := "controller.kubernetes.io/pod-deletion-cost" }}
 {{- /* PodTolerationRestriction adds this toleration on any update of a pod that lacks it. */}}
 {{- $tolerations := `.spec.?tolerations.orValue([]).filter(t, t.?key.orValue("") != "node.kubernetes.io/memory-pressure")` }}
-{{ include "role-scheduler.guard" (merge (dict "group" "" "resource" "pods" "field" (print "the annotation " $cost) "expressions" (list
+{{- $field := print "the annotation " $cost }}
+{{- $onlyCost := list
   (include $except (list ".?metadata" "generation" "managedFields" "annotations"))
-  (include $except (list ".metadata.?annotations" $cost))
+  (include $except (list ".metadata.?annotations" $cost)) }}
+{{- $metadata := join " &&\n" $onlyCost }}
+{{- if $moves }}
+{{- $field = print $field ", or release a pod from its ReplicaSet and undo that" }}
+{{- $metadata = printf "(%s ||\n%s)" $metadata (include "role-scheduler.releaseOrUndoing" $cost) }}
+{{- end }}
+{{ include "role-scheduler.guard" (merge (dict "field" $field "expressions" (list
+  $metadata
   (include $except (list ".?spec" "tolerations"))
   (printf "object%s == oldObject%s" $tolerations $tolerations))) $controller) }}
 {{- end }}
 
-{{- if .Values.controller.rebalance.enabled }}
-{{- $restart := "kubectl.kubernetes.io/restartedAt" }}
-{{ include "role-scheduler.guard" (merge (dict "group" "apps" "resource" "deployments" "field" (print "the template's annotation " $restart) "expressions" (list
-  $metadata
-  (include $except (list ".?spec" "template"))
-  (include $except (list ".spec.?template" "metadata"))
-  (include $except (list ".spec.template.?metadata" "annotations"))
-  (include $except (list ".spec.template.?metadata.?annotations" $restart)))) $controller) }}
+{{- if $moves }}
+{{- /* A deletion has no object. The right to delete is only for changing a pod's owners. */}}
+{{ include "role-scheduler.guard" (merge (dict "suffix" "dry-runs" "operations" (list "CREATE" "DELETE")
+  "message" "may create pods only in a dry run, and may delete none" "expressions" (list `request.operation == "CREATE" && request.dryRun`)) $controller) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -16,7 +16,7 @@ type Rebalance struct {
 	// DryRun shows the plan in the status, and moves nothing.
 	DryRun bool `json:"dryRun,omitempty"`
 
-	// Fix lists the faults to mend. The default is all but Unpreferred.
+	// Fix lists the faults to mend. The default is all but Draining and Unpreferred.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -29,16 +29,20 @@ type Rebalance struct {
 	// +kubebuilder:validation:Minimum=1
 	MaxInFlight *int32 `json:"maxInFlight,omitempty"`
 
-	// AllowDowntime lets a workload's only ready replica be evicted, if it cannot be restarted beside itself.
+	// AllowDowntime lets a workload's only ready replica be evicted, if its replacement cannot start first.
 	AllowDowntime bool `json:"allowDowntime,omitempty"`
+
+	// DeleteEmptyDirData lets a pod move although that loses the data in its emptyDir volumes.
+	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
 }
 
 // Fault is a reason to move a pod.
-// +kubebuilder:validation:Enum=Misplaced;Intruder;OffShare;Uneven;Unpreferred
+// +kubebuilder:validation:Enum=Draining;Misplaced;Intruder;OffShare;Uneven;Unpreferred
 type Fault string
 
 // The faults, in the order in which they are mended.
 const (
+	FaultDraining    Fault = "Draining"
 	FaultMisplaced   Fault = "Misplaced"
 	FaultIntruder    Fault = "Intruder"
 	FaultOffShare    Fault = "OffShare"
@@ -75,7 +79,7 @@ func (r *Rebalance) validate(path *field.Path) field.ErrorList {
 	seen := sets.New[string]()
 	for i, fault := range r.Fix {
 		item := path.Child("fix").Index(i)
-		errs = append(errs, validateOneOf(fault, item, FaultMisplaced, FaultIntruder, FaultOffShare, FaultUneven, FaultUnpreferred)...)
+		errs = append(errs, validateOneOf(fault, item, FaultDraining, FaultMisplaced, FaultIntruder, FaultOffShare, FaultUneven, FaultUnpreferred)...)
 		errs = append(errs, validateUnique(string(fault), seen, item)...)
 	}
 	if r.SettleTime() < 0 {

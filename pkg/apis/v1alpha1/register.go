@@ -24,8 +24,12 @@ const (
 	WrittenAnnotation = GroupName + "/written"
 	// RulesGate is the scheduling gate under which the scheduler may write a role's node affinity into a pod.
 	RulesGate = GroupName + "/rules"
-	// DoNotMoveAnnotation keeps a pod out of every plan of moves, if it is "true".
+	// DoNotMoveAnnotation, if "true" on a pod or its workload, accepts the pod where it is.
 	DoNotMoveAnnotation = GroupName + "/do-not-move"
+	// AllowDowntimeAnnotation, if "true" on a pod or its workload, is allowDowntime for that workload alone.
+	AllowDowntimeAnnotation = GroupName + "/allow-downtime"
+	// ReleasedAnnotation marks a pod in mid-move, and holds what is needed to call that move off.
+	ReleasedAnnotation = GroupName + "/released"
 )
 
 var (

@@ -116,7 +116,7 @@ type Move struct {
 	To     string `json:"to"`
 	Reason string `json:"reason"`
 
-	// How is evict or restart.
+	// How is surge or evict.
 	How string `json:"how"`
 }
 

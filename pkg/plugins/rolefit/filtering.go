@@ -10,6 +10,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
@@ -45,6 +46,7 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	if err != nil {
 		return nil, refuse(causePodAffinity, err.Error())
 	}
+	candidate.OneNodeClaims = p.oneNodeClaimsInUse(pod)
 	c := &cycle{
 		Candidate: candidate, stock: p.stock, policies: policies, ranking: sync.OnceValues(candidate.Ranking),
 		staleRule:  policy.StaleNodeRule(policy.BeforePlacement(pod).Annotations, role),
@@ -52,6 +54,19 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	}
 	state.Write(ranking.StateKey, c)
 	return p.preFilterStock(ctx, c, nodes)
+}
+
+func (p *roleFit) oneNodeClaimsInUse(pod *corev1.Pod) (names []string) {
+	for _, volume := range pod.Spec.Volumes {
+		source := volume.PersistentVolumeClaim
+		if source == nil || !p.handle.SnapshotSharedLister().StorageInfos().IsPVCUsedByPods(pod.Namespace+"/"+source.ClaimName) {
+			continue
+		}
+		if claim, err := p.stock.claims.PersistentVolumeClaims(pod.Namespace).Get(source.ClaimName); err == nil && !cluster.IsForManyNodes(claim) {
+			names = append(names, claim.Name)
+		}
+	}
+	return names
 }
 
 // roleOf returns the pod's role, or a refusal if the pod has to wait for a policy.

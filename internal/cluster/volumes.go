@@ -1,0 +1,39 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// ClaimOf returns the claim behind a pod's volume, or nil if it has none or the snapshot lacks it.
+func (s *Snapshot) ClaimOf(namespace string, volume corev1.Volume) *corev1.PersistentVolumeClaim {
+	if volume.PersistentVolumeClaim == nil {
+		return nil
+	}
+	for _, claim := range s.PersistentVolumeClaims {
+		if claim.Name == volume.PersistentVolumeClaim.ClaimName && claim.Namespace == namespace {
+			return claim
+		}
+	}
+	return nil
+}
+
+// VolumeOf returns the PersistentVolume behind a pod's volume, or nil if it has none or the snapshot lacks it.
+func (s *Snapshot) VolumeOf(namespace string, volume corev1.Volume) *corev1.PersistentVolume {
+	claim := s.ClaimOf(namespace, volume)
+	if claim == nil {
+		return nil
+	}
+	for _, pv := range s.PersistentVolumes {
+		if pv.Name == claim.Spec.VolumeName {
+			return pv
+		}
+	}
+	return nil
+}
+
+// IsForManyNodes reports whether pods on several nodes may use the claim, which may be nil, at once.
+func IsForManyNodes(claim *corev1.PersistentVolumeClaim) bool {
+	return claim != nil && (slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany))
+}

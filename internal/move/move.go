@@ -1,0 +1,83 @@
+// Package move makes one move in a live cluster, and calls it off. All that it must remember is in
+// the released pod, so anyone may carry on a move that another has begun.
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+)
+
+// The default limits on a replacement's wait for a node, and for being available.
+const (
+	DefaultScheduleTimeout = time.Minute
+	DefaultReadyTimeout    = 10 * time.Minute
+)
+
+// Mover makes moves. It checks no guard: that is the planner's job, or the caller's.
+type Mover struct {
+	// Client must not read from a cache.
+	Client client.Client
+	Clock  clock.PassiveClock
+	// By names the program, in the pods that it releases.
+	By                            string
+	ScheduleTimeout, ReadyTimeout time.Duration
+}
+
+// RefusedError says that a move was not begun, and that nothing has changed.
+type RefusedError struct{ Err error }
+
+func (e *RefusedError) Error() string { return e.Err.Error() }
+func (e *RefusedError) Unwrap() error { return e.Err }
+
+func refuse(format string, args ...any) error { return &RefusedError{fmt.Errorf(format, args...)} }
+
+// Start begins to move a pod, of which it reads the name and the UID. A surge then needs Advance until it ends.
+// After an error that is no RefusedError, the request may have got through.
+func (m Mover) Start(ctx context.Context, planned *corev1.Pod, how report.How, reason fault.Kind) error {
+	var pod corev1.Pod
+	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(planned), &pod); err != nil {
+		return refuse("reading pod %s: %w", planned.Name, err)
+	}
+	if pod.UID != planned.UID || pod.DeletionTimestamp != nil {
+		return refuse("pod %s has been deleted meanwhile", planned.Name)
+	}
+	if err := m.CheckReplacement(ctx, &pod, how); err != nil {
+		return err
+	}
+	if how == report.Surge {
+		return m.release(ctx, &pod, reason)
+	}
+	return refusedIfAnswered(m.evict(ctx, &pod), "evict pod "+pod.Name)
+}
+
+func (m Mover) evict(ctx context.Context, pod *corev1.Pod) error {
+	name := metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}
+	return m.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, &policyv1.Eviction{
+		ObjectMeta: name, DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
+	})
+}
+
+// refusedIfAnswered makes a RefusedError of an error by which the API server has certainly not done what it was asked.
+func refusedIfAnswered(err error, action string) error {
+	if err == nil {
+		return nil
+	}
+	answer, ok := errors.AsType[*apierrors.StatusError](err)
+	if ok && answer.Status().Code >= http.StatusBadRequest && answer.Status().Code < http.StatusInternalServerError {
+		return refuse("the API server refused to %s: %w", action, err)
+	}
+	return fmt.Errorf("asking to %s: %w", action, err)
+}

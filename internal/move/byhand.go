@@ -78,7 +78,7 @@ func (h ByHand) Move(ctx context.Context, request Request) error {
 		return err
 	}
 	// A kubelet's report of the pod's status is enough for a conflict.
-	err := retry.OnError(retry.DefaultBackoff, apierrors.IsConflict, func() error { return h.Start(ctx, pod, how, request.Reason) })
+	err = retry.OnError(retry.DefaultBackoff, apierrors.IsConflict, func() error { return h.Start(ctx, pod, how, request.Reason) })
 	switch {
 	case err != nil && (how == report.Evict || errors.As(err, new(*RefusedError))):
 		return err

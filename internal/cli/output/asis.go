@@ -25,7 +25,7 @@ func PlanDocument(plan *report.MovePlan) *Document {
 	var moves, blocked [][]string
 	var commands []string
 	for i, m := range plan.Moves {
-		moves = append(moves, []string{strconv.Itoa(i + 1), m.Namespace + "/" + m.Pod, m.From, m.To, string(m.Reason), m.How})
+		moves = append(moves, []string{strconv.Itoa(i + 1), m.Namespace + "/" + m.Pod, m.From, m.To, string(m.Reason), string(m.How)})
 		commands = append(commands, m.Command)
 	}
 	for _, b := range plan.Blocked {

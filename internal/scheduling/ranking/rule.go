@@ -16,6 +16,7 @@ const (
 )
 
 var ruleNames = map[Rule]string{
+	RuleAttachedVolume: "attached-volume",
 	RuleSoftTaints:     "soft-taints",
 	RuleShares:         "shares",
 	RulePodAffinity:    "pod-affinity",

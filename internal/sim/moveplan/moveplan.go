@@ -10,18 +10,21 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 )
 
-// Options says what a plan may do. The zero value mends all but preferences, with no downtime.
+// Options says what a plan may do. The zero value mends all but drains and preferences, with no downtime.
 type Options struct {
 	// Fix picks among Reasons.
 	Fix []string
 	// AllowDowntime lets a workload's only ready replica be evicted.
 	AllowDowntime bool
+	// DeleteEmptyDirData lets a pod move whose emptyDir volumes hold data.
+	DeleteEmptyDirData bool
 	// Adopted asks what would happen once every pod with a role goes to role-scheduler.
 	Adopted bool
 	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
@@ -75,7 +78,7 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 	for _, m := range made.Moves {
 		out.Moves = append(out.Moves, report.PlannedMove{
 			Namespace: m.Pod.Namespace, Pod: m.Pod.Name, Workload: m.Workload.Name, From: m.Pod.Spec.NodeName, To: m.To,
-			Reason: m.Reason, How: string(m.How), Command: m.Command(),
+			Reason: m.Reason, How: m.How, Command: m.Command(options.Waivers),
 		})
 	}
 	for _, b := range made.Blocked {
@@ -89,7 +92,7 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 }
 
 func (o Options) complete() (plan.Options, error) {
-	options := plan.Options{Fix: fault.MendedByDefault(), AllowDowntime: o.AllowDowntime, MaxMoves: o.MaxMoves}
+	options := plan.Options{Fix: fault.MendedByDefault(), Waivers: o.waivers(), MaxMoves: o.MaxMoves}
 	if o.MaxMoves < 0 {
 		return options, errors.New("--max-moves cannot be negative")
 	}
@@ -103,6 +106,10 @@ func (o Options) complete() (plan.Options, error) {
 		options.Fix = append(options.Fix, fault.Kind(name))
 	}
 	return options, nil
+}
+
+func (o Options) waivers() guard.Waivers {
+	return guard.Waivers{AllowDowntime: o.AllowDowntime, DeleteEmptyDirData: o.DeleteEmptyDirData}
 }
 
 // assumptions lists where the planned cluster is not the one that the commands would meet.

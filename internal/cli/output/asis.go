@@ -2,7 +2,6 @@ package output
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +32,7 @@ func PlanDocument(plan *report.MovePlan) *Document {
 	}
 	d.addTable("Blocked", []string{"POD", "NODE", "REASON", "OBSTACLE", "WHY, AND WHAT WOULD UNBLOCK IT"}, blocked)
 	if len(commands) > 0 {
-		script := Section{Title: "Commands. Each waits for its move, and a failure stops the rest.", Script: slices.Compact(commands)}
+		script := Section{Title: "Commands. Each waits for its move, and a failure stops the rest.", Script: commands}
 		if len(plan.Assumes) > 0 {
 			script.Text = "Run them only once this holds: " + strings.Join(plan.Assumes, "; ") + "."
 		}

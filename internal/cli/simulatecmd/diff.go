@@ -62,7 +62,7 @@ Exit status: 0 if nothing gets worse, 1 if something does, 2 bad input or usage.
 
 // loadChange returns nil where the what-ifs are the whole change.
 func loadChange(cmd *cobra.Command, f *flags, paths []string) (*cluster.Snapshot, error) {
-	whatIfs := len(f.addNodes) + len(f.labels) + len(f.taints) + len(f.scales) + len(f.options.Drains) + len(f.options.Rollouts)
+	whatIfs := len(f.addNodes) + len(f.labels) + len(f.taints) + len(f.scales) + len(f.options.Cordons) + len(f.options.Drains) + len(f.options.Rollouts)
 	switch {
 	case len(paths) == 0 && whatIfs == 0:
 		return nil, errors.New("no change: give --apply PATH or a what-if flag; see simulate diff --help")

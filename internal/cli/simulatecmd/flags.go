@@ -37,6 +37,7 @@ func (f *flags) addTo(cmd *cobra.Command) {
 	set.StringArrayVar(&f.addNodes, "add-nodes", nil, "what if: add COUNT nodes like NODES, or like the node in a file: `NODES=COUNT`, as in pool=web=3")
 	set.StringArrayVar(&f.labels, "label", nil, "what if: set a label with `NODES:KEY=VALUE`, or remove it with NODES:KEY-")
 	set.StringArrayVar(&f.taints, "taint", nil, "what if: set a taint with `NODES:KEY=VALUE:EFFECT`, or remove it with NODES:KEY-")
+	set.StringArrayVar(&f.options.Cordons, "cordon", nil, "what if: cordon `NODES`, a name glob or a key=value selector; running pods stay where they are")
 	set.StringArrayVar(&f.options.Drains, "drain", nil, "what if: drain `NODES`, a name glob or a key=value selector; only the evicted pods are placed again")
 	set.StringArrayVar(&f.scales, "scale", nil, "what if: scale a workload to N replicas: `WORKLOAD=N`")
 	set.StringArrayVar(&f.options.Rollouts, "rollout", nil, "what if: do a rolling update of each `WORKLOAD` that matches this glob")

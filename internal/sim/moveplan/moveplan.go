@@ -87,8 +87,20 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 			Reason: b.Reason, Obstacle: b.Obstacle, Message: b.Message,
 		})
 	}
+	sortDowntimeFirst(out.Blocked)
 	out.More, out.Input = made.More, r.Input()
 	return out, nil
+}
+
+// sortDowntimeFirst puts first the pods that cannot leave their nodes without an outage, as people must pick a time for those.
+func sortDowntimeFirst(blocked []report.BlockedPod) {
+	rank := func(pod report.BlockedPod) int {
+		if pod.Obstacle == fault.Downtime {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(blocked, func(a, b report.BlockedPod) int { return rank(a) - rank(b) })
 }
 
 func (o Options) complete() (plan.Options, error) {

@@ -26,6 +26,8 @@ type Options struct {
 	AddNodes []whatif.NodeAddition
 	Labels   []whatif.LabelChange
 	Taints   []whatif.TaintChange
+	// Cordons picks nodes to cordon, which evicts nothing. It implies KeepBound.
+	Cordons []string
 	// Drains picks nodes to cordon and empty. It implies KeepBound.
 	Drains []string
 	Scales []whatif.Scale
@@ -45,8 +47,8 @@ type Progress struct {
 }
 
 func (o *Options) whatIfs() whatif.Changes {
-	return whatif.Changes{AddNodes: o.AddNodes, Labels: o.Labels, Taints: o.Taints, Drains: o.Drains, Scales: o.Scales, Rollouts: o.Rollouts}
+	return whatif.Changes{AddNodes: o.AddNodes, Labels: o.Labels, Taints: o.Taints, Cordons: o.Cordons, Drains: o.Drains, Scales: o.Scales, Rollouts: o.Rollouts}
 }
 
 // LiftsPods reports whether running pods are taken off their nodes and placed again.
-func (o *Options) LiftsPods() bool { return !o.KeepBound && len(o.Drains) == 0 }
+func (o *Options) LiftsPods() bool { return !o.KeepBound && len(o.Cordons)+len(o.Drains) == 0 }

@@ -13,6 +13,7 @@ type Changes struct {
 	AddNodes []NodeAddition
 	Labels   []LabelChange
 	Taints   []TaintChange
+	Cordons  []string
 	Drains   []string
 	Scales   []Scale
 	Rollouts []string

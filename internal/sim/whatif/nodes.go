@@ -107,7 +107,9 @@ func (e *Editor) taint(change TaintChange) error {
 	})
 }
 
-func (e *Editor) cordon(pick string) error {
+func (e *Editor) cordon(pick string) error { return e.editNodes(pick, sim.Cordon) }
+
+func (e *Editor) cordonToDrain(pick string) error {
 	return e.editNodes(pick, func(node *corev1.Node) {
 		sim.Cordon(node)
 		e.Drained.Insert(node.Name)

@@ -23,6 +23,8 @@ import (
 
 const (
 	poll = 250 * time.Millisecond
+	// startTries is how often a refusal that passes soon is tried again.
+	startTries = 20
 	// callOffWithin is how long an interrupted move may take to put its pod back.
 	callOffWithin = 30 * time.Second
 )
@@ -77,8 +79,7 @@ func (h ByHand) Move(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
-	// A kubelet's report of the pod's status is enough for a conflict.
-	err = retry.OnError(retry.DefaultBackoff, apierrors.IsConflict, func() error { return h.Start(ctx, pod, how, request.Reason) })
+	err = retry.OnError(wait.Backoff{Duration: poll, Steps: startTries}, passesSoon, func() error { return h.Start(ctx, pod, how, request.Reason) })
 	switch {
 	case err != nil && (how == report.Evict || errors.As(err, new(*RefusedError))):
 		return err
@@ -91,6 +92,10 @@ func (h ByHand) Move(ctx context.Context, request Request) error {
 	h.Progress("released on " + pod.Spec.NodeName + ", where it goes on serving")
 	return h.followSurge(ctx, pod, mends)
 }
+
+// passesSoon is true of a conflict, for which a kubelet's report of the pod's status is enough, and of
+// a budget's refusal, as a budget counts the last move's replacement only a moment after it is ready.
+func passesSoon(err error) bool { return apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err) }
 
 // chooseWay takes the way that was asked for if that is safe, and else the first that is.
 func (h ByHand) chooseWay(ctx context.Context, pod *corev1.Pod, guarded *guard.Pod, ready int, asked report.How) (report.How, error) {
@@ -201,6 +206,9 @@ func (h ByHand) followEviction(ctx context.Context, old *guard.Pod, before []*co
 		}
 		return replacement != nil, nil
 	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("it was evicted, and its replacement is not ready yet: %w", ctx.Err())
+	}
 	if err != nil {
 		return fmt.Errorf("it was evicted, and no replacement was ready within %s", h.ReadyTimeout)
 	}

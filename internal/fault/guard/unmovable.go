@@ -3,6 +3,7 @@ package guard
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
@@ -25,7 +26,7 @@ func unmovable(pod *Pod) *Obstacle {
 		return Because(fault.Unmovable, "it is a Job's, and its work would be lost", "wait for it to finish")
 	case !pod.Identity.BuiltIn():
 		return Because(fault.Unmovable, fmt.Sprintf("its controller is a %s, whose ways we do not know", kind), "move it as its operator describes")
-	case corev1helpers.PodPriority(pod.Object) >= scheduling.SystemCriticalPriority:
+	case isCritical(pod.Object):
 		return Because(fault.Unmovable, "it is system-critical", "restart its workload yourself, at a time that suits the cluster")
 	case len(spec.ResourceClaims) > 0:
 		return Because(fault.Unmovable, "it has device claims, so we cannot tell where its replacement would fit", "move it yourself")
@@ -33,6 +34,13 @@ func unmovable(pod *Pod) *Obstacle {
 		return Because(fault.Unmovable, "its template names its node", "remove nodeName from the template")
 	}
 	return nil
+}
+
+// isCritical also goes by the class, as a pod from a file may have no priority yet.
+func isCritical(pod *corev1.Pod) bool {
+	class := pod.Spec.PriorityClassName
+	return class == scheduling.SystemClusterCritical || class == scheduling.SystemNodeCritical ||
+		corev1helpers.PodPriority(pod) >= scheduling.SystemCriticalPriority
 }
 
 func inGroup(pod *Pod) *Obstacle {

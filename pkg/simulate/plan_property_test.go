@@ -29,7 +29,7 @@ type mess struct {
 
 type messyApp struct {
 	milliCPU, minAvailable int
-	spec                   string
+	strategy, spec         string
 	nodes                  []string
 }
 
@@ -61,6 +61,7 @@ func randomMess(r *rand.Rand) *mess {
 			a.spec = fmt.Sprintf(`affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [
   {weight: 50, podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: app%d}}}}]}}`, r.IntN(2))
 		}
+		a.strategy = pick("", "", recreate)
 		m.apps[name] = a
 		list = append(list, fmt.Sprintf("{name: %s, workloads: [%[1]s], %s %s %s}", name,
 			pick("", "nodeSelectors: [{matchLabels: {pool: p0}}],", "nodeSelectors: [{matchLabels: {pool: p1}}],"),
@@ -74,7 +75,7 @@ func randomMess(r *rand.Rand) *mess {
 func (m *mess) documents() []string {
 	documents := slices.Clone(m.fixed)
 	for name, a := range m.apps {
-		documents = append(documents, deployed(name, fmt.Sprint(a.milliCPU, "m"), "", a.spec, a.nodes...)...)
+		documents = append(documents, deployed(name, fmt.Sprint(a.milliCPU, "m"), a.strategy, a.spec, a.nodes...)...)
 	}
 	return documents
 }
@@ -83,7 +84,7 @@ func (m *mess) documents() []string {
 func (m *mess) carryOut(t *testing.T, moves []report.PlannedMove) {
 	t.Helper()
 	var moved []string
-	for i, move := range moves {
+	for _, move := range moves {
 		require.NotContains(t, moved, move.Pod, "no pod moves twice")
 		moved = append(moved, move.Pod)
 		a := m.apps[move.Workload]
@@ -91,18 +92,13 @@ func (m *mess) carryOut(t *testing.T, moves []report.PlannedMove) {
 		require.NoError(t, err)
 		require.Equal(t, a.nodes[replica], move.From)
 		require.Contains(t, m.free, move.To)
-		if move.How == "evict" {
+		if move.How == report.Evict {
 			require.GreaterOrEqual(t, len(a.nodes)-1, max(a.minAvailable, 1), "%s leaves too few", move.Pod)
 		}
 		a.nodes[replica] = move.To
-		m.free[move.From] += a.milliCPU
 		m.free[move.To] -= a.milliCPU
-		// The moves of one restart are in no order among themselves.
-		if i+1 == len(moves) || moves[i+1].Command != move.Command {
-			for name, free := range m.free {
-				require.GreaterOrEqual(t, free, 0, "%s is too full after %s", name, move.Pod)
-			}
-		}
+		require.GreaterOrEqual(t, m.free[move.To], 0, "%s is too full for %s", move.To, move.Pod)
+		m.free[move.From] += a.milliCPU
 	}
 }
 
@@ -133,14 +129,15 @@ func TestAPlanIsSafeAndFinal(t *testing.T) {
 				unfinished++
 			}
 			for _, move := range made.Moves {
-				reasons[string(move.Reason)+" by "+move.How]++
+				reasons[string(move.Reason)+" by "+string(move.How)]++
 			}
 		})
 	}
 	// Where a pod's first move makes the room for the move that gives it a better node, no one plan can do both.
 	t.Logf("%d of %d plans asked for a second", unfinished, *messes)
 	assert.LessOrEqual(t, unfinished, *messes/50)
-	for _, tried := range []string{"misplaced by evict", "misplaced by restart", "off-share by evict", "uneven by evict", "unpreferred by evict"} {
-		assert.Positive(t, reasons[tried], tried)
+	for _, reason := range []string{"misplaced", "off-share", "uneven", "unpreferred"} {
+		assert.Positive(t, reasons[reason+" by surge"], reason)
+		assert.Positive(t, reasons[reason+" by evict"], reason)
 	}
 }

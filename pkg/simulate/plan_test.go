@@ -14,6 +14,9 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
 )
 
+// recreate keeps a Deployment from surging.
+const recreate = "strategy: {type: Recreate}"
+
 func plan(t *testing.T, snap *snapshot.Snapshot, asked simulate.PlanOptions) *simulate.MovePlan {
 	t.Helper()
 	made, err := simulate.Plan(t.Context(), snap, simulate.Options{}, asked)
@@ -25,7 +28,7 @@ func plan(t *testing.T, snap *snapshot.Snapshot, asked simulate.PlanOptions) *si
 func verdicts(made *simulate.MovePlan) map[string]string {
 	byWorkload := map[string]string{}
 	for _, move := range made.Moves {
-		byWorkload[move.Workload] = move.How
+		byWorkload[move.Workload] = string(move.How)
 	}
 	for _, blocked := range made.Blocked {
 		byWorkload[blocked.Workload] = string(blocked.Obstacle)
@@ -56,12 +59,12 @@ func TestPlanForGitpod(t *testing.T) {
 	var misplaced, moved []string
 	for _, pod := range run(t, snap, simulate.Options{}).Run(simulate.RunRecorded).Pods {
 		if pod.Misplaced {
-			misplaced = append(misplaced, pod.Name+" by restart")
+			misplaced = append(misplaced, pod.Name+" by surge")
 		}
 	}
 	made := plan(t, snap, simulate.PlanOptions{})
 	for _, move := range made.Moves {
-		moved = append(moved, move.Pod+" by "+move.How)
+		moved = append(moved, move.Pod+" by "+string(move.How))
 	}
 	assert.Len(t, moved, 6)
 	assert.ElementsMatch(t, misplaced, moved)
@@ -75,11 +78,10 @@ func TestPlanAfterAZoneReturns(t *testing.T) {
 	made := plan(t, snap, simulate.PlanOptions{})
 	var moves []string
 	for _, move := range made.Moves {
-		moves = append(moves, strings.Join([]string{move.How, move.From, move.To, string(move.Reason)}, " "))
-		assert.Contains(t, move.Command, "/pods/"+move.Pod+"/eviction")
-		assert.NotContains(t, move.Command, " delete ")
+		moves = append(moves, strings.Join([]string{string(move.How), move.From, move.To, string(move.Reason)}, " "))
+		assert.Equal(t, fmt.Sprintf("rolectl move -n %s %s --from %s --how surge", move.Namespace, move.Pod, move.From), move.Command)
 	}
-	assert.Equal(t, []string{"evict a0 c0 uneven", "evict b0 c0 uneven"}, moves)
+	assert.Equal(t, []string{"surge a0 c0 uneven", "surge b0 c0 uneven"}, moves)
 	assert.False(t, made.More)
 
 	short := plan(t, snap, simulate.PlanOptions{MaxMoves: 1})
@@ -91,12 +93,12 @@ func TestPlanAfterAZoneReturns(t *testing.T) {
 func TestPlanNamesEachObstacle(t *testing.T) {
 	snap := load(t, "", cases+"plan/obstacles.yaml")
 	want := map[string]string{
-		"pair": "evict", "single": "restart", "db": "downtime", "stock": "unenforced", "huge": "no-room",
+		"pair": "surge", "single": "surge", "db": "downtime", "stock": "unenforced", "huge": "no-room",
 		"pinned": "opted-out", "quorum": "budget", "bare": "unmovable",
 	}
 	assert.Equal(t, want, verdicts(plan(t, snap, simulate.PlanOptions{})))
 
-	want["db"], want["stock"] = "evict", "restart"
+	want["db"], want["stock"] = "evict", "surge"
 	assert.Equal(t, want, verdicts(plan(t, snap, simulate.PlanOptions{AllowDowntime: true, Adopted: true})))
 }
 
@@ -119,19 +121,20 @@ func TestPlanTakesNoServiceDown(t *testing.T) {
 		input []string
 		want  string
 	}{
-		"a surge":                       {deployed("db", "100m", "", "", "wrong"), "restart"},
-		"Recreate":                      {deployed("db", "100m", "strategy: {type: Recreate}", "", "wrong"), "downtime"},
+		"a surge":                       {deployed("db", "100m", "", "", "wrong"), "surge"},
+		"Recreate":                      {deployed("db", "100m", recreate, "", "wrong"), "downtime"},
 		"no surge":                      {deployed("db", "100m", "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}", "", "wrong"), "downtime"},
 		"a disk for one node":           {append(deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), claim), "downtime"},
 		"an unknown claim":              {deployed("db", "100m", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]", "wrong"), "downtime"},
-		"a host's folder":               {deployed("db", "100m", "", "volumes: [{name: d, hostPath: {path: /data}}]", "wrong", "wrong"), "unmovable"},
+		"a host's folder":               {deployed("db", "100m", "", "volumes: [{name: d, hostPath: {path: /data}}]", "wrong", "wrong"), "local-data"},
 		"a critical pod":                {deployed("db", "100m", "", "priorityClassName: system-cluster-critical", "wrong", "wrong"), "unmovable"},
 		"a device":                      {deployed("db", "100m", "", "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]", "wrong", "wrong"), "unmovable"},
 		"a pause":                       {deployed("db", "100m", "paused: true", "", "wrong", "wrong"), "busy"},
 		"an unready replica":            {unready, "busy"},
 		"a pending replica":             {deployed("db", "100m", "", "", "wrong", "wrong", ""), "busy"},
-		"a budget":                      {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "minAvailable: 1")), "evict"},
-		"a closed budget":               {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "maxUnavailable: 0")), "restart"},
+		"a budget":                      {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "minAvailable: 1")), "surge"},
+		"a budget and no surge":         {append(deployed("db", "100m", recreate, "", "wrong", "wrong"), budget("b", "minAvailable: 1")), "evict"},
+		"a closed budget":               {append(deployed("db", "100m", "", "", "wrong", "wrong"), budget("b", "maxUnavailable: 0")), "budget"},
 		"a volume that may be anywhere": {mounting, "unmovable"},
 		"a disk that both use":          {slices.Concat(mounting, []string{bound, volume}), "unmovable"},
 		"a sibling on a lost node":      {append(deployed("db", "100m", "", "", "wrong", "lost"), lost), "busy"},
@@ -144,11 +147,11 @@ func TestPlanTakesNoServiceDown(t *testing.T) {
 	}
 }
 
-func TestABudgetThatWaitsForAnotherWorkloadCausesNoRestart(t *testing.T) {
+func TestABudgetThatWaitsForAnotherWorkloadMakesItBusy(t *testing.T) {
 	const shared = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {maxUnavailable: 1, selector: {}}}`
 	other := deployed("other", "100m", "", "", "right")
 	other[1] = withStatus(other[1], `phase: Running, conditions: [{type: Ready, status: "False"}]`)
-	made := plan(t, cluster(t, twoPools(deployed("db", "100m", "", "", "wrong", "wrong"), other, []string{shared})...), simulate.PlanOptions{})
+	made := plan(t, cluster(t, twoPools(deployed("db", "100m", recreate, "", "wrong", "wrong"), other, []string{shared})...), simulate.PlanOptions{})
 	assert.Equal(t, map[string]string{"db": "busy"}, verdicts(made))
 }
 
@@ -158,8 +161,8 @@ func TestAMovePreemptsNoPodWhileTheOldOneStops(t *testing.T) {
 	role := roles(`{name: r, workloads: [db], nodeSelectors: [{matchLabels: {pool: right}}]}`)
 	nodes := []string{role, node("wrong", "zone: a", ""), node("a", "pool: right, zone: a", ""), node("b", "pool: right, zone: b", ""), node("full", "pool: right, zone: c", "")}
 	for name, db := range map[string][]string{
-		"an eviction": deployed("db", "1500m", "", apart, "wrong", "b"),
-		"a restart":   append(deployed("db", "1500m", "", "priority: 9", "b", "wrong"), budget("b", "maxUnavailable: 0")),
+		"an eviction": deployed("db", "1500m", recreate, apart, "wrong", "b"),
+		"a surge":     deployed("db", "1500m", "", apart, "wrong", "b"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			made := plan(t, cluster(t, slices.Concat(nodes, db, []string{pod("low", "1", "", "nodeName: full, priority: 0")})...), simulate.PlanOptions{})

@@ -95,8 +95,8 @@ func TestEachDutyBringsItsOwnFlagRightsAndGuard(t *testing.T) {
 			flag           string
 			writes, guards []string
 		}{
-			"rebalance": {"--rebalance=true", []string{"create pods/eviction", "patch deployments", "create events", "patch events"},
-				[]string{"role-scheduler-controller-deployments"}},
+			"rebalance": {"--rebalance=true", []string{"create pods/eviction", "patch pods", "create pods", "delete pods", "create events", "patch events"},
+				[]string{"role-scheduler-controller-pods", "role-scheduler-controller-dry-runs"}},
 			"orderScaleDown": {"--order-scale-down=true", []string{"patch pods"}, []string{"role-scheduler-controller-pods"}},
 			"admission":      {"--admission", admission, nil},
 		} {

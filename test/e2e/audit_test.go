@@ -45,7 +45,8 @@ func TestAuditsFixesMendItsFindings(t *testing.T) {
 	before := c.audit(t)
 	for findingType, count := range before.Summary {
 		// No command mends a share at once. TestAFloorHolds has that finding, and a test under Karpenter has unseen.
-		if findingType != fault.OffShare && findingType != fault.Unseen {
+		// TestMovingByHand runs the fix for released.
+		if findingType != fault.OffShare && findingType != fault.Unseen && findingType != fault.Released {
 			assert.Positive(t, count, findingType)
 		}
 	}

@@ -78,7 +78,7 @@ func TestTheTasksOfTheManual(t *testing.T) {
 
 	r.run(t, `kubectl label node spare-b pool=web; kubectl cordon spare-b; kubectl -n shop scale deployment/web --replicas 6
 		kubectl -n shop rollout status deployment/web; kubectl uncordon spare-b`)
-	follow("mend", "2 moves", "(?m)^true$")
+	follow("mend", "2 moves, 0 blocked", "released on web-", "2 moves made", "(?m)^true$")
 	r.awaitPods(t, "web", "role-scheduler", "web-a", "web-a", "web-b", "web-b", "spare-b", "spare-b")
 }
 

@@ -1,12 +1,12 @@
 package truth
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -15,10 +15,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/simulate"
 	"github.com/role-scheduler/role-scheduler/pkg/snapshot"
+	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/tools"
 )
 
@@ -79,10 +82,19 @@ func (p *play) paste(line string) {
 	}
 }
 
+func (p *play) carryOut(made *simulate.MovePlan, rolectl string) {
+	text, err := json.Marshal(made)
+	require.NoError(p.t, err)
+	file := filepath.Join(p.t.TempDir(), "plan.json")
+	require.NoError(p.t, os.WriteFile(file, text, 0o600))
+	p.paste(message.Command(rolectl, "move", "--plan", file))
+}
+
 func TestAPlanEndsAsItSaid(t *testing.T) {
 	t.Parallel()
 	tools.Path(t, "kubectl")
-	shared, ways := startPlane(t), map[string]int{}
+	rolectl := controlplane.Binary(t, "rolectl")
+	shared, ways := startPlane(t), map[report.How]int{}
 	for seed := *firstSeed; seed < *firstSeed+*scenarios/2; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s, _ := plainScenario(seed)
@@ -97,19 +109,20 @@ func TestAPlanEndsAsItSaid(t *testing.T) {
 			p.gating.Store(true)
 
 			made := p.plan()
-			for _, move := range slices.CompactFunc(slices.Clone(made.Moves), func(a, b report.PlannedMove) bool { return a.Command == b.Command }) {
-				p.paste(move.Command)
+			p.carryOut(made, rolectl)
+			for _, move := range made.Moves {
 				ways[move.How]++
 			}
+			assert.Empty(t, filter(p.pods(), cluster.IsReleased))
 			second := p.plan()
 			assert.Equal(t, made.After, second.Before, "%+v", made.Moves)
 			assert.Empty(t, second.Moves, "after %+v", made.Moves)
 			assert.Len(t, second.Blocked, len(made.Blocked))
 		})
 	}
-	t.Log("commands run:", ways)
-	assert.Positive(t, ways["evict"])
-	assert.Positive(t, ways["restart"])
+	t.Log("moves made:", ways)
+	assert.Positive(t, ways[report.Evict])
+	assert.Positive(t, ways[report.Surge])
 }
 
 func TestDiffMatchesARealApply(t *testing.T) {

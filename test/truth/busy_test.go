@@ -17,6 +17,7 @@ import (
 	"k8s.io/kubernetes/pkg/controller/daemon"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -39,7 +40,8 @@ func (p *play) busy() string {
 	}
 	for _, a := range p.Apps {
 		own := filter(pods, func(pod *corev1.Pod) bool { return p.appOf(pod) == a })
-		if !p.controllerIsCurrent(a, own) {
+		// A released pod counts for its budgets, but not for its Deployment.
+		if !p.controllerIsCurrent(a, slices.DeleteFunc(slices.Clone(own), cluster.IsReleased)) {
 			return "the controller of " + a.Name
 		}
 		if !p.budgetsAreCurrent(a, own) {

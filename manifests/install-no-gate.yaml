@@ -104,17 +104,22 @@ spec:
                 properties:
                   allowDowntime:
                     description: AllowDowntime lets a workload's only ready replica
-                      be evicted, if it cannot be restarted beside itself.
+                      be evicted, if its replacement cannot start first.
+                    type: boolean
+                  deleteEmptyDirData:
+                    description: DeleteEmptyDirData lets a pod move although that
+                      loses the data in its emptyDir volumes.
                     type: boolean
                   dryRun:
                     description: DryRun shows the plan in the status, and moves nothing.
                     type: boolean
                   fix:
                     description: Fix lists the faults to mend. The default is all
-                      but Unpreferred.
+                      but Draining and Unpreferred.
                     items:
                       description: Fault is a reason to move a pod.
                       enum:
+                      - Draining
                       - Misplaced
                       - Intruder
                       - OffShare
@@ -635,6 +640,11 @@ spec:
             description: Status is written by role-controller, and absent without
               it.
             properties:
+              accepted:
+                description: Accepted counts the pods that say do-not-move and have
+                  a fault. The other counts leave that fault out.
+                format: int32
+                type: integer
               blocked:
                 description: Blocked holds the first 20 pods that have a fault and
                   stay.
@@ -732,6 +742,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              draining:
+                description: Draining counts the pods on a node that is being drained,
+                  if the policy mends that.
+                format: int32
+                type: integer
               history:
                 description: History holds the workloads that were moved lately, with
                   their back-offs.
@@ -758,8 +773,8 @@ spec:
                       description: Message says what went wrong last.
                       type: string
                     moves:
-                      description: Moves counts the moves since the workload's size,
-                        its nodes or the policies last changed.
+                      description: Moves counts the moves since the workload's size
+                        or the policy changed, or it last rested for an hour.
                       format: int32
                       type: integer
                     namespace:
@@ -789,7 +804,7 @@ spec:
                     from:
                       type: string
                     how:
-                      description: How is evict or restart.
+                      description: How is surge or evict.
                       type: string
                     kind:
                       type: string
@@ -860,7 +875,7 @@ spec:
                     from:
                       type: string
                     how:
-                      description: How is evict or restart.
+                      description: How is surge or evict.
                       type: string
                     kind:
                       type: string
@@ -911,6 +926,16 @@ spec:
                 items:
                   description: RoleStatus counts one role's nodes, pods and faults.
                   properties:
+                    accepted:
+                      description: Accepted counts the pods that say do-not-move and
+                        have a fault. The other counts leave that fault out.
+                      format: int32
+                      type: integer
+                    draining:
+                      description: Draining counts the pods on a node that is being
+                        drained, if the policy mends that.
+                      format: int32
+                      type: integer
                     intruders:
                       description: Intruders counts the pods on a node that is dedicated
                         to another role.
@@ -1072,7 +1097,7 @@ rules:
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies/status], verbs: [update]}
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies], verbs: [get, list, watch]}
 - apiGroups: [""]
-  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
+  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, resourcequotas]
   verbs: [get, list, watch]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
@@ -1096,8 +1121,9 @@ metadata:
   name: role-scheduler-controller-rebalance
 rules:
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-# To restart a Deployment, so that the new pod is ready before the old one stops.
-- {apiGroups: [apps], resources: [deployments], verbs: [patch]}
+# Patch releases a pod from its ReplicaSet, and undoes that. Create is for dry runs. Some clusters, such as
+# OpenShift, let only those change a pod's owners who may delete it. The guards allow no more.
+- {apiGroups: [""], resources: [pods], verbs: [patch, create, delete]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1238,10 +1264,10 @@ metadata:
     app.kubernetes.io/instance: role-scheduler
     app.kubernetes.io/name: role-scheduler
     app.kubernetes.io/version: 0.1.0
-  name: role-scheduler-controller-rebalance
+  name: role-scheduler-controller-status
   namespace: role-scheduler
 rules:
-# To see that the scheduler is there to place a replacement.
+# To see that the scheduler is there to place a new pod.
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: ["role-scheduler"], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1286,9 +1312,9 @@ metadata:
     app.kubernetes.io/instance: role-scheduler
     app.kubernetes.io/name: role-scheduler
     app.kubernetes.io/version: 0.1.0
-  name: role-scheduler-controller-rebalance
+  name: role-scheduler-controller-status
   namespace: role-scheduler
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "role-scheduler-controller-rebalance"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "role-scheduler-controller-status"}
 subjects:
 - {kind: ServiceAccount, name: "role-scheduler-controller", namespace: "role-scheduler"}
 ---
@@ -1593,17 +1619,28 @@ spec:
     expression: request.userInfo.username == "system:serviceaccount:role-scheduler:role-scheduler-controller"
   validations:
   - reason: Forbidden
-    message: "role-scheduler-controller may change only the annotation controller.kubernetes.io/pod-deletion-cost. If a mutating webhook changed more, set the chart's value guards.enabled to false."
+    message: "role-scheduler-controller may change only the annotation controller.kubernetes.io/pod-deletion-cost, or release a pod from its ReplicaSet and undo that. If a mutating webhook changed more, set the chart's value guards.enabled to false."
     expression: |-
-      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations"]), v) &&
-      dyn(object).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["controller.kubernetes.io/pod-deletion-cost"]), v) == dyn(oldObject).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["controller.kubernetes.io/pod-deletion-cost"]), v) &&
+      (dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations"]), v) &&
+      dyn(object).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["controller.kubernetes.io/pod-deletion-cost"]), v) == dyn(oldObject).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["controller.kubernetes.io/pod-deletion-cost"]), v) ||
+      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations","labels","ownerReferences"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields","annotations","labels","ownerReferences"]), v) &&
+      dyn(object).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["role-scheduler.dev/released","controller.kubernetes.io/pod-deletion-cost"]), v) == dyn(oldObject).metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["role-scheduler.dev/released","controller.kubernetes.io/pod-deletion-cost"]), v) &&
+      dyn(object).metadata.?labels.orValue({}).transformMap(k, v, !(k in ["pod-template-hash"]), v) == dyn(oldObject).metadata.?labels.orValue({}).transformMap(k, v, !(k in ["pod-template-hash"]), v) &&
+      object.metadata.?ownerReferences.orValue([]).filter(o, !o.?controller.orValue(false)) == oldObject.metadata.?ownerReferences.orValue([]).filter(o, !o.?controller.orValue(false)) &&
+      size(object.metadata.?ownerReferences.orValue([])) > size(object.metadata.?ownerReferences.orValue([]).filter(o, !o.?controller.orValue(false))) &&
+      (oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false)).exists(rs, rs.kind == "ReplicaSet" && object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false)).all(d, d.kind == "Deployment" &&
+        rs.name == d.name + "-" + oldObject.metadata.?labels[?"pod-template-hash"].orValue(""))) &&
+      !object.metadata.?labels[?"pod-template-hash"].hasValue() && object.metadata.?annotations[?"role-scheduler.dev/released"].hasValue() ||
+      object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false)).exists(rs, rs.kind == "ReplicaSet" && oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false)).all(d, d.kind == "Deployment" &&
+        rs.name == d.name + "-" + object.metadata.?labels[?"pod-template-hash"].orValue(""))) &&
+      !oldObject.metadata.?labels[?"pod-template-hash"].hasValue() && oldObject.metadata.?annotations[?"role-scheduler.dev/released"].hasValue())) &&
       dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["tolerations"]), v) &&
       object.spec.?tolerations.orValue([]).filter(t, t.?key.orValue("") != "node.kubernetes.io/memory-pressure") == oldObject.spec.?tolerations.orValue([]).filter(t, t.?key.orValue("") != "node.kubernetes.io/memory-pressure")
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: "role-scheduler-controller-deployments"
+  name: "role-scheduler-controller-dry-runs"
   labels:
     app.kubernetes.io/name: role-scheduler
     app.kubernetes.io/instance: "role-scheduler"
@@ -1613,19 +1650,15 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - {apiGroups: ["apps"], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, DELETE], resources: [pods]}
   matchConditions:
   - name: by-this-account
     expression: request.userInfo.username == "system:serviceaccount:role-scheduler:role-scheduler-controller"
   validations:
   - reason: Forbidden
-    message: "role-scheduler-controller may change only the template's annotation kubectl.kubernetes.io/restartedAt. If a mutating webhook changed more, set the chart's value guards.enabled to false."
+    message: "role-scheduler-controller may create pods only in a dry run, and may delete none"
     expression: |-
-      dyn(object).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) == dyn(oldObject).?metadata.orValue({}).transformMap(k, v, !(k in ["generation","managedFields"]), v) &&
-      dyn(object).?spec.orValue({}).transformMap(k, v, !(k in ["template"]), v) == dyn(oldObject).?spec.orValue({}).transformMap(k, v, !(k in ["template"]), v) &&
-      dyn(object).spec.?template.orValue({}).transformMap(k, v, !(k in ["metadata"]), v) == dyn(oldObject).spec.?template.orValue({}).transformMap(k, v, !(k in ["metadata"]), v) &&
-      dyn(object).spec.template.?metadata.orValue({}).transformMap(k, v, !(k in ["annotations"]), v) == dyn(oldObject).spec.template.?metadata.orValue({}).transformMap(k, v, !(k in ["annotations"]), v) &&
-      dyn(object).spec.template.?metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["kubectl.kubernetes.io/restartedAt"]), v) == dyn(oldObject).spec.template.?metadata.?annotations.orValue({}).transformMap(k, v, !(k in ["kubectl.kubernetes.io/restartedAt"]), v)
+      request.operation == "CREATE" && request.dryRun
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1656,12 +1689,12 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: "role-scheduler-controller-deployments"
+  name: "role-scheduler-controller-dry-runs"
   labels:
     app.kubernetes.io/name: role-scheduler
     app.kubernetes.io/instance: "role-scheduler"
     app.kubernetes.io/component: controller
     app.kubernetes.io/version: "0.1.0"
 spec:
-  policyName: "role-scheduler-controller-deployments"
+  policyName: "role-scheduler-controller-dry-runs"
   validationActions: [Deny]

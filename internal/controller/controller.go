@@ -23,6 +23,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/controller/mirror"
 	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance"
+	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/controller/scaledown"
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
@@ -43,6 +44,8 @@ const (
 	minRest = 100 * time.Millisecond
 	// tick is the time between passes while work is put off.
 	tick = 500 * time.Millisecond
+	// schedulerCheck is the time between two looks at the scheduler's lease, while pods wait for it.
+	schedulerCheck = 3 * time.Second
 	// errorRest follows a pass that failed.
 	errorRest = 3 * time.Second
 	// requestTimeout keeps a request that is never answered from stopping the loop.
@@ -57,6 +60,10 @@ type loop struct {
 	gauges status.Gauges
 	// rebalance returns the time of its next look, or zero.
 	rebalance func(context.Context, []*status.Draft) (time.Time, error)
+	// checkScheduler's last answer is schedulerDown, which holds until nextSchedulerCheck.
+	checkScheduler     func(context.Context) *rules.Wait
+	schedulerDown      *rules.Wait
+	nextSchedulerCheck time.Time
 	// orderer is nil without that duty.
 	orderer   *scaledown.Orderer
 	restUntil time.Time
@@ -75,9 +82,10 @@ func Setup(mgr manager.Manager, opts Options) error {
 	wall := clock.RealClock{}
 	l := &loop{clock: wall, mirror: mirror.New(live, wall), store: &status.Store{Client: live, Clock: wall}}
 	l.survey = survey.New(l.mirror, opts.Profiles, wall)
-	l.rebalance = (&rebalance.Rebalancer{
+	rebalancer := &rebalance.Rebalancer{
 		Options: opts.Rebalance, Client: live, Clock: wall, Events: mgr.GetEventRecorder(v1alpha1.ControllerName), Mirror: l.mirror, Survey: l.survey, Store: l.store,
-	}).Step
+	}
+	l.rebalance, l.checkScheduler = rebalancer.Step, rebalancer.CheckScheduler
 	if opts.OrderScaleDown {
 		l.orderer = scaledown.New(live, l.survey, wall)
 	}
@@ -145,7 +153,11 @@ func (l *loop) pass(ctx context.Context) (next time.Time, err error) {
 	if err != nil {
 		return next, err
 	}
-	status.Fill(drafts, l.survey, l.clock.Now())
+	podsWait := l.survey.WaitsForScheduler()
+	if podsWait && !l.clock.Now().Before(l.nextSchedulerCheck) {
+		l.schedulerDown, l.nextSchedulerCheck = l.checkScheduler(ctx), l.clock.Now().Add(schedulerCheck)
+	}
+	status.Fill(drafts, l.survey, l.schedulerDown, l.clock.Now())
 	next, moveErr := l.rebalance(ctx, drafts)
 	l.gauges.Show(drafts, l.clock.Now())
 	putOff, writeErr := l.store.WriteChanged(ctx, drafts)
@@ -153,6 +165,9 @@ func (l *loop) pass(ctx context.Context) (next time.Time, err error) {
 	if l.orderer != nil && l.survey.Cluster != nil {
 		more, orderErr := l.orderer.Step(ctx, affected)
 		putOff, err = putOff || more, errors.Join(err, orderErr)
+	}
+	if podsWait && (next.IsZero() || next.After(l.nextSchedulerCheck)) {
+		next = l.nextSchedulerCheck
 	}
 	if putOff || l.survey.RecheckPending() || err != nil {
 		next = l.clock.Now().Add(tick)

@@ -21,6 +21,7 @@ import (
 func (p *plane) withFault(t *testing.T, name string, test func(*testing.T, *stage)) {
 	t.Helper()
 	p.run(t, name, func(t *testing.T, s *stage) {
+		s.noSurge = true
 		for _, bystander := range []string{"unasked", "outside"} {
 			s.create("{apiVersion: v1, kind: Namespace, metadata: {name: %s-%s}}", s.namespace, bystander)
 			s.place(app{name: bystander, namespace: s.namespace + "-" + bystander}, "web-a-0", "web-a-0")
@@ -167,8 +168,6 @@ func TestFaultsOfTheCluster(t *testing.T) {
 			_, err := s.Client.PolicyV1().PodDisruptionBudgets(s.namespace).Patch(t.Context(), "web", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 			assert.NoError(t, err)
 		}
-		// With no surge, it cannot be restarted instead.
-		s.patchDeployment("web", `{"spec": {"strategy": {"rollingUpdate": {"maxSurge": 0}}}}`)
 		s.onMove(2, controlplane.NoFault, func() { setBudget(`{"spec": {"minAvailable": 12}}`) })
 		s.start("--backoff=30s")
 		s.awaitShape("worker", zoneOf, map[string]int{"a": 1, "b": 1, "c": 1})
@@ -180,9 +179,7 @@ func TestFaultsOfTheCluster(t *testing.T) {
 		s.onMove(1, controlplane.NoFault, func() { s.setPolicy("rebalance: {fix: [Misplaced]}") })
 		s.start()
 		s.assertStopsAfter(1, "NothingToMove")
-		s.onMove(2, controlplane.NoFault, func() {
-			assert.NoError(t, s.Dynamic.Resource(v1alpha1.RolePolicies).Delete(t.Context(), s.namespace, metav1.DeleteOptions{}))
-		})
+		s.onMove(2, controlplane.NoFault, s.deletePolicy)
 		s.setPolicy("rebalance: {fix: null}")
 		require.Eventually(t, func() bool { return s.seen().stopped["web"] == 2 }, patience, poll)
 		s.awaitAllReady()

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -86,7 +85,15 @@ func testGitpod(t *testing.T, s *stage) {
 	assert.Equal(t, 6, s.movesAsked())
 	seen := s.seen()
 	assert.Equal(t, map[string]int{"image-builder": 1, "image-builder-mk3": 1, "minio": 1, "ws-manager": 1, "ws-proxy": 1, "ws-scheduler": 1}, seen.stopped)
-	assert.Positive(t, slices.Min(slices.Collect(maps.Values(seen.lowestReady))), seen.lowestReady)
+	assert.Equal(t, s.whole, seen.lowestReady)
+	deployments, err := s.Client.AppsV1().Deployments(s.namespace).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	for _, deployment := range deployments.Items {
+		assert.EqualValues(t, 1, deployment.Generation, deployment.Name)
+	}
+	forecasts := s.events("RolePolicy", "WillMove")
+	require.Len(t, forecasts, 1)
+	assert.Regexp(t, `will move 6 pods from \S+ on: \d to `, forecasts[0])
 	assert.Equal(t, 1, seen.mostMoving)
 }
 
@@ -113,12 +120,12 @@ func testAZoneReturns(t *testing.T, s *stage) {
 	s.awaitShape("web", zoneOf, even)
 	s.awaitRest("NothingToMove")
 	assert.Equal(t, 4, s.movesAsked())
-	assert.Equal(t, worst{map[string]int{"web": 11}, map[string]int{"web": 4}, 1}, s.seen())
-	s.awaitMetric(`moves_total{how="evict",policy=%q,reason="uneven"} 4`, s.namespace)
+	assert.Equal(t, worst{map[string]int{"web": 12}, map[string]int{"web": 4}, 1}, s.seen())
+	s.awaitMetric(`moves_total{how="surge",policy=%q,reason="uneven"} 4`, s.namespace)
 	for _, kind := range []string{"Deployment", "RolePolicy"} {
 		notes := s.events(kind, "Moving")
 		require.Len(t, notes, 4, kind)
-		assert.Regexp(t, `Moving pod web-\S+ from web-[ab]-\d to web-c-\d by evict, as it is uneven`, notes[0])
+		assert.Regexp(t, `Moving pod web-\S+ from web-[ab]-\d to web-c-\d by surge, as it is uneven`, notes[0])
 		assert.Len(t, s.events(kind, "Moved"), 4, kind)
 	}
 
@@ -175,14 +182,14 @@ func testSpot(t *testing.T, s *stage) {
 	s.awaitShape("web", poolOf, map[string]int{"demand": 2, "spot": 4})
 	s.awaitShape("api", poolOf, map[string]int{"spot": 3})
 	s.awaitRest("NothingToMove")
-	assert.Equal(t, worst{map[string]int{"web": 5, "api": 2}, map[string]int{"web": 4, "api": 3}, 1}, s.seen())
+	assert.Equal(t, worst{map[string]int{"web": 6, "api": 3}, map[string]int{"web": 4, "api": 3}, 1}, s.seen())
 	moves := slices.DeleteFunc(s.writesMade(), func(write string) bool { return !strings.HasSuffix(write, "/eviction") })
 	assert.Contains(t, moves[2], "/pods/web-", "a share is mended before a preference")
 }
 
 func testObstacles(t *testing.T, s *stage) {
 	s.addNodes("web-a-0", "web-b-0", "other-a-0")
-	s.setPolicy(atOnce + ", roles: [{name: web, workloads: ['*'], nodeSelectors: [{matchLabels: {pool: web}}]}]")
+	s.setPolicy(atOnce + ", " + webRoleForAll)
 	s.place(app{name: "db", kind: "StatefulSet"}, "other-a-0")
 	s.place(app{name: "guarded", kind: "StatefulSet"}, "other-a-0", "other-a-0")
 	s.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: guarded, namespace: %s}, spec: {maxUnavailable: 0, selector: {matchLabels: {app: guarded}}}}", s.namespace)
@@ -199,7 +206,7 @@ func testObstacles(t *testing.T, s *stage) {
 	for _, blocked := range s.awaitRest("Blocked").Blocked {
 		obstacles[blocked.Workload] = blocked.Obstacle
 	}
-	assert.Equal(t, map[string]string{"db": "downtime", "guarded": "budget", "stock": "unenforced", "local": "unmovable", "kept": "opted-out"}, obstacles)
+	assert.Equal(t, map[string]string{"db": "downtime", "guarded": "budget", "stock": "unenforced", "local": "local-data", "kept": "opted-out"}, obstacles)
 	s.awaitMetric(`blocked_pods{obstacle="budget",policy=%q} 2`, s.namespace)
 	require.Zero(t, s.movesAsked())
 
@@ -210,6 +217,12 @@ func testObstacles(t *testing.T, s *stage) {
 	s.awaitRest("Blocked")
 	assert.Equal(t, map[string]int{"db": 1, "guarded": 2}, s.seen().stopped)
 	assert.Equal(t, 1, s.seen().lowestReady["guarded"])
+
+	for _, name := range []string{"stock", "local"} {
+		s.scale(name, 0)
+	}
+	status := s.awaitCondition(v1alpha1.ConditionSatisfied, "Satisfied")
+	assert.Equal(t, v1alpha1.Counts{Pods: 4, Accepted: 1}, status.Counts)
 }
 
 func testStatusWakesNoPod(t *testing.T, s *stage) {

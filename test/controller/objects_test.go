@@ -78,6 +78,9 @@ func (s *stage) createApp(a app, replicas int) {
 	if a.kind == "DaemonSet" {
 		count = ""
 	}
+	if cmp.Or(a.kind, "Deployment") == "Deployment" && s.noSurge {
+		count += "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}},"
+	}
 	s.create(`{apiVersion: apps/v1, kind: %s, metadata: {name: %s, namespace: %s}, spec: {%s selector: {matchLabels: {app: %[2]s}},
   template: {metadata: {labels: {app: %[2]s}}, spec: {schedulerName: %[5]s, containers: [{name: main, image: "app:1", resources: {requests: {cpu: %q}}}], %s}}}}`,
 		cmp.Or(a.kind, "Deployment"), a.name, cmp.Or(a.namespace, s.namespace), count, cmp.Or(a.scheduler, v1alpha1.SchedulerName), cmp.Or(a.cpu, "10m"), a.podSpec)
@@ -121,6 +124,32 @@ func (s *stage) patchDeployment(name, patch string) {
 func (s *stage) scale(name string, replicas int) {
 	s.t.Helper()
 	s.patchDeployment(name, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas))
+}
+
+func (s *stage) roll(name string) {
+	s.t.Helper()
+	s.patchDeployment(name, fmt.Sprintf(`{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "%d"}}}}}`, time.Now().UnixNano()))
+}
+
+// awaitWhole waits until a Deployment has just so many pods, all ready and all in the ReplicaSet of its template.
+func (s *stage) awaitWhole(name string, replicas int) {
+	s.t.Helper()
+	s.eventually(func(collect *assert.CollectT) {
+		pods := s.podsOf(name)
+		require.Len(collect, pods, replicas)
+		for _, pod := range pods {
+			deployment, err := s.Client.AppsV1().Deployments(pod.Namespace).Get(s.t.Context(), name, metav1.GetOptions{})
+			require.NoError(collect, err)
+			require.Subset(collect, pod.Annotations, deployment.Spec.Template.Annotations)
+			require.NotContains(collect, pod.Annotations, v1alpha1.ReleasedAnnotation)
+			require.Equal(collect, "ReplicaSet", metav1.GetControllerOf(pod).Kind)
+			require.True(collect, podutil.IsPodReady(pod))
+		}
+	})
+}
+
+func (s *stage) deletePolicy() {
+	assert.NoError(s.t, s.Dynamic.Resource(v1alpha1.RolePolicies).Delete(s.t.Context(), s.namespace, metav1.DeleteOptions{}))
 }
 
 // shape counts a workload's ready pods by something of their nodes, and the others as "unready".

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// BenchmarkAgainstRestarts mends each cluster twice: by the controller, and by a rolling restart of each
-// workload that has a fault. It reports the pods stopped, and the lowest share of a workload that was ready.
+// BenchmarkAgainstRestarts mends each cluster three times: by the controller, by evictions alone, and by a rolling restart
+// of each workload that has a fault. It reports the pods stopped, and the lowest share of a workload that was ready.
 func BenchmarkAgainstRestarts(b *testing.B) {
 	p := startPlane(b)
 	for _, scenario := range []struct {
@@ -30,14 +31,15 @@ func BenchmarkAgainstRestarts(b *testing.B) {
 			s.setPolicy("roles: [{name: web, workloads: [web], " + preferSpot + ", " + floor + "}]")
 		}},
 	} {
-		for _, by := range []string{"controller", "restarts"} {
+		for _, by := range []string{"controller", "evictions", "restarts"} {
 			b.Run("scenario="+scenario.name+"/by="+by, func(b *testing.B) {
 				s := p.newStage(b)
+				s.noSurge = by == "evictions"
 				scenario.setUp(s)
 				s.awaitAllReady()
 				s.start()
 				for b.Loop() {
-					s.mend(by == "controller")
+					s.mend(by != "restarts")
 				}
 				seen, stopped, lowest := s.seen(), 0, 100.0
 				for name, whole := range s.whole {
@@ -58,7 +60,7 @@ func (s *stage) mend(byController bool) {
 	// The API server takes a moment to use new admission policies.
 	s.awaitQuiet()
 	if byController {
-		s.setPolicy(atOnce)
+		s.setPolicy(fmt.Sprintf("rebalance: {settle: 0s, allowDowntime: %t}", s.noSurge))
 	} else {
 		for _, move := range planned {
 			s.patchDeployment(move.Workload, `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`)

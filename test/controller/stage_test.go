@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
@@ -44,7 +45,8 @@ type plane struct {
 
 func startPlane(t testing.TB) *plane {
 	t.Helper()
-	p := &plane{Cluster: controlplane.Start(t, controlplane.WithoutCRD(), controlplane.WithAPIServerFlags("--authorization-mode=RBAC"))}
+	p := &plane{Cluster: controlplane.Start(t, controlplane.WithoutCRD(),
+		controlplane.WithAPIServerFlags("--authorization-mode=RBAC", "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"))}
 	p.Create(t, read(t, "../../manifests/install.yaml"))
 	p.AwaitCRD(t)
 	// The programs run as processes instead.
@@ -67,6 +69,8 @@ type stage struct {
 	t         testing.TB
 	namespace string
 	front     controlplane.Front
+	// noSurge gives new Deployments a strategy under which they are moved by eviction.
+	noSurge bool
 
 	scheduler, controller *controlplane.Process
 	metricsAddress        string
@@ -74,11 +78,14 @@ type stage struct {
 	mu sync.Mutex
 	// writes holds the controller's requests that change something, other than its lease.
 	writes []string
-	// moves counts the evictions and restarts that it asked for.
-	moves int
+	// moves counts the moves that it asked to begin, each by the first write after a dry run.
+	moves       int
+	afterDryRun bool
 	// beforeMove runs while the request for a move waits. The first is number 1.
 	beforeMove func(number int) controlplane.Fault
-	refuses    func(*http.Request) bool
+	// beforeEviction runs once, while the request for the next eviction waits.
+	beforeEviction func()
+	refuses        func(*http.Request) bool
 }
 
 func (p *plane) run(t *testing.T, name string, test func(*testing.T, *stage)) {
@@ -139,11 +146,11 @@ func (s *stage) startScheduler() {
 func (s *stage) startController(flags ...string) {
 	s.metricsAddress = net.JoinHostPort(controlplane.Loopback, controlplane.FreePort(s.t))
 	process := controlplane.Run(s.t, controlplane.Binary(s.t, "role-controller"), append([]string{
-		"--kubeconfig", s.front.Kubeconfig, "--leader-elect", "--scheduler-lease", home + "/role-scheduler",
+		"--kubeconfig", s.front.Kubeconfig, "--scheduler-lease", home + "/role-scheduler",
 		"--health-probe-bind-address=0", "--metrics-bind-address", s.metricsAddress,
 	}, flags...)...)
 	s.t.Cleanup(func() {
-		assert.NotContains(s.t, process.Output(), "forbidden")
+		assert.NotRegexp(s.t, `forbidden: (User|ValidatingAdmissionPolicy|cannot set)`, process.Output())
 		assert.NotContains(s.t, process.Output(), "panic")
 	})
 	s.controller = process
@@ -158,7 +165,7 @@ func (s *stage) start(controllerFlags ...string) {
 
 // dropLease spares the next leader the wait for the lease of one that has ended.
 func (s *stage) dropLease(name string) {
-	require.NoError(s.t, s.Client.CoordinationV1().Leases(home).Delete(s.t.Context(), name, metav1.DeleteOptions{}))
+	require.NoError(s.t, client.IgnoreNotFound(s.Client.CoordinationV1().Leases(home).Delete(s.t.Context(), name, metav1.DeleteOptions{})))
 }
 
 func (s *stage) intercept(r *http.Request) controlplane.Fault {
@@ -170,12 +177,18 @@ func (s *stage) intercept(r *http.Request) controlplane.Fault {
 	if r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/namespaces/"+home+"/") {
 		s.writes = append(s.writes, r.Method+" "+r.URL.Path)
 	}
-	isMove := strings.HasSuffix(r.URL.Path, "/eviction") || r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/deployments/")
+	isEviction := strings.HasSuffix(r.URL.Path, "/eviction")
+	isMove := s.afterDryRun && (isEviction || r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/pods/"))
 	if isMove {
-		s.moves++
+		s.moves, s.afterDryRun = s.moves+1, false
 	}
-	number, hook := s.moves, s.beforeMove
+	s.afterDryRun = s.afterDryRun || strings.HasSuffix(r.URL.Path, "/pods") && r.URL.Query().Has("dryRun")
+	number, hook, beforeEviction := s.moves, s.beforeMove, func() {}
+	if isEviction && s.beforeEviction != nil {
+		beforeEviction, s.beforeEviction = s.beforeEviction, nil
+	}
 	s.mu.Unlock()
+	beforeEviction()
 	if isMove && hook != nil {
 		return hook(number)
 	}
@@ -193,6 +206,12 @@ func (s *stage) onMove(number int, fault controlplane.Fault, change func()) {
 		change()
 		return fault
 	}
+}
+
+func (s *stage) onEviction(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.beforeEviction = change
 }
 
 // refuse fails those requests of the controller that match, or with nil none.

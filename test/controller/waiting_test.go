@@ -18,7 +18,7 @@ func TestWaiting(t *testing.T) {
 	p := startPlane(t)
 	p.run(t, "for budgets that cannot be counted", testBrokenBudgets)
 	p.run(t, "for minReadySeconds", testMinReadySeconds)
-	p.run(t, "for a restart that is rolled back", testRestartRolledBack)
+	p.run(t, "for the scheduler", testWhyPending)
 	p.run(t, "for admission that is out of date", testOutdatedAdmission)
 }
 
@@ -54,28 +54,27 @@ func testMinReadySeconds(_ *testing.T, s *stage) {
 	s.setPolicy(atOnce + ", " + webRole)
 	s.onMove(1, controlplane.NoFault, func() { s.patchDeployment("web", `{"spec": {"minReadySeconds": 500}}`) })
 	s.start()
-	s.awaitShape("web", zoneOf, map[string]int{"a": 1, "b": 1})
-	s.assertStopsAfter(1, "Moving")
+	s.awaitShape("web", zoneOf, map[string]int{"a": 2, "b": 1})
+	s.assertStopsAfter(0, "Moving")
 	s.patchDeployment("web", `{"spec": {"minReadySeconds": 0}}`)
 	s.awaitShape("worker", zoneOf, map[string]int{"a": 1, "b": 1})
 }
 
-func testRestartRolledBack(t *testing.T, s *stage) {
-	s.addNodes("web-a-0", "other-a-0")
-	s.place(app{name: "web"}, "other-a-0", "other-a-0", "other-a-0")
-	s.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: %s}, spec: {maxUnavailable: 0, selector: {matchLabels: {app: web}}}}", s.namespace)
-	s.awaitAllReady()
-	s.neverReady.Store(true)
-	s.setPolicy(atOnce + ", " + webRole)
-	s.start("--backoff=1h")
-	moving := s.awaitCondition(v1alpha1.ConditionRebalancing, "Moving").InFlight[0]
-	s.awaitShape("web", poolOf, map[string]int{"other": 3, "unready": 1})
-
-	s.patchDeployment("web", `{"spec": {"template": {"metadata": {"annotations": null}}}}`)
-	require.NoError(t, s.Client.CoreV1().Pods(s.namespace).Delete(t.Context(), moving.Pod, metav1.DeleteOptions{}))
-	s.awaitShape("web", poolOf, map[string]int{"other": 2, "unready": 1})
-	s.neverReady.Store(false)
-	assert.Contains(t, s.awaitCondition(v1alpha1.ConditionRebalancing, "BackingOff").History[0].Message, "was undone")
+func testWhyPending(_ *testing.T, s *stage) {
+	awaitMessage := func(want string) {
+		s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) {
+			assert.Regexp(collect, want, meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionSatisfied).Message)
+		})
+	}
+	s.addNodes("web-a-0")
+	s.setPolicy(webRole)
+	s.createApp(app{name: "web", cpu: "100"}, 1)
+	s.startController()
+	awaitMessage("1 pod pending. The scheduler seems to be down")
+	s.startScheduler()
+	awaitMessage(`Pod \S+/web-\S+ is Pending: .*Insufficient cpu`)
+	s.scheduler.Kill()
+	awaitMessage("No scheduler is renewing the lease")
 }
 
 func testOutdatedAdmission(t *testing.T, s *stage) {

@@ -29,6 +29,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cli/version"
 	"github.com/role-scheduler/role-scheduler/internal/controller"
 	"github.com/role-scheduler/role-scheduler/internal/controller/admissionsync"
+	"github.com/role-scheduler/role-scheduler/internal/move"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -62,14 +63,14 @@ rebalance, and sets deletion costs only for a role that has orderScaleDown.`,
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file; the default is KUBECONFIG, ~/.kube/config or the pod's service account")
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "address for /metrics, over HTTP; 0 serves none")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address for /healthz and /readyz; 0 serves none")
-	set.BoolVar(&f.leaderElect, "leader-elect", false, "act only while holding a lease; needed wherever two copies may run")
+	set.BoolVar(&f.leaderElect, "leader-elect", true, "act only while holding a lease; turn it off only where two copies can never run")
 	set.StringVar(&f.ownLease.Namespace, "leader-election-namespace", "", "namespace of that lease; the default is that of --scheduler-lease")
 	set.StringVar(&f.ownLease.Name, "leader-election-id", v1alpha1.ControllerName, "name of that lease")
 	set.StringVar(&f.schedulerLease, "scheduler-lease", "kube-system/"+v1alpha1.SchedulerName, "the scheduler's lease, as NAMESPACE/NAME; no pod moves unless it is held")
 	set.StringVar(&f.schedulerConfig, "scheduler-config", "", "the scheduler's configuration file, if it changes the profile")
 	set.BoolVar(&f.Rebalance.Enabled, "rebalance", true, "move the pods of policies that have rebalance")
-	set.DurationVar(&f.Rebalance.ScheduleTimeout, "schedule-timeout", time.Minute, "how long a replacement may be without a node")
-	set.DurationVar(&f.Rebalance.ReadyTimeout, "ready-timeout", 10*time.Minute, "how long a replacement may take to get ready")
+	set.DurationVar(&f.Rebalance.ScheduleTimeout, "schedule-timeout", move.DefaultScheduleTimeout, "how long a replacement may be without a node")
+	set.DurationVar(&f.Rebalance.ReadyTimeout, "ready-timeout", move.DefaultReadyTimeout, "how long a replacement may take to get ready")
 	set.DurationVar(&f.Rebalance.Backoff, "backoff", 5*time.Minute, "how long a workload is left alone after a move goes wrong; it doubles each time")
 	set.BoolVar(&f.OrderScaleDown, "order-scale-down", true, "set deletion costs for roles that have orderScaleDown")
 	set.BoolVar(&f.keepsAdmission, "admission", false, "keep the output of rolectl admission in step with the policies")

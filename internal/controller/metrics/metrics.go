@@ -35,7 +35,7 @@ var (
 
 // The other metrics.
 var (
-	Moves = factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + "moves_total", Help: "Evictions and restarts made."},
+	Moves = factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + "moves_total", Help: "Surges and evictions begun."},
 		[]string{"policy", "reason", "how"})
 	Backoffs = factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + "backoffs_total", Help: "Moves that went wrong."},
 		[]string{"policy", "cause"})

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -38,6 +39,8 @@ type Mirror struct {
 	objects map[schema.GroupVersionKind]map[types.NamespacedName]metav1.Object
 	// parts holds each workload's controllers and pods.
 	parts map[cluster.WorkloadID]sets.Set[metav1.Object]
+	// released holds the pods that are in mid-move.
+	released sets.Set[*corev1.Pod]
 }
 
 type key struct {
@@ -52,7 +55,7 @@ func nameOf(object metav1.Object) types.NamespacedName {
 // New returns an empty mirror. live must not read from a cache.
 func New(live client.Client, clock clock.PassiveClock) *Mirror {
 	return &Mirror{
-		live: live, watches: watches{clock: clock}, inbox: map[key]metav1.Object{},
+		live: live, watches: watches{clock: clock}, inbox: map[key]metav1.Object{}, released: sets.New[*corev1.Pod](),
 		objects: map[schema.GroupVersionKind]map[types.NamespacedName]metav1.Object{}, parts: map[cluster.WorkloadID]sets.Set[metav1.Object]{},
 	}
 }
@@ -174,12 +177,29 @@ func (m *Mirror) joinWorkload(object metav1.Object) {
 		}
 		m.parts[id].Insert(object)
 	}
+	if pod, isPod := object.(*corev1.Pod); isPod && pod.DeletionTimestamp == nil && cluster.ReleaseOf(pod) != nil {
+		m.released.Insert(pod)
+	}
 }
 
 func (m *Mirror) leaveWorkload(object metav1.Object) {
 	if id, isPart := workloadOf(object); isPart && m.parts[id].Delete(object).Len() == 0 {
 		delete(m.parts, id)
 	}
+	if pod, isPod := object.(*corev1.Pod); isPod {
+		m.released.Delete(pod)
+	}
+}
+
+// Released returns the pods that are in mid-move, in no order.
+func (m *Mirror) Released() []*corev1.Pod { return m.released.UnsortedList() }
+
+// NodeCreated returns zero for a node that is not there.
+func (m *Mirror) NodeCreated(name string) time.Time {
+	if node := m.objects[nodeKind][types.NamespacedName{Name: name}]; node != nil {
+		return node.GetCreationTimestamp().Time
+	}
+	return time.Time{}
 }
 
 // Observed returns a workload's controllers and pods, by name. It leaves out the pods of a node that

@@ -35,6 +35,9 @@ func trim(kind schema.GroupVersionKind, object client.Object) metav1.Object {
 	case *policyv1.PodDisruptionBudget:
 		// The simulator counts budgets itself.
 		trimmed.Status = policyv1.PodDisruptionBudgetStatus{}
+	case *corev1.ResourceQuota:
+		// Its use changes with every pod, and the simulator counts that too.
+		trimmed.Status = corev1.ResourceQuotaStatus{}
 	case *cluster.Manifest:
 		if trimmed.Kind == policy.KindReplicaSet && trimmed.Replicas == 0 && !cluster.IsOutermost(trimmed) {
 			// A Deployment keeps ten of these for rollbacks.

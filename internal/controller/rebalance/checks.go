@@ -5,35 +5,38 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
-	"github.com/role-scheduler/role-scheduler/internal/sim"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 )
 
 // admissionDelay is how long the API servers may take to use a changed admission policy.
 const admissionDelay = 5 * time.Second
 
-// checkLeaders asks the API server whether a scheduler would place a replacement, and whether we still lead.
-func (r *Rebalancer) checkLeaders(ctx context.Context) *rules.Wait {
+// CheckScheduler returns nil if a scheduler is renewing its lease.
+func (r *Rebalancer) CheckScheduler(ctx context.Context) *rules.Wait {
 	var lease coordinationv1.Lease
 	if err := r.Client.Get(ctx, r.SchedulerLease, &lease); err != nil {
 		return rules.WaitFor(rules.SchedulerDown, "Cannot read the scheduler's lease %s, which --scheduler-lease names: %v.", r.SchedulerLease, err)
 	}
 	if !r.scheduler.IsHeld(&lease, r.Clock.Now()) {
-		return rules.WaitFor(rules.SchedulerDown, "No scheduler is renewing the lease %s, so a replacement would get no node.", r.SchedulerLease)
+		return rules.WaitFor(rules.SchedulerDown, "No scheduler is renewing the lease %s, so a new pod gets no node.", r.SchedulerLease)
 	}
-	if r.Identity == "" {
-		return nil
+	return nil
+}
+
+// checkLeaders asks the API server whether a scheduler would place a replacement, and whether we still lead.
+func (r *Rebalancer) checkLeaders(ctx context.Context) *rules.Wait {
+	if why := r.CheckScheduler(ctx); why != nil || r.Identity == "" {
+		return why
 	}
 	var own coordinationv1.Lease
 	if err := r.Client.Get(ctx, r.OwnLease, &own); err != nil || ptr.Deref(own.Spec.HolderIdentity, "") != r.Identity {
@@ -42,18 +45,18 @@ func (r *Rebalancer) checkLeaders(ctx context.Context) *rules.Wait {
 	return nil
 }
 
-// checkMove asks the API server whether the cluster is as the plan took it to be, at these nodes too.
-func (r *Rebalancer) checkMove(ctx context.Context, move plan.Step, nodes ...string) *rules.Wait {
+// checkMove asks the API server whether the cluster is as the plan took it to be.
+func (r *Rebalancer) checkMove(ctx context.Context, move plan.Step) *rules.Wait {
 	if r.Clock.Since(r.Survey.AdmissionChanged) < admissionDelay {
 		return rules.WaitFor(rules.Settling, "The admission policy has only just changed.")
 	}
-	if err := r.Mirror.Confirm(ctx, move.Workload.Source, sets.List(sets.New(nodes...).Insert(move.Pod.Spec.NodeName, move.To))...); err != nil {
+	if err := r.Mirror.Confirm(ctx, move.Workload.Source, move.Pod.Spec.NodeName, move.To); err != nil {
 		return rules.WaitFor(rules.StaleCache, "The controller's view may be out of date: %v.", err)
 	}
-	if why := r.checkRolledOut(ctx, move.Workload.Source); why != nil || move.How != plan.Evict {
+	if why := r.checkRolledOut(ctx, move.Workload.Source); why != nil {
 		return why
 	}
-	return r.checkBudgets(ctx, move.Workload, move.Pod)
+	return r.checkBudgets(ctx, move)
 }
 
 // checkRolledOut asks the workload's own controller, which also knows of minReadySeconds, and of a
@@ -75,10 +78,10 @@ func (r *Rebalancer) checkRolledOut(ctx context.Context, manifest *cluster.Manif
 	return nil
 }
 
-// checkBudgets spares the API server an eviction that it would refuse.
-func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *corev1.Pod) *rules.Wait {
-	for _, replica := range w.Replicas() {
-		if replica.Object.UID != pod.UID {
+// checkBudgets spares the API server an eviction that it would refuse. A surge brings its own allowance.
+func (r *Rebalancer) checkBudgets(ctx context.Context, move plan.Step) *rules.Wait {
+	for _, replica := range move.Workload.Replicas() {
+		if replica.Object.UID != move.Pod.UID {
 			continue
 		}
 		for _, cached := range r.Survey.Cluster.Budgets.Of(replica) {
@@ -88,7 +91,7 @@ func (r *Rebalancer) checkBudgets(ctx context.Context, w *sim.Workload, pod *cor
 			if c := meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
 				return rules.WaitFor(rules.Budget, "Disruption budget %s/%s allows no eviction until you mend it: %s.", cached.Namespace, cached.Name, c.Message)
 			}
-			if err != nil || budget.Status.ObservedGeneration < budget.Generation || budget.Status.DisruptionsAllowed < 1 {
+			if err != nil || budget.Status.ObservedGeneration < budget.Generation || move.How == report.Evict && budget.Status.DisruptionsAllowed < 1 {
 				return rules.WaitFor(rules.Budget, "Disruption budget %s/%s does not allow an eviction at the moment.", cached.Namespace, cached.Name)
 			}
 		}

@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/controller/metrics"
 	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
-	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
+	"github.com/role-scheduler/role-scheduler/internal/move"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // start plans anew for the workloads to try, and makes the first move if every check passes.
@@ -35,31 +32,29 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, outcome *rules.
 	if len(planned) == 0 {
 		return held(rules.WaitFor(rules.Waiting, "The move of %s depends on another that is not due yet.", survey.IDOf(outcome.Try[0].WorkloadReference).Key()))
 	}
-	move, request := planned[0], r.evict
-	var nodes []string
-	if move.How == plan.Restart {
-		move, nodes = firstRestart(planned)
-		request = r.restart
+	step, entry := planned[0], survey.Describe(planned[0])
+	if why := outcome.MayMake(entry); why != nil {
+		return held(why)
 	}
-
 	ctx, cancel := context.WithTimeout(ctx, rules.ActWithin)
 	defer cancel()
 	if why := r.checkLeaders(ctx); why != nil {
 		return held(why)
 	}
-	if why := r.checkMove(ctx, move, nodes...); why != nil {
+	if why := r.checkMove(ctx, step); why != nil {
 		return held(why)
 	}
 	// The move is stored first, so that no other leader repeats it.
-	entry, before := survey.Describe(move), d.Status
-	outcome.Begin(entry, move.Pod.UID, move.Workload.Source.Replicas, r.Clock.Now())
+	before := d.Status
+	delete(r.calledOff, step.Pod.UID)
+	outcome.Begin(entry, step.Pod.UID, step.Workload.Source.Replicas, r.Clock.Now())
 	r.apply(d, outcome)
 	if err := r.Store.Write(ctx, d); err != nil {
 		d.Status = before
 		return false, err
 	}
-	err = request(ctx, move)
-	if isRefusal(err) {
+	err = r.mover().Start(ctx, step.Pod, step.How, step.Reason)
+	if errors.As(err, new(*move.RefusedError)) {
 		outcome.Refused(err.Error(), r.Clock.Now())
 		r.apply(d, outcome)
 		return false, nil
@@ -73,15 +68,6 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, outcome *rules.
 	return true, nil
 }
 
-// isRefusal reports whether the API server has certainly not done what it was asked.
-func isRefusal(err error) bool {
-	answer, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && answer.Status().Code >= http.StatusBadRequest && answer.Status().Code < http.StatusInternalServerError
-}
-
-func (r *Rebalancer) evict(ctx context.Context, move plan.Step) error {
-	name := metav1.ObjectMeta{Namespace: move.Pod.Namespace, Name: move.Pod.Name}
-	return r.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, &policyv1.Eviction{
-		ObjectMeta: name, DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(move.Pod.UID))},
-	})
+func (r *Rebalancer) mover() move.Mover {
+	return move.Mover{Client: r.Client, Clock: r.Clock, By: v1alpha1.ControllerName, ScheduleTimeout: r.ScheduleTimeout, ReadyTimeout: r.ReadyTimeout}
 }

@@ -2,6 +2,7 @@ package rebalance
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,30 +13,42 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/move"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-func (r *Rebalancer) observe(ctx context.Context, drafts []*status.Draft, now time.Time) (view rules.View, err error) {
-	view = rules.View{Workloads: map[v1alpha1.WorkloadReference]*rules.Workload{}, Flights: map[types.UID]rules.Flight{}}
+// observe returns the view, but for its flights.
+func (r *Rebalancer) observe(drafts []*status.Draft) rules.View {
+	view := rules.View{Workloads: map[v1alpha1.WorkloadReference]*rules.Workload{}, NodeCreated: r.Mirror.NodeCreated}
 	for _, finding := range r.Survey.Findings {
 		view.Workloads[finding.WorkloadReference] = &finding.Workload
 	}
 	for _, d := range drafts {
 		view.Policies = append(view.Policies, rules.Policy{
-			Object: d.Policy.Object, Status: d.Status, RulesSince: d.Policy.RulesSince,
+			Object: d.Policy.Object, Status: d.Status, RulesSince: d.Policy.RulesSince, Edited: d.IsOfNewSpec(),
 			Invalid: d.Policy.Err != nil, InvalidNeighbour: r.Survey.InvalidNeighbour(d.Policy),
 		})
-		for _, move := range d.Status.InFlight {
-			if w := r.Survey.Cluster.Workload(survey.IDOf(move.WorkloadReference)); w != nil && w.Source != nil {
-				if view.Flights[move.PodUID], err = r.observeFlight(ctx, move, w, now); err != nil {
-					return view, err
+	}
+	return view
+}
+
+func (r *Rebalancer) observeFlights(ctx context.Context, policies []rules.Policy, now time.Time) (flights map[types.UID]rules.Flight, err error) {
+	flights = map[types.UID]rules.Flight{}
+	for _, p := range policies {
+		for _, move := range p.Status.InFlight {
+			if ended, found := r.calledOff[move.PodUID]; found {
+				flights[move.PodUID] = rules.Flight{CalledOff: rules.Cause(ended.Cause), Why: ended.Message}
+			} else if w := r.Survey.Cluster.Workload(survey.IDOf(move.WorkloadReference)); w != nil && w.Source != nil {
+				if flights[move.PodUID], err = r.observeFlight(ctx, move, w, now); err != nil {
+					return nil, err
 				}
 			}
 		}
 	}
-	return view, nil
+	maps.DeleteFunc(r.calledOff, func(pod types.UID, _ move.Outcome) bool { return flights[pod].CalledOff == "" })
+	return flights, nil
 }
 
 // observeFlight asks the API server and the planner only what the rules need at this stage of the move.
@@ -52,8 +65,8 @@ func (r *Rebalancer) observeFlight(ctx context.Context, move v1alpha1.MoveInFlig
 			Name: p.Object.Name, Node: p.Node(), WhyPending: p.Reason, Created: p.Object.CreationTimestamp.Time, Ready: podutil.IsPodReady(p.Object),
 		})
 	}
-	if move.How == string(plan.Restart) {
-		f = r.asRestart(ctx, f, w)
+	if f.Released = slices.ContainsFunc(w.Pods(), func(p *sim.Pod) bool { return p.Object.UID == move.PodUID && isInMidMove(p) }); f.Released {
+		return f, nil
 	}
 	if f.NoEffect {
 		f.Confirmed = now.Sub(move.Started.Time) >= rules.GiveUpAfter && r.Mirror.ConfirmWorkload(ctx, w.Source) == nil
@@ -67,7 +80,8 @@ func (r *Rebalancer) observeFlight(ctx context.Context, move v1alpha1.MoveInFlig
 }
 
 func mends(c *sim.Cluster, move v1alpha1.Move, replacements []*sim.Pod) (bool, error) {
-	if c.Node(move.From) == nil || slices.ContainsFunc(replacements, func(p *sim.Pod) bool { return p.Node() == move.To }) {
+	// The ranking may have changed since the plan, which is not the move's fault.
+	if c.Node(move.From) == nil || !fault.Kind(move.Reason).IsOfPlace() && slices.ContainsFunc(replacements, func(p *sim.Pod) bool { return p.Node() == move.To }) {
 		return true, nil
 	}
 	for _, p := range replacements {

@@ -18,9 +18,13 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/move"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
+
+// action is that of every Event.
+const action = "Rebalance"
 
 // Options are the controller's flags for rebalancing.
 type Options struct {
@@ -44,12 +48,21 @@ type Rebalancer struct {
 
 	memory    rules.Memory
 	scheduler rules.LeaseWatch
+	// calledOff keeps why a surge was called off, by its pod, until a stored status has taken that in.
+	calledOff map[types.UID]move.Outcome
 }
 
 // Step follows the moves in flight, and starts at most one. It returns the time of the next look, or zero.
 func (r *Rebalancer) Step(ctx context.Context, drafts []*status.Draft) (time.Time, error) {
 	now := r.Clock.Now()
-	view, err := r.observe(ctx, drafts, now)
+	if r.calledOff == nil {
+		r.calledOff = map[types.UID]move.Outcome{}
+	}
+	view := r.observe(drafts)
+	var err error
+	if view.HasReleasedPods, err = r.advanceSurges(ctx, view.Policies); err == nil {
+		view.Flights, err = r.observeFlights(ctx, view.Policies, now)
+	}
 	if err != nil {
 		// The planner may have left the simulated cluster half changed.
 		r.Survey.Close()
@@ -59,6 +72,10 @@ func (r *Rebalancer) Step(ctx context.Context, drafts []*status.Draft) (time.Tim
 	r.memory = decision.Memory
 	for i, outcome := range decision.Outcomes {
 		r.apply(drafts[i], outcome)
+		if outcome.Forecast != "" {
+			klog.InfoS(outcome.Forecast, "policy", outcome.Object.Name)
+			r.Events.Eventf(drafts[i].Stored(), nil, corev1.EventTypeWarning, "WillMove", action, "%s", message.FitEvent(outcome.Forecast))
+		}
 	}
 	for i, outcome := range decision.Outcomes {
 		if started, err := r.start(ctx, drafts[i], outcome); started || err != nil {
@@ -73,12 +90,15 @@ func (r *Rebalancer) apply(d *status.Draft, outcome *rules.Outcome) {
 	d.Status = *outcome.Status.DeepCopy()
 	for _, notice := range outcome.Notices {
 		d.AfterWrite(func() {
-			if notice.Cause == "" {
+			switch {
+			case notice.Cause.IsFailure():
+				metrics.Backoffs.WithLabelValues(d.Policy.Name, string(notice.Cause)).Inc()
+				r.tell(d, notice.Move, corev1.EventTypeWarning, rules.BackingOff, notice.Text)
+			case notice.Cause != "":
+				r.tell(d, notice.Move, corev1.EventTypeNormal, "CalledOff", notice.Text)
+			default:
 				r.tell(d, notice.Move, corev1.EventTypeNormal, "Moved", notice.Text)
-				return
 			}
-			metrics.Backoffs.WithLabelValues(d.Policy.Name, string(notice.Cause)).Inc()
-			r.tell(d, notice.Move, corev1.EventTypeWarning, rules.BackingOff, notice.Text)
 		})
 	}
 	outcome.Notices = nil
@@ -86,7 +106,6 @@ func (r *Rebalancer) apply(d *status.Draft, outcome *rules.Outcome) {
 
 // tell puts an Event on the workload and on the policy, and a line in the log.
 func (r *Rebalancer) tell(d *status.Draft, move v1alpha1.Move, severity, reason, text string) {
-	const action = "Rebalance"
 	id := survey.IDOf(move.WorkloadReference)
 	klog.InfoS(text, "policy", d.Policy.Name, "workload", id.Key())
 	// Events that differ only in their text are folded into the first. The policy's version tells ours apart.

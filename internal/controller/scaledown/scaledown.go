@@ -77,6 +77,10 @@ func (o *Orderer) order(ctx context.Context, id cluster.WorkloadID, deadline tim
 	if o.survey.Findings[id] != nil {
 		replicas = o.survey.Cluster.Workload(id).Replicas()
 	}
+	if len(replicas) > 0 && slices.ContainsFunc(replicas[0].Workload.Pods(), func(p *sim.Pod) bool { return cluster.IsReleased(p.Object) }) {
+		// A move that is called off sets a cost of its own.
+		return nil
+	}
 	if slices.ContainsFunc(replicas, func(p *sim.Pod) bool { return o.overwritten[id].Has(p.Object.ResourceVersion) }) {
 		// Half of our last order would pass for the present one.
 		return nil

@@ -23,7 +23,8 @@ const listed = 20
 var kinds = append(slices.DeleteFunc(fault.Assessed(), func(kind fault.Kind) bool { return kind == fault.Unenforced }), fault.Unenforced)
 
 // Fill gives the drafts the survey's counts, moves and obstacles, and the conditions Valid and Satisfied.
-func Fill(drafts []*Draft, found *survey.Survey, now time.Time) {
+// schedulerDown is nil unless role-scheduler is known to be down.
+func Fill(drafts []*Draft, found *survey.Survey, schedulerDown *rules.Wait, now time.Time) {
 	byName := map[string]*Draft{}
 	for _, d := range drafts {
 		byName[d.Policy.Name] = d
@@ -44,6 +45,9 @@ func Fill(drafts []*Draft, found *survey.Survey, now time.Time) {
 		for count, n := range finding.Counts {
 			byName[count.Policy].add(count, n)
 		}
+		if d := byName[finding.Policy]; finding.Pending != nil && (d.pending == nil || finding.Pending.Name < d.pending.Name) {
+			d.pending = finding.Pending
+		}
 		if len(finding.Moves)+len(finding.Blocked) > 0 {
 			faulty = append(faulty, finding)
 		}
@@ -54,7 +58,7 @@ func Fill(drafts []*Draft, found *survey.Survey, now time.Time) {
 		byName[finding.ListedBy].list(finding)
 	}
 	for _, d := range drafts {
-		d.judge(found, now)
+		d.judge(found, schedulerDown, now)
 	}
 }
 
@@ -69,7 +73,7 @@ func (d *Draft) add(count survey.Count, n int32) {
 func addTo(c *v1alpha1.Counts, kind fault.Kind, n int32) {
 	if field := map[fault.Kind]*int32{
 		"": &c.Pods, fault.Pending: &c.Pending, fault.Misplaced: &c.Misplaced, fault.Intruder: &c.Intruders,
-		fault.Unenforced: &c.Unenforced, fault.OffShare: &c.OffShare, fault.Uneven: &c.Uneven,
+		fault.Unenforced: &c.Unenforced, fault.OffShare: &c.OffShare, fault.Uneven: &c.Uneven, fault.Draining: &c.Draining, survey.Accepted: &c.Accepted,
 	}[kind]; field != nil {
 		*field += n
 	}
@@ -86,7 +90,7 @@ func (d *Draft) list(finding *survey.Finding) {
 	}
 }
 
-func (d *Draft) judge(found *survey.Survey, now time.Time) {
+func (d *Draft) judge(found *survey.Survey, schedulerDown *rules.Wait, now time.Time) {
 	set := func(kind string, value metav1.ConditionStatus, reason, text string) {
 		rules.SetCondition(&d.Status, now, kind, value, reason, text)
 	}
@@ -102,10 +106,13 @@ func (d *Draft) judge(found *survey.Survey, now time.Time) {
 		return
 	}
 	if first, faults := d.faults(found.Admission.Enforces()); first != "" {
-		set(v1alpha1.ConditionSatisfied, metav1.ConditionFalse, reasonOf(first), strings.Join(faults, "; ")+"."+d.emptyRoles())
+		set(v1alpha1.ConditionSatisfied, metav1.ConditionFalse, reasonOf(first), strings.Join(faults, "; ")+"."+d.emptyRoles()+d.whyPending(schedulerDown))
 		return
 	}
 	summary := fmt.Sprintf("No fault in %s.", message.Plural(int(d.Status.Pods), "pod"))
+	if d.Status.Accepted > 0 {
+		summary += fmt.Sprintf(" %d are accepted where they are, by do-not-move.", d.Status.Accepted)
+	}
 	if d.Status.Unenforced > 0 {
 		summary += fmt.Sprintf(" %d will get their role's rules from admission when they are replaced.", d.Status.Unenforced)
 	}
@@ -127,15 +134,31 @@ func (d *Draft) faults(admissionEnforces bool) (first fault.Kind, faults []strin
 			first, faults = cmp.Or(first, kind), append(faults, describe(kind, totals[kind]))
 		}
 	}
-	if planned := d.Status.TotalMoves + d.Status.TotalBlocked; first == "" && planned > 0 {
-		return fault.Unpreferred, []string{describe(fault.Unpreferred, planned)}
+	switch unpreferred := d.Status.TotalMoves + d.Status.TotalBlocked - int32(d.blockedBy[string(fault.OptedOut)]); {
+	case first != "":
+		return first, faults
+	case len(d.Status.InFlight) > 0:
+		// A move may yet be called off.
+		return fault.Kind(d.Status.InFlight[0].Reason), []string{message.Plural(len(d.Status.InFlight), "pod") + " still being moved"}
+	case unpreferred > 0:
+		return fault.Unpreferred, []string{describe(fault.Unpreferred, unpreferred)}
 	}
-	return first, faults
+	return "", nil
+}
+
+func (d *Draft) whyPending(schedulerDown *rules.Wait) string {
+	switch {
+	case d.pending == nil:
+		return ""
+	case d.pending.Ours && schedulerDown != nil:
+		return " The scheduler seems to be down. " + schedulerDown.Message
+	}
+	return fmt.Sprintf(" Pod %s is Pending: %s", d.pending.Name, cmp.Or(d.pending.Why, "no scheduler has given a reason yet."))
 }
 
 func describe(kind fault.Kind, count int32) string {
 	noun, state := "pod", cmp.Or(map[fault.Kind]string{
-		fault.Intruder: "on another role's dedicated nodes", fault.OffShare: "off a share", fault.Unpreferred: "on a node that is not the preferred one",
+		fault.Draining: "on a node that is being drained", fault.Intruder: "on another role's dedicated nodes", fault.OffShare: "off a share", fault.Unpreferred: "on a node that is not the preferred one",
 	}[kind], string(kind))
 	if kind == fault.OffShare || kind == fault.Uneven {
 		noun = "workload"

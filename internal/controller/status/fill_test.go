@@ -25,7 +25,7 @@ func TestANewKindOfFaultIsShown(t *testing.T) {
 	found := &survey.Survey{Findings: map[cluster.WorkloadID]*survey.Finding{{}: {Counts: map[survey.Count]int32{{Policy: "shop", Fault: "too-warm"}: 2}}}}
 	now := time.Unix(1, 0)
 
-	Fill(drafts, found, now)
+	Fill(drafts, found, nil, now)
 	new(Gauges).Show(drafts, now)
 
 	assert.Equal(t, &metav1.Condition{

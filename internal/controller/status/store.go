@@ -37,7 +37,9 @@ type Draft struct {
 	// counts has every kind of fault, also those that have no field in a status.
 	counts map[survey.Count]int32
 	// blockedBy counts all the blocked pods by obstacle.
-	blockedBy    map[string]int
+	blockedBy map[string]int
+	// pending is the pod whose reason stands for all that are pending.
+	pending      *survey.PendingPod
 	stored       *unstructured.Unstructured
 	storedStatus v1alpha1.RolePolicyStatus
 	afterWrite   []func()
@@ -45,6 +47,11 @@ type Draft struct {
 
 // Stored returns the policy as the API server has it.
 func (d *Draft) Stored() client.Object { return d.stored }
+
+// IsOfNewSpec reports whether the spec has changed since the stored status was written.
+func (d *Draft) IsOfNewSpec() bool {
+	return d.storedStatus.ObservedGeneration != d.Policy.Object.Generation
+}
 
 // AfterWrite puts off telling of a change until it is stored. If it is not, the next pass finds it again.
 func (d *Draft) AfterWrite(tell func()) { d.afterWrite = append(d.afterWrite, tell) }

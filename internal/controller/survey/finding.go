@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
@@ -23,6 +25,8 @@ type Finding struct {
 	Counts map[Count]int32
 	// ListedBy names the policy whose status lists the workload. For an intruder from outside every policy, it is that of the node.
 	ListedBy string
+	// Pending is the first of the pods that are counted as pending, or nil.
+	Pending *PendingPod
 
 	role *policy.Role
 	// ranked is set if the workload has a role, or goes to role-scheduler.
@@ -36,6 +40,16 @@ type Finding struct {
 	hasTerms  bool
 	firstLook bool
 }
+
+// PendingPod is a pod that has no node.
+type PendingPod struct {
+	Name, Why string
+	// Ours is set if it waits for role-scheduler.
+	Ours bool
+}
+
+// Accepted is counted in place of the faults that a pod may keep, as it says do-not-move.
+const Accepted fault.Kind = "accepted"
 
 // Count names a number in a policy's status. Role is empty for pods that have none, and Fault for the number of all pods.
 type Count struct {
@@ -123,7 +137,7 @@ func (s *Survey) assess(finding *Finding, shares *policy.ShareTally, counted *fa
 	c, w := s.Cluster, s.Cluster.Workload(finding.ID)
 	replicas := w.Replicas()
 	finding.Counts, finding.ListedBy = map[Count]int32{}, finding.Policy
-	finding.Moves, finding.Blocked, finding.faulty, finding.doubted = nil, nil, false, false
+	finding.Moves, finding.Blocked, finding.Pending, finding.faulty, finding.doubted = nil, nil, nil, false, false
 	var except []fault.Kind
 	if !finding.ranked {
 		except = []fault.Kind{fault.OffShare, fault.Uneven}
@@ -135,11 +149,22 @@ func (s *Survey) assess(finding *Finding, shares *policy.ShareTally, counted *fa
 	for _, pod := range replicas {
 		s.count(finding, pod, "")
 	}
+	accepted := sets.New[*sim.Pod]()
 	for _, f := range faults {
-		finding.faulty = finding.faulty || slices.Contains(fault.Mendable(), f.Kind)
-		if counted.Add(f) {
-			s.count(finding, replicas[max(f.Pod, 0)], f.Kind)
+		mendable, pods := slices.Contains(fault.Mendable(), f.Kind), replicas
+		if f.Pod != fault.WholeWorkload {
+			pods = replicas[f.Pod : f.Pod+1]
 		}
+		finding.faulty = finding.faulty || mendable
+		// A drain does not accept a pod where it is.
+		if mendable && f.Kind != fault.Draining && finding.Policy != "" && !slices.ContainsFunc(pods, mayMove) {
+			accepted.Insert(pods...)
+		} else if counted.Add(f) {
+			s.count(finding, pods[0], f.Kind)
+		}
+	}
+	for pod := range accepted {
+		s.count(finding, pod, Accepted)
 	}
 	finding.open = finding.faulty && finding.Policy != ""
 	if !finding.ranked {
@@ -151,8 +176,18 @@ func (s *Survey) assess(finding *Finding, shares *policy.ShareTally, counted *fa
 	return err
 }
 
+func mayMove(pod *sim.Pod) bool {
+	return !cluster.Says(v1alpha1.DoNotMoveAnnotation, pod.Object, pod.Workload.Source)
+}
+
 // count adds a pod, or its fault, to the numbers of the policy that it follows.
 func (s *Survey) count(finding *Finding, pod *sim.Pod, kind fault.Kind) {
+	if kind == fault.Pending && finding.Pending == nil && finding.Policy != "" && (pod.Role != nil || pod.LacksNamedRole) {
+		finding.Pending = &PendingPod{Name: pod.Object.Namespace + "/" + pod.Object.Name, Ours: s.Cluster.SchedulerOf(pod) == engine.Ours}
+		if _, condition := podutil.GetPodCondition(&pod.Object.Status, corev1.PodScheduled); condition != nil {
+			finding.Pending.Why = condition.Message
+		}
+	}
 	switch {
 	case kind == fault.Intruder && finding.Policy == "":
 		dedicated := s.Cluster.Policies.DedicatedTo(s.Cluster.Node(pod.Node()))
@@ -169,7 +204,7 @@ func (s *Survey) count(finding *Finding, pod *sim.Pod, kind fault.Kind) {
 
 // mayBeUnpreferred reports whether the policy mends preferences, and a pod would have a better node if there were room.
 func (s *Survey) mayBeUnpreferred(finding *Finding, replicas []*sim.Pod) (bool, error) {
-	if !slices.Contains(s.Policy(finding.Policy).Object.Spec.Rebalance.Faults(), v1alpha1.FaultUnpreferred) {
+	if !slices.Contains(s.Policy(finding.Policy).fix, fault.Unpreferred) {
 		return false, nil
 	}
 	rankable := slices.DeleteFunc(slices.Clone(replicas), func(pod *sim.Pod) bool { return !s.Cluster.Ranker.Rankable(pod) || pod.Identity.NodeBound() })

@@ -112,7 +112,10 @@ func (s *Survey) Plan(ctx context.Context, workloads []*rules.Workload, isDue Is
 
 func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue IsDue) (made *plan.Plan, err error) {
 	c, rebalance := s.Cluster, p.Object.Spec.Rebalance
-	options := plan.Options{Fix: fault.FromPolicy(rebalance.Faults()), AllowDowntime: rebalance != nil && rebalance.AllowDowntime}
+	options := plan.Options{Fix: p.fix}
+	if rebalance != nil {
+		options.AllowDowntime, options.DeleteEmptyDirData = rebalance.AllowDowntime, rebalance.DeleteEmptyDirData
+	}
 	held := map[*sim.Workload]hold{}
 	for _, finding := range scope {
 		w := c.Workload(finding.ID)

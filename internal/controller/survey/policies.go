@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	policyfile "github.com/role-scheduler/role-scheduler/internal/policy/file"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -18,6 +19,8 @@ type Policy struct {
 	Object *v1alpha1.RolePolicy
 	// RulesSince is when its namespaces and roles were first seen as they are.
 	RulesSince time.Time
+
+	fix []fault.Kind
 }
 
 func (s *Survey) readPolicies() {
@@ -30,7 +33,7 @@ func (s *Survey) readPolicies() {
 	var policies []*Policy
 	// Both lists are by name.
 	for i, compiled := range s.compiled.Policies() {
-		p := &Policy{Policy: compiled, Object: sources[i].Policy, RulesSince: s.clock.Now()}
+		p := &Policy{Policy: compiled, Object: sources[i].Policy, RulesSince: s.clock.Now(), fix: fault.FromPolicy(sources[i].Policy.Spec.Rebalance.Faults())}
 		if earlier := s.Policy(p.Name); earlier != nil && sameRules(earlier.Object.Spec, p.Object.Spec) {
 			p.RulesSince = earlier.RulesSince
 		}
@@ -74,6 +77,14 @@ func (s *Survey) policyOf(pod *sim.Pod) string {
 		return p.Name
 	}
 	return ""
+}
+
+// askedFor returns the faults that the pod's policy wants mended.
+func (s *Survey) askedFor(pod *sim.Pod) []fault.Kind {
+	if p := s.Policy(s.policyOf(pod)); p != nil {
+		return p.fix
+	}
+	return nil
 }
 
 // InvalidNeighbour names an invalid policy that keeps some of p's pods from being judged, if there is one.

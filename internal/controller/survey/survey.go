@@ -144,6 +144,7 @@ func (s *Survey) rebuild(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.Cluster.Asked = s.askedFor
 	err = s.refresh(s.mirror.Workloads())
 	s.outdated, s.garbageLeft = false, spareGarbage+len(s.Cluster.Pods())/10
 	return err
@@ -220,6 +221,16 @@ func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.Work
 func (s *Survey) planStands(finding *Finding) bool {
 	return (len(finding.Moves) > 0 || len(s.touched) == 0) && len(finding.Blocked) == 0 && !finding.doubted &&
 		!slices.ContainsFunc(finding.Moves, func(move v1alpha1.Move) bool { return s.touched.Has(move.To) })
+}
+
+// WaitsForScheduler reports whether a pod that a status counts as pending is role-scheduler's to place.
+func (s *Survey) WaitsForScheduler() bool {
+	for _, finding := range s.Findings {
+		if finding.Pending != nil && finding.Pending.Ours {
+			return true
+		}
+	}
+	return false
 }
 
 // RecheckPending reports whether Update has work put off, and so has to be called again.

@@ -99,17 +99,22 @@ spec:
                 properties:
                   allowDowntime:
                     description: AllowDowntime lets a workload's only ready replica
-                      be evicted, if it cannot be restarted beside itself.
+                      be evicted, if its replacement cannot start first.
+                    type: boolean
+                  deleteEmptyDirData:
+                    description: DeleteEmptyDirData lets a pod move although that
+                      loses the data in its emptyDir volumes.
                     type: boolean
                   dryRun:
                     description: DryRun shows the plan in the status, and moves nothing.
                     type: boolean
                   fix:
                     description: Fix lists the faults to mend. The default is all
-                      but Unpreferred.
+                      but Draining and Unpreferred.
                     items:
                       description: Fault is a reason to move a pod.
                       enum:
+                      - Draining
                       - Misplaced
                       - Intruder
                       - OffShare
@@ -630,6 +635,11 @@ spec:
             description: Status is written by role-controller, and absent without
               it.
             properties:
+              accepted:
+                description: Accepted counts the pods that say do-not-move and have
+                  a fault. The other counts leave that fault out.
+                format: int32
+                type: integer
               blocked:
                 description: Blocked holds the first 20 pods that have a fault and
                   stay.
@@ -727,6 +737,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              draining:
+                description: Draining counts the pods on a node that is being drained,
+                  if the policy mends that.
+                format: int32
+                type: integer
               history:
                 description: History holds the workloads that were moved lately, with
                   their back-offs.
@@ -753,8 +768,8 @@ spec:
                       description: Message says what went wrong last.
                       type: string
                     moves:
-                      description: Moves counts the moves since the workload's size,
-                        its nodes or the policies last changed.
+                      description: Moves counts the moves since the workload's size
+                        or the policy changed, or it last rested for an hour.
                       format: int32
                       type: integer
                     namespace:
@@ -784,7 +799,7 @@ spec:
                     from:
                       type: string
                     how:
-                      description: How is evict or restart.
+                      description: How is surge or evict.
                       type: string
                     kind:
                       type: string
@@ -855,7 +870,7 @@ spec:
                     from:
                       type: string
                     how:
-                      description: How is evict or restart.
+                      description: How is surge or evict.
                       type: string
                     kind:
                       type: string
@@ -906,6 +921,16 @@ spec:
                 items:
                   description: RoleStatus counts one role's nodes, pods and faults.
                   properties:
+                    accepted:
+                      description: Accepted counts the pods that say do-not-move and
+                        have a fault. The other counts leave that fault out.
+                      format: int32
+                      type: integer
+                    draining:
+                      description: Draining counts the pods on a node that is being
+                        drained, if the policy mends that.
+                      format: int32
+                      type: integer
                     intruders:
                       description: Intruders counts the pods on a node that is dedicated
                         to another role.

@@ -26,6 +26,9 @@ metadata:
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [get, list, watch]}
+{{ include "role-scheduler.controllerRole" (list . "-status" $lease.resourceNamespace) }}
+# To see that the scheduler is there to place a new pod.
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $lease.resourceName }}], verbs: [get]}
 {{- if .Values.controller.rebalance.enabled }}
 {{ include "role-scheduler.controllerRole" (list . "-rebalance" "") }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
@@ -33,9 +36,6 @@ metadata:
 # OpenShift, let only those change a pod's owners who may delete it. The guards allow no more.
 - {apiGroups: [""], resources: [pods], verbs: [patch, create, delete]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-{{ include "role-scheduler.controllerRole" (list . "-rebalance" $lease.resourceNamespace) }}
-# To see that the scheduler is there to place a replacement.
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $lease.resourceName }}], verbs: [get]}
 {{- end }}
 {{- if .Values.controller.orderScaleDown.enabled }}
 {{ include "role-scheduler.controllerRole" (list . "-scale-down" "") }}

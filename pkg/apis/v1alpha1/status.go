@@ -86,6 +86,12 @@ type Counts struct {
 	// OffShare counts the workloads that could be closer to their shares.
 	// +optional
 	OffShare int32 `json:"offShare"`
+
+	// Draining counts the pods on a node that is being drained, if the policy mends that.
+	Draining int32 `json:"draining,omitempty"`
+
+	// Accepted counts the pods that say do-not-move and have a fault. The other counts leave that fault out.
+	Accepted int32 `json:"accepted,omitempty"`
 }
 
 // RoleStatus counts one role's nodes, pods and faults.
@@ -154,7 +160,7 @@ type MoveInFlight struct {
 type MoveHistory struct {
 	WorkloadReference `json:",inline"`
 
-	// Moves counts the moves since the workload's size, its nodes or the policies last changed.
+	// Moves counts the moves since the workload's size or the policy changed, or it last rested for an hour.
 	Moves    int32       `json:"moves"`
 	Replicas int32       `json:"replicas"`
 	LastMove metav1.Time `json:"lastMove"`

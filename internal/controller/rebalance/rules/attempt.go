@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -79,11 +78,11 @@ func (o *Outcome) Begin(move v1alpha1.Move, pod types.UID, replicas int32, now t
 	o.setCondition(nil)
 }
 
-// Refused takes back the move that Begin wrote down, which the API server has certainly not made.
+// Refused takes back the move that Begin wrote down, which has certainly not been made.
 func (o *Outcome) Refused(answer string, now time.Time) {
 	last := len(o.Status.InFlight) - 1
 	move := o.Status.InFlight[last].Move
 	o.Status.InFlight = o.Status.InFlight[:last]
-	o.backOff(move, causeRefused, fmt.Sprintf("the API server refused to %s pod %s: %s", move.How, move.Pod, answer), now)
-	o.setCondition(WaitFor(BackingOff, "The API server refused to move %s.", nameOf(move.WorkloadReference)))
+	o.backOff(move, causeRefused, answer, now)
+	o.setCondition(WaitFor(BackingOff, "%s was not moved: %s.", nameOf(move.WorkloadReference), answer))
 }

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -20,6 +21,8 @@ const (
 	causeNotReady     Cause = "not-ready"
 	causeTooManyMoves Cause = "too-many-moves"
 	causeRefused      Cause = "refused"
+	// causeSuperseded ends a move that has not gone wrong, and so brings no back-off.
+	causeSuperseded Cause = "superseded"
 )
 
 const (
@@ -30,7 +33,28 @@ const (
 	maxDoublings = 8
 	// excusedShare shortens a back-off where no pod was disturbed, or the cluster changed under the move.
 	excusedShare = 30
+	// drainShare bounds the wait of a pod whose drain is waiting for it, to a minute by default.
+	drainShare = 5
+	// restedAfter is how long a workload has to go without a move for its moves to be counted anew.
+	restedAfter = time.Hour
 )
+
+// IsFailure reports whether the workload backs off for it.
+func (c Cause) IsFailure() bool { return c != "" && c != causeSuperseded }
+
+func isDrain(reason string) bool { return reason == string(fault.Draining) }
+
+// backoffEnd is the time from which the workload may be moved for that reason.
+func (d *Decision) backoffEnd(w *Workload, reason string) time.Time {
+	past, backsOff := d.backoffs[w.Group]
+	if !backsOff {
+		return time.Time{}
+	}
+	if early := past.LastMove.Add(d.options.Backoff / drainShare); isDrain(reason) && early.Before(past.BackoffUntil.Time) {
+		return early
+	}
+	return past.BackoffUntil.Time
+}
 
 // BacksOff reports whether the workload may not be moved yet.
 func BacksOff(past v1alpha1.MoveHistory, now time.Time) bool {
@@ -61,7 +85,8 @@ func (o *Outcome) countMove(w *Workload, replicas int32, now time.Time) {
 		return past.LastMove.Time.Before(longAgo) && !BacksOff(past, longAgo)
 	})
 	past := o.historyOf(w.WorkloadReference)
-	if past.Replicas != replicas || w.Disturbed.After(past.LastMove.Time) {
+	// A change of nodes is no reason to count anew: under an autoscaler there is always one.
+	if past.Replicas != replicas || o.RulesSince.After(past.LastMove.Time) || now.Sub(past.LastMove.Time) > restedAfter {
 		past.Moves = 0
 	}
 	past.Moves, past.Replicas, past.LastMove = past.Moves+1, replicas, metav1.NewTime(now)

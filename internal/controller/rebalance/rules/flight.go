@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -27,8 +30,12 @@ type Flight struct {
 	Mends bool
 	// Available is the word of the workload's controller, as only that knows of minReadySeconds.
 	Available bool
-	// Progressed, if set, starts the time for getting ready anew.
-	Progressed time.Time
+	// Released is set while the old pod of a surge serves outside its ReplicaSet. Such a move is never stuck:
+	// it has deadlines of its own, and is then called off.
+	Released bool
+	// CalledOff is set once the old pod is back in its ReplicaSet, and Why then says what happened.
+	CalledOff Cause
+	Why       string
 }
 
 // Replacement is a pod that is newer than the move.
@@ -54,6 +61,8 @@ func (f Flight) IsReady() bool {
 func (o *Outcome) followMoves() {
 	var left []v1alpha1.MoveInFlight
 	for _, move := range o.Status.InFlight {
+		// Also one that ends takes another look, for the condition Satisfied.
+		o.decision.lookAt(o.decision.now.Add(poll))
 		if f, exists := o.decision.view.Flights[move.PodUID]; exists && !o.follow(&move, f) {
 			left = append(left, move)
 		}
@@ -63,11 +72,18 @@ func (o *Outcome) followMoves() {
 
 func (o *Outcome) follow(move *v1alpha1.MoveInFlight, f Flight) (ended bool) {
 	now := o.decision.now
-	if f.NoEffect {
+	switch {
+	case f.CalledOff == causeSuperseded:
+		o.Notices = append(o.Notices, Notice{move.Move, f.CalledOff, calledOffText(move, f)})
+		return true
+	case f.CalledOff != "":
+		o.backOff(move.Move, f.CalledOff, calledOffText(move, f), now)
+		return true
+	case f.NoEffect:
 		if !f.Confirmed || now.Sub(move.Started.Time) < GiveUpAfter {
 			return false
 		}
-		o.backOff(move.Move, causeRefused, fmt.Sprintf("the request to %s pod %s had no effect, or was undone", move.How, move.Pod), now)
+		o.backOff(move.Move, causeRefused, fmt.Sprintf("the request to move pod %s had no effect, or was undone", move.Pod), now)
 		return true
 	}
 	if !move.Landed && f.HasLanded() {
@@ -75,6 +91,9 @@ func (o *Outcome) follow(move *v1alpha1.MoveInFlight, f Flight) (ended bool) {
 		if cause, text := o.judgeLanding(move, f); cause != "" {
 			o.backOff(move.Move, cause, text, now)
 		}
+	}
+	if f.Released {
+		return false
 	}
 	if f.IsReady() && f.Available {
 		o.Notices = append(o.Notices, Notice{Move: move.Move, Text: movedText(move, f.Replacements)})
@@ -89,14 +108,33 @@ func (o *Outcome) follow(move *v1alpha1.MoveInFlight, f Flight) (ended bool) {
 
 func (o *Outcome) judgeLanding(move *v1alpha1.MoveInFlight, f Flight) (Cause, string) {
 	// With no replacement, the workload has shrunk.
-	if len(f.Replacements) > 0 && !f.Mends {
+	if len(f.Replacements) > 0 && !f.Mends && !f.Released {
 		return causeNoBetter, fmt.Sprintf("the replacement of pod %s landed on %s and not on %s, and is still %s", move.Pod, f.Replacements[0].Node, move.To, move.Reason)
 	}
 	// A plan moves no pod twice, and room that comes free later may give it a second reason.
-	if past := o.historyOf(move.WorkloadReference); past.Moves > 2*past.Replicas {
-		return causeTooManyMoves, fmt.Sprintf("it has been moved %d times with no change to its size, its nodes or the policies", past.Moves)
+	if past := o.historyOf(move.WorkloadReference); past.Moves > 2*past.Replicas && !isDrain(move.Reason) {
+		return causeTooManyMoves, fmt.Sprintf("it has been moved %d times with no change to its size or to the policy", past.Moves)
 	}
 	return "", ""
+}
+
+func calledOffText(move *v1alpha1.MoveInFlight, f Flight) string {
+	return fmt.Sprintf("the move of pod %s was called off, as %s", move.Pod, f.Why)
+}
+
+// WhyCallOff says why a surge that the controller has begun is no longer wanted, or is empty.
+func WhyCallOff(options Options, policies []Policy, pod types.UID) string {
+	for _, p := range policies {
+		i := slices.IndexFunc(p.Status.InFlight, func(move v1alpha1.MoveInFlight) bool { return move.PodUID == pod })
+		if i < 0 {
+			continue
+		}
+		if p.mayMove(options) != nil || !slices.Contains(fault.FromPolicy(p.Object.Spec.Rebalance.Faults()), fault.Kind(p.Status.InFlight[i].Reason)) {
+			return "the policy no longer asks for it"
+		}
+		return ""
+	}
+	return "its policy is gone"
 }
 
 func movedText(move *v1alpha1.MoveInFlight, replacements []Replacement) string {
@@ -115,7 +153,7 @@ func (d *Decision) overdue(move *v1alpha1.MoveInFlight, f Flight) (Cause, string
 		}
 	}
 	switch unready := slices.IndexFunc(f.Replacements, isUnready); {
-	case d.now.Sub(later(f.Progressed, move.Started.Time)) <= toGetReady:
+	case d.now.Sub(move.Started.Time) <= toGetReady:
 		return "", ""
 	case unready >= 0:
 		return causeNotReady, fmt.Sprintf("pod %s has not got ready in %s", f.Replacements[unready].Name, toGetReady)

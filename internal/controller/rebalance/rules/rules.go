@@ -33,6 +33,7 @@ type Options struct {
 type Memory struct {
 	faultsSince map[faultKey]time.Time
 	attempts    map[string]attempt
+	edits       map[string]edit
 }
 
 // Decision is what to do now.
@@ -43,9 +44,10 @@ type Decision struct {
 	// NextLook is when time alone may bring more to do. It is zero if it cannot.
 	NextLook time.Time
 
-	options Options
-	view    View
-	now     time.Time
+	options  Options
+	view     View
+	now      time.Time
+	backoffs map[Group]v1alpha1.MoveHistory
 }
 
 // Outcome is a policy with its new status, and what to do for it.
@@ -53,8 +55,10 @@ type Outcome struct {
 	Policy
 	// Notices are to be given once the status is stored.
 	Notices []Notice
+	// Forecast, if set, says what an edit of the policy is about to move. It is to be told at once.
+	Forecast string
 	// Try holds the workloads to plan for again, most urgent first. The caller answers with Held or
-	// Begin. Once a move is in flight it tries no other policy, as that plan could count on the same room.
+	// Begin. Once it has begun a move, it decides again before it tries another policy.
 	Try []*Workload
 
 	decision *Decision
@@ -69,8 +73,14 @@ type Notice struct {
 
 // Decide follows the moves in flight, and picks the workloads that may move next. It changes none of its arguments.
 func Decide(options Options, view View, memory Memory, now time.Time) *Decision {
-	d := &Decision{Memory: Memory{attempts: map[string]attempt{}}, options: options, view: view, now: now}
-	moving, backoffs := sets.New[Group](), map[Group]v1alpha1.MoveHistory{}
+	d := &Decision{
+		Memory:  Memory{attempts: map[string]attempt{}, edits: map[string]edit{}},
+		options: options, view: view, now: now, backoffs: map[Group]v1alpha1.MoveHistory{},
+	}
+	if view.HasReleasedPods {
+		d.lookAt(now.Add(poll))
+	}
+	moving := sets.New[Group]()
 	for _, p := range view.Policies {
 		p.Status = *p.Status.DeepCopy()
 		o := &Outcome{Policy: p, decision: d}
@@ -78,25 +88,25 @@ func Decide(options Options, view View, memory Memory, now time.Time) *Decision 
 		o.followMoves()
 		for _, move := range o.Status.InFlight {
 			moving.Insert(view.groupOf(move.WorkloadReference))
-			d.lookAt(now.Add(poll))
 		}
 		// A back-off holds under every policy, as a workload may have passed from one to another.
 		for _, past := range o.Status.History {
 			if BacksOff(past, now) {
-				backoffs[view.groupOf(past.WorkloadReference)] = past
+				d.backoffs[view.groupOf(past.WorkloadReference)] = past
 				d.lookAt(past.BackoffUntil.Time)
 			}
 		}
 	}
 	d.noteFaults(memory.faultsSince, moving)
 	for _, o := range d.Outcomes {
-		why := o.mayMove()
+		why := o.mayMove(options)
 		var due []*Workload
 		if why == nil {
-			due, why = o.dueWorkloads(moving, backoffs)
+			o.forecast(memory.edits[o.Object.Name])
+			due, why = o.dueWorkloads(moving)
 		}
 		if why == nil {
-			why = cmp.Or(o.withinLimits(), d.allLanded())
+			why = o.withinLimits()
 		}
 		if why == nil {
 			why = o.try(due, memory.attempts[o.Object.Name])
@@ -112,23 +122,23 @@ func (d *Decision) lookAt(t time.Time) {
 	}
 }
 
-func (o *Outcome) mayMove() *Wait {
-	rebalance := o.Object.Spec.Rebalance
+func (p Policy) mayMove(options Options) *Wait {
+	rebalance := p.Object.Spec.Rebalance
 	switch {
-	case o.Invalid:
+	case p.Invalid:
 		return WaitFor(InvalidPolicy, "The policy is invalid.")
-	case rebalance == nil || o.Object.DeletionTimestamp != nil:
+	case rebalance == nil || p.Object.DeletionTimestamp != nil:
 		return WaitFor(NotAsked, "The policy has no rebalance, or is being deleted.")
 	case rebalance.DryRun:
 		return WaitFor(DryRun, "The status shows the plan. Remove dryRun to carry it out.")
-	case !o.decision.options.Enabled:
+	case !options.Enabled:
 		return WaitFor(Disabled, "The controller runs with --rebalance=false.")
 	}
 	return nil
 }
 
 // dueWorkloads returns those of the policy that may move now, most urgent first, or else why none may.
-func (o *Outcome) dueWorkloads(moving sets.Set[Group], backoffs map[Group]v1alpha1.MoveHistory) (due []*Workload, why *Wait) {
+func (o *Outcome) dueWorkloads(moving sets.Set[Group]) (due []*Workload, why *Wait) {
 	var planned []*Workload
 	for _, w := range o.decision.view.Workloads {
 		if w.Policy == o.Object.Name && len(w.Moves) > 0 && !moving.Has(w.Group) {
@@ -137,11 +147,14 @@ func (o *Outcome) dueWorkloads(moving sets.Set[Group], backoffs map[Group]v1alph
 	}
 	slices.SortFunc(planned, ByUrgency())
 	for _, w := range planned {
-		if past, backsOff := backoffs[w.Group]; backsOff {
-			why = cmp.Or(why, WaitFor(BackingOff, "%s is not moved before %s: %s.", nameOf(w.WorkloadReference), timeText(past.BackoffUntil.Time), past.Message))
+		if end := o.decision.backoffEnd(w, w.Moves[0].Reason); o.decision.now.Before(end) {
+			why = cmp.Or(why, WaitFor(BackingOff, "%s is not moved before %s: %s.", nameOf(w.WorkloadReference), timeText(end), o.decision.backoffs[w.Group].Message))
+			o.decision.lookAt(end)
 		} else if from := o.firstDue(w); o.decision.now.Before(from) {
-			why = cmp.Or(why, WaitFor(Settling, "The fault of %s will have lasted long enough at %s.", nameOf(w.WorkloadReference), timeText(from)))
+			why = cmp.Or(why, WaitFor(Settling, "The fault of %s, and the node that would mend it, will have lasted long enough at %s.", nameOf(w.WorkloadReference), timeText(from)))
 			o.decision.lookAt(from)
+		} else if taken := o.decision.whyTaken(w.Moves[0].To); taken != nil {
+			why = cmp.Or(why, taken)
 		} else {
 			due = append(due, w)
 		}
@@ -171,14 +184,22 @@ func (o *Outcome) withinLimits() *Wait {
 	return nil
 }
 
-// allLanded holds all moves while a replacement has no node yet. A plan made meanwhile could count on the same room.
-func (d *Decision) allLanded() *Wait {
+// whyTaken holds the moves to a node that a replacement is on its way to, as both could count on the same room.
+func (d *Decision) whyTaken(node string) *Wait {
 	for _, o := range d.Outcomes {
 		for _, move := range o.Status.InFlight {
-			if !move.Landed && move.Stuck == "" {
-				return WaitFor(InFlight, "The replacement of %s/%s has no node yet.", move.Namespace, move.Pod)
+			if move.To == node && !move.Landed && move.Stuck == "" {
+				return WaitFor(InFlight, "The replacement of %s/%s is still on its way to %s.", move.Namespace, move.Pod, node)
 			}
 		}
 	}
 	return nil
+}
+
+// MayMake returns nil if a move that was planned anew, and so may have another target, can be made now.
+func (o *Outcome) MayMake(move v1alpha1.Move) *Wait {
+	if from := o.targetDueAt(move); o.decision.now.Before(from) {
+		return WaitFor(Waiting, "Node %s will have lasted long enough at %s.", move.To, timeText(from))
+	}
+	return o.decision.whyTaken(move.To)
 }

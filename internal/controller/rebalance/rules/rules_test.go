@@ -33,7 +33,9 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{
 		FakeClock: clocktesting.NewFakeClock(time.Unix(1_000_000, 0)), t: t, last: &Decision{},
-		View:    View{Workloads: map[v1alpha1.WorkloadReference]*Workload{}, Flights: map[types.UID]Flight{}},
+		View: View{
+			Workloads: map[v1alpha1.WorkloadReference]*Workload{}, Flights: map[types.UID]Flight{}, NodeCreated: func(string) time.Time { return time.Time{} },
+		},
 		options: Options{Enabled: true, ScheduleTimeout: time.Minute, ReadyTimeout: 10 * time.Minute, Backoff: backoff},
 	}
 	w.addPolicy("shop")
@@ -183,10 +185,16 @@ func TestMovesInFlightHoldOthers(t *testing.T) {
 	w.addPolicy("other")
 	w.add("web", fault.Misplaced)
 	w.add("worker", fault.Uneven)
-	w.add("db", fault.Uneven).Policy = "other"
+	db := w.add("db", fault.Uneven)
+	db.Policy = "other"
 	w.begin(w.settled(), pending)
 	assert.Empty(t, w.after(0).Try)
-	assert.Equal(t, InFlight, reasonOf(w.last.Outcomes[1]), "a replacement has no node")
+	assert.Equal(t, InFlight, reasonOf(w.last.Outcomes[1]), "a replacement is on its way to the same node")
+	db.Moves[0].To = "c"
+	w.after(0)
+	assert.Equal(t, []string{"db"}, tried(w.last.Outcomes[1]))
+	db.Moves[0].To = "b"
+	assert.Equal(t, InFlight, w.last.Outcomes[1].MayMake(db.Moves[0]).Reason, "a new plan may have another target")
 
 	w.Flights["web-1"] = landed
 	assert.Empty(t, w.after(0).Try, "maxInFlight is 1")
@@ -212,8 +220,9 @@ func TestAMoveIsFollowedToItsEnd(t *testing.T) {
 	assert.Equal(t, NothingToMove, reasonOf(o))
 	require.Len(t, o.Notices, 1)
 	assert.Equal(t, "Pod web-1 has left a, where it was misplaced; web-2 is ready on b", o.Notices[0].Text)
-	assert.Zero(t, w.last.NextLook)
 	assert.Len(t, w.Policies[0].Status.InFlight, 1, "the view is not changed")
+	w.after(poll)
+	assert.Zero(t, w.last.NextLook)
 }
 
 func TestAMoveEndsWithItsWorkload(t *testing.T) {
@@ -263,6 +272,7 @@ func TestABackOffDoublesEightTimesAndIsForgottenAfterADay(t *testing.T) {
 	for _, factor := range []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 256} {
 		pause := time.Duration(factor) * backoff
 		assert.Equal(t, pause, w.pauseOf(w.after(0)))
+		w.after(0)
 		assert.Equal(t, w.Now().Add(pause), w.last.NextLook)
 		assert.Equal(t, BackingOff, reasonOf(w.after(pause-1)))
 		w.begin(w.after(1), noBetter)
@@ -293,10 +303,12 @@ func TestABackOffFollowsItsWorkloadToAnotherPolicy(t *testing.T) {
 	assert.Equal(t, BackingOff, reasonOf(w.last.Outcomes[1]))
 }
 
-func TestAWorkloadThatMovesTooOftenBacksOff(t *testing.T) {
+func TestAWorkloadThatMovesTooOftenBacksOffThoughNodesComeAndGo(t *testing.T) {
 	w := moving(t, done)
-	w.begin(w.after(0), done)
-	w.begin(w.after(0), done)
+	for range 2 {
+		w.add("web", fault.Misplaced).Disturbed = w.Now().Add(time.Second)
+		w.begin(w.after(time.Second), done)
+	}
 	o := w.after(0)
 	assert.Equal(t, causeTooManyMoves, o.Notices[0].Cause)
 	assert.Empty(t, o.Try)

@@ -51,20 +51,31 @@ func (d *Decision) noteFaults(earlier map[faultKey]time.Time, moving sets.Set[Gr
 
 // IsDue reports whether the fault for which a pod would leave its node has lasted long enough.
 func (o *Outcome) IsDue(w *Workload, reason fault.Kind, pod, node string) bool {
-	return !o.decision.now.Before(o.dueAt(w, keyOf(w, string(reason), pod, node)))
+	return !o.decision.now.Before(later(o.dueAt(w, keyOf(w, string(reason), pod, node)), o.decision.backoffEnd(w, string(reason))))
 }
 
 // dueAt starts the wait anew at an edit of the policy's rules, which leaves time to take the edit back.
 func (o *Outcome) dueAt(w *Workload, key faultKey) time.Time {
+	if isDrain(key.reason) {
+		return w.NewestSeen.Add(creationGap)
+	}
 	since := cmp.Or(o.decision.Memory.faultsSince[key], o.decision.now)
 	return later(later(since, o.RulesSince).Add(o.Object.Spec.Rebalance.SettleTime()), w.NewestSeen.Add(creationGap))
+}
+
+// targetDueAt keeps a node that is there for a minute from drawing pods that break no rule where they are.
+func (o *Outcome) targetDueAt(move v1alpha1.Move) time.Time {
+	if kind := fault.Kind(move.Reason); kind != fault.Uneven && kind != fault.Unpreferred {
+		return time.Time{}
+	}
+	return o.decision.view.NodeCreated(move.To).Add(o.Object.Spec.Rebalance.SettleTime())
 }
 
 // firstDue is when the first of the workload's planned moves may be made.
 func (o *Outcome) firstDue(w *Workload) time.Time {
 	var times []time.Time
 	for _, move := range w.Moves {
-		times = append(times, o.dueAt(w, keyOf(w, move.Reason, move.Pod, move.From)))
+		times = append(times, later(o.dueAt(w, keyOf(w, move.Reason, move.Pod, move.From)), o.targetDueAt(move)))
 	}
 	return slices.MinFunc(times, time.Time.Compare)
 }

@@ -17,6 +17,9 @@ type View struct {
 	Workloads map[v1alpha1.WorkloadReference]*Workload
 	// Flights has each move in flight by its pod's UID, unless its workload was deleted.
 	Flights map[types.UID]Flight
+	// HasReleasedPods is set while a surge is open, also one that no policy has in flight.
+	HasReleasedPods bool
+	NodeCreated     func(name string) time.Time
 }
 
 // Policy is a RolePolicy, with the status that the pass has given it so far.
@@ -25,7 +28,9 @@ type Policy struct {
 	Status v1alpha1.RolePolicyStatus
 	// RulesSince is when its namespaces and roles were first seen as they are.
 	RulesSince time.Time
-	Invalid    bool
+	// Edited is set while the stored status is about an earlier spec.
+	Edited  bool
+	Invalid bool
 	// InvalidNeighbour names an invalid policy that holds one of its namespaces.
 	InvalidNeighbour string
 }

@@ -1124,6 +1124,8 @@ rules:
 # Patch releases a pod from its ReplicaSet, and undoes that. Create is for dry runs. Some clusters, such as
 # OpenShift, let only those change a pod's owners who may delete it. The guards allow no more.
 - {apiGroups: [""], resources: [pods], verbs: [patch, create, delete]}
+# To see that no Service would drop a released pod.
+- {apiGroups: [""], resources: [services], verbs: [list]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

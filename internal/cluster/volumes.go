@@ -35,5 +35,10 @@ func (s *Snapshot) VolumeOf(namespace string, volume corev1.Volume) *corev1.Pers
 
 // IsForManyNodes reports whether pods on several nodes may use the claim, which may be nil, at once.
 func IsForManyNodes(claim *corev1.PersistentVolumeClaim) bool {
-	return claim != nil && (slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany))
+	if claim == nil {
+		return false
+	}
+	// A disk that offers ReadWriteOnce beside ReadOnlyMany is for one node while it is written to.
+	modes := claim.Spec.AccessModes
+	return slices.Contains(modes, corev1.ReadWriteMany) || len(modes) == 1 && modes[0] == corev1.ReadOnlyMany
 }

@@ -79,6 +79,11 @@ func (h ByHand) Move(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
+	if how == report.Evict {
+		if err := h.checkComesBackTheSame(ctx, guarded); err != nil {
+			return err
+		}
+	}
 	err = retry.OnError(wait.Backoff{Duration: poll, Steps: startTries}, passesSoon, func() error { return h.Start(ctx, pod, how, request.Reason) })
 	switch {
 	case err != nil && (how == report.Evict || errors.As(err, new(*RefusedError))):
@@ -171,7 +176,29 @@ func (h ByHand) followSurge(ctx context.Context, pod *corev1.Pod, mends Mends) e
 	case outcome.State == CalledOff:
 		return fmt.Errorf("called off, as %s; the pod is back in its ReplicaSet", outcome.Message)
 	}
+	if outcome.Replacement == nil {
+		h.Progress("the old pod has gone meanwhile")
+		return h.awaitWhole(ctx, pod)
+	}
 	h.Progress("moved: " + outcome.Message)
+	return nil
+}
+
+// awaitWhole is for a surge whose old pod someone else has removed, perhaps before its replacement was ready.
+func (h ByHand) awaitWhole(ctx context.Context, old *corev1.Pod) error {
+	err := wait.PollUntilContextTimeout(ctx, poll, h.ReadyTimeout, true, func(ctx context.Context) (bool, error) {
+		// A read that fails is tried again.
+		guarded, err := h.readForGuards(ctx, old)
+		if err != nil || guarded.Manifest == nil {
+			return apierrors.IsNotFound(err), nil
+		}
+		ready, _ := h.readyReplicas(ctx, guarded)
+		return len(ready) >= int(guarded.Manifest.Replicas), nil
+	})
+	if err != nil {
+		return fmt.Errorf("it has gone, and its workload is short of ready replicas: %w", err)
+	}
+	h.Progress("its workload has all its replicas ready")
 	return nil
 }
 

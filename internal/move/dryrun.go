@@ -13,12 +13,18 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 )
 
 // CheckReplacement has the API server admit the pod's replacement in a dry run. An error is a RefusedError.
 func (m Mover) CheckReplacement(ctx context.Context, pod *corev1.Pod, how report.How) error {
+	if how == report.Surge {
+		if err := m.checkServices(ctx, pod); err != nil {
+			return err
+		}
+	}
 	replacement, err := m.replacementOf(ctx, pod)
 	if err != nil {
 		return refuse("reading the template of pod %s: %w", pod.Name, err)
@@ -30,6 +36,18 @@ func (m Mover) CheckReplacement(ctx context.Context, pod *corev1.Pod, how report
 	}
 	if err != nil {
 		return refuse("the replacement of pod %s would be refused: %w", pod.Name, err)
+	}
+	return nil
+}
+
+// checkServices asks the API server, as the controller's planner knows no Services.
+func (m Mover) checkServices(ctx context.Context, pod *corev1.Pod) error {
+	var services corev1.ServiceList
+	if err := m.Client.List(ctx, &services, client.InNamespace(pod.Namespace)); err != nil {
+		return refuse("reading the Services of pod %s: %w", pod.Name, err)
+	}
+	if why := guard.WhoLetsGo(pod, &cluster.Snapshot{Services: pointers(services.Items)}); why != "" {
+		return refuse("pod %s stays, as %s", pod.Name, why)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package move
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -95,6 +96,34 @@ func (m Mover) readyReplicas(ctx context.Context, of *guard.Pod) ([]*corev1.Pod,
 		return identity.Kind != of.Identity.Kind || identity.Name != of.Identity.Name ||
 			pod.DeletionTimestamp != nil || cluster.IsReleased(pod) || !podutil.IsPodReady(pod)
 	}), err
+}
+
+// checkComesBackTheSame refuses an eviction after which the pod would be upgraded, or would wait for its disk.
+func (m Mover) checkComesBackTheSame(ctx context.Context, pod *guard.Pod) error {
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(pod.Manifest.GroupVersionKind())
+	if err := m.Client.Get(ctx, client.ObjectKey{Namespace: pod.Manifest.Namespace, Name: pod.Manifest.Name}, live); err != nil {
+		return err
+	}
+	// A count that is absent is zero.
+	updated, _, _ := unstructured.NestedInt64(live.Object, "status", "updatedReplicas")
+	if kind := pod.Identity.Kind; (kind == policy.KindDeployment || kind == policy.KindStatefulSet) && updated < int64(pod.Manifest.Replicas) {
+		return errors.New("its workload has pods of an earlier template; let the rollout end")
+	}
+	var neighbours corev1.PodList
+	if err := m.Client.List(ctx, &neighbours, client.InNamespace(pod.Object.Namespace), client.MatchingFields{"spec.nodeName": pod.Object.Spec.NodeName}); err != nil {
+		return err
+	}
+	for _, other := range pointers(neighbours.Items) {
+		for _, volume := range other.Spec.Volumes {
+			// The snapshot has only the claims of the pod that moves.
+			claim := pod.Snapshot.ClaimOf(other.Namespace, volume)
+			if claim != nil && !cluster.IsForManyNodes(claim) && other.UID != pod.Object.UID && !podutil.IsPodTerminal(other) {
+				return fmt.Errorf("its claim %s is for one node, and pod %s keeps it here; move those pods together", claim.Name, other.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // readPolicies returns an empty set where the CRD is not installed.

@@ -9,13 +9,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/kubernetes/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -48,7 +49,30 @@ func (m Mover) release(ctx context.Context, pod *corev1.Pod, reason fault.Kind) 
 			s.Release.Ties = append(s.Release.Ties, replica.Name)
 		}
 	}
-	return refusedIfAnswered(m.patch(ctx, pod, s.Release.Apply(pod, s.Deployment.Name, s.Deployment.UID)), "release pod "+pod.Name)
+	if err := m.patch(ctx, pod, s.Release.Apply(pod, s.Deployment.Name, s.Deployment.UID)); err != nil {
+		return refusedIfAnswered(err, "release pod "+pod.Name)
+	}
+	return m.undoIfScaled(ctx, pod, s)
+}
+
+// undoIfScaled gives the pod back, even as it terminates, if its ReplicaSet was scaled while it was released.
+// A ReplicaSet that deletes a pod, and does not see it go as its own, does nothing at all for five minutes.
+func (m Mover) undoIfScaled(ctx context.Context, pod *corev1.Pod, s *Surge) error {
+	var now appsv1.ReplicaSet
+	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(s.ReplicaSet), &now); err != nil || *now.Spec.Replicas >= *s.ReplicaSet.Spec.Replicas {
+		return client.IgnoreNotFound(err)
+	}
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var released corev1.Pod
+		if err := m.Client.Get(ctx, client.ObjectKeyFromObject(pod), &released); err != nil || !cluster.IsReleased(&released) {
+			return err
+		}
+		return m.patch(ctx, &released, s.Release.Undo(&released))
+	})
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("putting pod %s back into its ReplicaSet: %w", pod.Name, err)
+	}
+	return refuse("pod %s stays, as its workload is being scaled down", pod.Name)
 }
 
 // patch fails if the pod has changed since it was read.
@@ -116,9 +140,14 @@ func (m Mover) Advance(ctx context.Context, moved *corev1.Pod, mends Mends) (Out
 	now := m.Clock.Now()
 	outcome = s.Judge(now, mends)
 	if outcome.State == Done {
-		err := m.evict(ctx, s.Pod)
+		veto, err := m.vetoOf(ctx, s.Pod)
+		if veto == nil && err == nil {
+			err = client.IgnoreNotFound(m.evict(ctx, s.Pod))
+		}
 		switch {
-		case err == nil || apierrors.IsNotFound(err):
+		case veto != nil:
+			outcome.State, outcome.Cause, outcome.Message = CalledOff, Superseded, veto.Cause
+		case err == nil:
 		case now.Before(s.Release.ReadyBy.Time):
 			// A budget counts the replacement only a moment after it is ready.
 			outcome.State, outcome.Message = Waiting, fmt.Sprintf("the old pod cannot be evicted yet: %v", err)
@@ -130,6 +159,17 @@ func (m Mover) Advance(ctx context.Context, moved *corev1.Pod, mends Mends) (Out
 		return outcome, m.putBack(ctx, s)
 	}
 	return outcome, nil
+}
+
+// vetoOf heeds an annotation or a budget that has come to forbid the move since it began.
+func (m Mover) vetoOf(ctx context.Context, pod *corev1.Pod) (*guard.Obstacle, error) {
+	guarded, err := m.readForGuards(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	// A pod's volumes cannot have changed.
+	guarded.DeleteEmptyDirData = true
+	return guard.Check(guarded), nil
 }
 
 // CallOff puts a released pod back into its ReplicaSet, which then deletes the replacement.

@@ -70,6 +70,9 @@ func (p *Pod) Terminating() bool { return p.Object.DeletionTimestamp != nil }
 // Leaving reports whether the pod is no replica any more: it terminates, or a move has released it.
 func (p *Pod) Leaving() bool { return p.Terminating() || cluster.IsReleased(p.Object) }
 
+// InMidMove reports whether the pod is released, and its move has not ended.
+func (p *Pod) InMidMove() bool { return cluster.IsReleased(p.Object) && !p.Terminating() }
+
 // FromInput reports whether the pod is still the one that the input holds.
 func (p *Pod) FromInput() bool { return p.recorded != nil && !p.replaced }
 

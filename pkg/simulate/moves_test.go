@@ -111,3 +111,51 @@ func TestARolloutWithStableMetadataIsMended(t *testing.T) {
 		})
 	}
 }
+
+func TestNoSurgeWhereItWouldHurt(t *testing.T) {
+	const mounts = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"
+	claim := func(modes string) []string {
+		return []string{
+			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {pv.kubernetes.io/bind-completed: 'yes'}}, spec: {volumeName: data, accessModes: [" + modes + "]}}",
+			"{apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {csi: {driver: disk, volumeHandle: data}, accessModes: [" + modes + "]}}",
+		}
+	}
+	service := func(selector string) []string {
+		return []string{"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {" + selector + "}}}"}
+	}
+	for name, c := range map[string]struct {
+		spec string
+		more []string
+		want string
+	}{
+		"a Service by app":  {"", service("app: web"), "surge"},
+		"a Service by hash": {"", service("pod-template-hash: abc"), "downtime"},
+		"a budget by hash": {"", []string{
+			"{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {pod-template-hash: abc}}}}",
+		}, "budget"},
+		"a disk that is only read":   {mounts, claim("ReadOnlyMany"), "surge"},
+		"a disk that may be written": {mounts, claim("ReadWriteOnce, ReadOnlyMany"), "downtime"},
+	} {
+		made := plan(t, cluster(t, twoPools(deployed("web", "100m", "", c.spec, "wrong"), c.more)...), simulate.PlanOptions{})
+		assert.Equal(t, map[string]string{"web": c.want}, verdicts(made), name)
+	}
+}
+
+func TestTheSchedulersOwnProtectionStopsNoMove(t *testing.T) {
+	for written, want := range map[string]string{"pod=one; protect=karpenter.sh/do-not-disrupt": "surge", "pod=one": "opted-out"} {
+		documents := deployed("web", "100m", "", "", "wrong")
+		documents[1] = strings.Replace(documents[1], "labels:", `uid: one, annotations: {karpenter.sh/do-not-disrupt: "true", role-scheduler.dev/written: "`+written+`"}, labels:`, 1)
+		assert.Equal(t, map[string]string{"web": want}, verdicts(plan(t, cluster(t, twoPools(documents)...), simulate.PlanOptions{})))
+	}
+}
+
+func TestAPlanWarnsOfWhatNobodyMoves(t *testing.T) {
+	documents := deployed("web", "100m", "", "", "a")
+	released := pod("left", "100m", `annotations: {role-scheduler.dev/released: '{}'},
+  ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: api, uid: api, controller: true}]`, "nodeName: a")
+	made, err := simulate.Plan(t.Context(), cluster(t, append(documents, released, node("a", "", ""), node("b", "", ""))...),
+		simulate.Options{Cordons: []string{"a"}}, simulate.PlanOptions{Fix: []string{"draining"}})
+	require.NoError(t, err)
+	assert.Regexp(t, "no policy holds these namespaces.*default", made.Input.Warnings)
+	assert.Regexp(t, "in mid-move.*left", made.Input.Warnings)
+}

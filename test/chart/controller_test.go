@@ -125,7 +125,7 @@ func TestStatusAloneMayReadEveryWatchedKind(t *testing.T) {
 func TestGuardsCanBeTurnedOff(t *testing.T) {
 	eachHelm(t, func(t *testing.T, h helm) {
 		assert.Equal(t, []string{"role-scheduler-pods"}, h.render(t, "").names("ValidatingAdmissionPolicyBinding"))
-		assert.NotContains(t, string(h.render(t, "guards: {enabled: false}", withController).text), "ValidatingAdmissionPolicy")
+		assert.Equal(t, []string{"role-scheduler-controller-dry-runs"}, h.render(t, "guards: {enabled: false}", withController).names("ValidatingAdmissionPolicyBinding"))
 	})
 }
 

@@ -93,11 +93,40 @@ func TestASurgeThatFailsCostsNothing(t *testing.T) {
 	}
 }
 
+func TestASurgeHeedsWhatItsPlanCouldNotKnow(t *testing.T) {
+	t.Parallel()
+	s := startPlane(t).newStage(t)
+	s.addNodes("old-a-0", "web-a-0")
+	s.place(app{name: "web"}, "old-a-0")
+	s.awaitAllReady()
+	before := s.podsOf("web")
+	s.create("{apiVersion: v1, kind: Service, metadata: {name: blue, namespace: %s}, spec: {ports: [{port: 80}], selector: {pod-template-hash: %q}}}",
+		s.namespace, before[0].Labels["pod-template-hash"])
+	s.setPolicy(atOnce + ", " + webRole)
+	s.start("--backoff=30s")
+	assert.Contains(t, s.awaitCondition(v1alpha1.ConditionRebalancing, "BackingOff").History[0].Message, "Service blue selects it")
+
+	s.neverReady.Store(true)
+	require.NoError(t, s.Client.CoreV1().Services(s.namespace).Delete(t.Context(), "blue", metav1.DeleteOptions{}))
+	require.Eventually(t, s.hasReleased, patience, poll)
+	s.patchDeployment("web", `{"metadata": {"annotations": {"role-scheduler.dev/do-not-move": "true"}}}`)
+	s.neverReady.Store(false)
+
+	s.awaitCondition(v1alpha1.ConditionSatisfied, "Satisfied")
+	s.awaitWhole("web", 1)
+	assert.Equal(t, uidsOf(before), uidsOf(s.podsOf("web")))
+}
+
 // steps each run a mishap at one point of the next move. They return once it has run.
 var steps = map[string]func(s *stage, begin, mishap func()){
 	"as the pod is released": func(s *stage, begin, mishap func()) {
 		done := make(chan struct{})
-		s.onMove(s.movesAsked()+1, controlplane.NoFault, func() { defer close(done); mishap() })
+		s.onMove(s.movesAsked()+1, controlplane.NoFault, func() {
+			defer close(done)
+			mishap()
+			// The ReplicaSet hears of it first.
+			time.Sleep(time.Second)
+		})
 		begin()
 		s.await(done)
 	},

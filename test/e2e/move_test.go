@@ -74,6 +74,16 @@ func TestMovingByHand(t *testing.T) {
 		assert.NotEqual(t, before.Spec.NodeName, r.awaitMailer(t).Spec.NodeName)
 	})
 
+	t.Run("a move whose old pod is deleted waits for the replacement", func(t *testing.T) {
+		before := r.awaitMailer(t)
+		move := r.startStuckMove(t, before.Name)
+		r.run(t, "kubectl -n shop delete pod "+before.Name)
+		require.Eventually(t, func() bool { return strings.Contains(move.Output(), "has gone meanwhile") }, patience, poll)
+		assert.False(t, move.Exited())
+		r.uncordonAllBut(t, before.Spec.NodeName)
+		require.NoError(t, move.Wait())
+	})
+
 	t.Run("a stored plan's restart is made by surge", func(t *testing.T) {
 		before := r.awaitMailer(t)
 		r.uncordonAllBut(t, before.Spec.NodeName)

@@ -65,7 +65,7 @@ func (r *Rebalancer) observeFlight(ctx context.Context, move v1alpha1.MoveInFlig
 			Name: p.Object.Name, Node: p.Node(), WhyPending: p.Reason, Created: p.Object.CreationTimestamp.Time, Ready: podutil.IsPodReady(p.Object),
 		})
 	}
-	if f.Released = slices.ContainsFunc(w.Pods(), func(p *sim.Pod) bool { return p.Object.UID == move.PodUID && isInMidMove(p) }); f.Released {
+	if f.Released = slices.ContainsFunc(w.Pods(), func(p *sim.Pod) bool { return p.Object.UID == move.PodUID && p.InMidMove() }); f.Released {
 		return f, nil
 	}
 	if f.NoEffect {

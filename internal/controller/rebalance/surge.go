@@ -16,8 +16,6 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-func isInMidMove(p *sim.Pod) bool { return cluster.IsReleased(p.Object) && !p.Terminating() }
-
 // advanceSurges finishes or undoes the move of each released pod, whoever began it. It reports whether one is still open.
 func (r *Rebalancer) advanceSurges(ctx context.Context, policies []rules.Policy) (open bool, err error) {
 	for _, pod := range r.Mirror.Released() {

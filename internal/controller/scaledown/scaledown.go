@@ -77,7 +77,7 @@ func (o *Orderer) order(ctx context.Context, id cluster.WorkloadID, deadline tim
 	if o.survey.Findings[id] != nil {
 		replicas = o.survey.Cluster.Workload(id).Replicas()
 	}
-	if len(replicas) > 0 && slices.ContainsFunc(replicas[0].Workload.Pods(), func(p *sim.Pod) bool { return cluster.IsReleased(p.Object) }) {
+	if len(replicas) > 0 && slices.ContainsFunc(replicas[0].Workload.Pods(), (*sim.Pod).InMidMove) {
 		// A move that is called off sets a cost of its own.
 		return nil
 	}

@@ -45,8 +45,11 @@ func Fill(drafts []*Draft, found *survey.Survey, schedulerDown *rules.Wait, now 
 		for count, n := range finding.Counts {
 			byName[count.Policy].add(count, n)
 		}
-		if d := byName[finding.Policy]; finding.Pending != nil && (d.pending == nil || finding.Pending.Name < d.pending.Name) {
-			d.pending = finding.Pending
+		if d := byName[finding.Policy]; d != nil {
+			d.released += finding.Released
+			if finding.Pending != nil && (d.pending == nil || finding.Pending.Name < d.pending.Name) {
+				d.pending = finding.Pending
+			}
 		}
 		if len(finding.Moves)+len(finding.Blocked) > 0 {
 			faulty = append(faulty, finding)
@@ -137,9 +140,9 @@ func (d *Draft) faults(admissionEnforces bool) (first fault.Kind, faults []strin
 	switch unpreferred := d.Status.TotalMoves + d.Status.TotalBlocked - int32(d.blockedBy[string(fault.OptedOut)]); {
 	case first != "":
 		return first, faults
-	case len(d.Status.InFlight) > 0:
+	case len(d.Status.InFlight)+d.released > 0:
 		// A move may yet be called off.
-		return fault.Kind(d.Status.InFlight[0].Reason), []string{message.Plural(len(d.Status.InFlight), "pod") + " still being moved"}
+		return "moving", []string{message.Plural(max(len(d.Status.InFlight), d.released), "pod") + " still being moved"}
 	case unpreferred > 0:
 		return fault.Unpreferred, []string{describe(fault.Unpreferred, unpreferred)}
 	}

@@ -38,6 +38,7 @@ type Draft struct {
 	counts map[survey.Count]int32
 	// blockedBy counts all the blocked pods by obstacle.
 	blockedBy map[string]int
+	released  int
 	// pending is the pod whose reason stands for all that are pending.
 	pending      *survey.PendingPod
 	stored       *unstructured.Unstructured

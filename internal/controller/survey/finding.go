@@ -25,6 +25,8 @@ type Finding struct {
 	Counts map[Count]int32
 	// ListedBy names the policy whose status lists the workload. For an intruder from outside every policy, it is that of the node.
 	ListedBy string
+	// Released counts the pods that are in mid-move, whoever moves them.
+	Released int
 	// Pending is the first of the pods that are counted as pending, or nil.
 	Pending *PendingPod
 
@@ -116,6 +118,11 @@ func (s *Survey) identify(id cluster.WorkloadID) *Finding {
 	finding.ranked = first.Role != nil || finding.Policy != "" && s.Cluster.SchedulerOf(first) == engine.Ours
 	if first.Role.PoolsReplicas() {
 		finding.Group = rules.Group{WorkloadReference: v1alpha1.WorkloadReference{Namespace: id.Namespace}, Policy: first.Role.Policy, Role: first.Role.Name}
+	}
+	for _, pod := range w.Pods() {
+		if pod.InMidMove() {
+			finding.Released++
+		}
 	}
 	for _, pod := range replicas {
 		if created := pod.Object.CreationTimestamp.Time; created.After(finding.NewestReplica) {

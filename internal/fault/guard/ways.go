@@ -1,9 +1,13 @@
 package guard
 
 import (
+	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
@@ -23,6 +27,25 @@ func WhyNoSurge(pod *Pod) string {
 		return "it has a volume that may be for one node only"
 	case !workload.Surges(pod.Manifest):
 		return "its Deployment's strategy never runs a new pod beside the old ones"
+	}
+	return WhoLetsGo(pod.Object, pod.Snapshot)
+}
+
+// WhoLetsGo names a Service or a budget that would no longer count the pod once it is released, or is empty.
+func WhoLetsGo(pod *corev1.Pod, snap *cluster.Snapshot) string {
+	const selectsByHash = " selects it by " + appsv1.DefaultDeploymentUniqueLabelKey + ", which a surge takes away"
+	released := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: maps.Clone(pod.Labels)}}
+	delete(released.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	for _, budget := range snap.DisruptionBudgets {
+		if budget.Namespace == pod.Namespace && cluster.GuardedBy(budget)(pod) && !cluster.GuardedBy(budget)(released) {
+			return "disruption budget " + budget.Name + selectsByHash
+		}
+	}
+	for _, service := range snap.Services {
+		selector := labels.ValidatedSetSelector(service.Spec.Selector)
+		if service.Namespace == pod.Namespace && selector.Matches(labels.Set(pod.Labels)) && !selector.Matches(labels.Set(released.Labels)) {
+			return "Service " + service.Name + selectsByHash
+		}
 	}
 	return ""
 }

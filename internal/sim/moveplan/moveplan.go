@@ -12,6 +12,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
@@ -87,9 +88,23 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 			Reason: b.Reason, Obstacle: b.Obstacle, Message: b.Message,
 		})
 	}
+	warnOfWhatNobodyMoves(r, made)
 	sortDowntimeFirst(out.Blocked)
 	out.More, out.Input = made.More, r.Input()
 	return out, nil
+}
+
+func warnOfWhatNobodyMoves(r *run.Run, made *plan.Plan) {
+	for _, p := range r.Cluster.Pods() {
+		if p.InMidMove() {
+			r.Warnings.Add("these pods are in mid-move, and are not judged; rolectl move ends a move that was left", p.String())
+		}
+	}
+	for _, m := range made.Moves {
+		if m.Reason == fault.Draining && !slices.ContainsFunc(r.Cluster.Policies.Policies(), func(p *policy.Policy) bool { return p.Holds(m.Pod.Namespace) }) {
+			r.Warnings.Add("no policy holds these namespaces, so the controller moves none of their pods in a drain; use rolectl move", m.Pod.Namespace)
+		}
+	}
 }
 
 // sortDowntimeFirst puts first the pods that cannot leave their nodes without an outage, as people must pick a time for those.

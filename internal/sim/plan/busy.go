@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -42,7 +41,7 @@ func workloadIsBusy(c *candidate) *guard.Obstacle {
 	switch {
 	case w.Source != nil && w.Source.Paused:
 		return guard.Because(fault.Busy, "its workload is paused", "resume it")
-	case slices.ContainsFunc(w.Pods(), func(pod *sim.Pod) bool { return cluster.IsReleased(pod.Object) && !pod.Terminating() }):
+	case slices.ContainsFunc(w.Pods(), (*sim.Pod).InMidMove):
 		return guard.Because(fault.Busy, "another pod of its workload is being moved", "let that move end")
 	case c.Controllers.IsRollingOut(w):
 		return guard.Because(fault.Busy, "its workload has pods of an earlier template", "let the rollout end")

@@ -37,11 +37,12 @@ managedFields, and puts the status back.
   (include $except (list ".?spec" "tolerations"))
   (printf "object%s == oldObject%s" $tolerations $tolerations))) $controller) }}
 {{- end }}
+{{- end }}
+{{- end }}
 
-{{- if $moves }}
-{{- /* A deletion has no object. The right to delete is only for changing a pod's owners. */}}
-{{ include "role-scheduler.guard" (merge (dict "suffix" "dry-runs" "operations" (list "CREATE" "DELETE")
-  "message" "may create pods only in a dry run, and may delete none" "expressions" (list `request.operation == "CREATE" && request.dryRun`)) $controller) }}
-{{- end }}
-{{- end }}
+{{- /* No webhook can trip this one, so it cannot be turned off. A deletion has no object: the right to delete is only for changing a pod's owners. */}}
+{{- if and (.Values.controller).enabled .Values.controller.rebalance.enabled }}
+{{ include "role-scheduler.guard" (dict "root" . "component" "controller" "account" (include "role-scheduler.controllerName" .)
+  "suffix" "dry-runs" "operations" (list "CREATE" "DELETE") "message" "may create pods only in a dry run, and may delete none"
+  "expressions" (list `request.operation == "CREATE" && request.dryRun`)) }}
 {{- end }}

@@ -61,6 +61,12 @@ func BacksOff(past v1alpha1.MoveHistory, now time.Time) bool {
 	return past.BackoffUntil != nil && now.Before(past.BackoffUntil.Time)
 }
 
+func (o *Outcome) hasFailed(w *Workload) bool {
+	return slices.ContainsFunc(o.Status.History, func(past v1alpha1.MoveHistory) bool {
+		return past.WorkloadReference == w.WorkloadReference && past.Failures > 0
+	})
+}
+
 func (o *Outcome) firstForgettable() int {
 	return slices.IndexFunc(o.Status.History, func(past v1alpha1.MoveHistory) bool { return !BacksOff(past, o.decision.now) })
 }
@@ -101,7 +107,10 @@ func (o *Outcome) backOff(move v1alpha1.Move, cause Cause, text string, now time
 		pause /= excusedShare
 	}
 	pause <<= min(past.Failures, maxDoublings)
-	past.Failures++
+	past.Failures, past.LastMove = past.Failures+1, metav1.NewTime(now)
 	past.BackoffUntil, past.Message = &metav1.Time{Time: now.Add(pause)}, message.FitEvent(text)
+	if isDrain(move.Reason) {
+		pause = min(pause, o.decision.options.Backoff/drainShare)
+	}
 	o.Notices = append(o.Notices, Notice{move, cause, fmt.Sprintf("Not moving the workload for %s: %s", pause, text)})
 }

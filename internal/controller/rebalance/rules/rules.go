@@ -137,7 +137,7 @@ func (p Policy) mayMove(options Options) *Wait {
 	return nil
 }
 
-// dueWorkloads returns those of the policy that may move now, most urgent first, or else why none may.
+// dueWorkloads returns those of the policy that may move now, most urgent first and those that have failed last, or else why none may.
 func (o *Outcome) dueWorkloads(moving sets.Set[Group]) (due []*Workload, why *Wait) {
 	var planned []*Workload
 	for _, w := range o.decision.view.Workloads {
@@ -161,7 +161,8 @@ func (o *Outcome) dueWorkloads(moving sets.Set[Group]) (due []*Workload, why *Wa
 	}
 	switch {
 	case len(due) > 0:
-		return due, nil
+		// One that fails again and again must not keep the others from their turn.
+		return slices.Concat(slices.DeleteFunc(slices.Clone(due), o.hasFailed), slices.DeleteFunc(due, func(w *Workload) bool { return !o.hasFailed(w) })), nil
 	case why != nil:
 		return nil, why
 	case o.Status.TotalBlocked > 0:

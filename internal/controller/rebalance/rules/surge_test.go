@@ -48,11 +48,15 @@ func TestASurgeIsCalledOffOnceItsPolicyStopsAsking(t *testing.T) {
 func TestADrainWaitsForNoSettleAndForLittleOfABackOff(t *testing.T) {
 	w := newWorld(t)
 	w.add("web", fault.Draining)
-	w.begin(w.after(0), Flight{CalledOff: causePending})
+	w.begin(w.after(0), Flight{CalledOff: causeNotReady})
+	assert.Contains(t, w.after(10 * time.Minute).Notices[0].Text, "for 1m0s")
 	assert.Equal(t, BackingOff, reasonOf(w.after(time.Minute-1)))
 	o := w.after(1)
 	require.NotEmpty(t, o.Try)
 	assert.False(t, o.IsDue(o.Try[0], fault.Misplaced, "web-2", "a"))
+
+	w.add("worker", fault.Draining)
+	assert.Equal(t, []string{"worker"}, tried(w.after(0)), "the others go first")
 }
 
 func TestANewNodeDrawsOnlyPodsThatBreakARule(t *testing.T) {

@@ -88,6 +88,9 @@ func (p *play) carryOut(made *simulate.MovePlan, rolectl string) {
 	file := filepath.Join(p.t.TempDir(), "plan.json")
 	require.NoError(p.t, os.WriteFile(file, text, 0o600))
 	p.paste(message.Command(rolectl, "move", "--plan", file))
+	// The command ends with an eviction, which the test's cache may not show yet.
+	p.probe()
+	p.settle()
 }
 
 func TestAPlanEndsAsItSaid(t *testing.T) {

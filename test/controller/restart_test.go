@@ -54,13 +54,14 @@ func BenchmarkAgainstRestarts(b *testing.B) {
 }
 
 func (s *stage) mend(byController bool) {
+	s.setPolicy(fmt.Sprintf("rebalance: {dryRun: true, settle: 0s, allowDowntime: %t}", s.noSurge))
 	planned := s.awaitStatus(func(collect *assert.CollectT, status v1alpha1.RolePolicyStatus) {
 		assert.NotEmpty(collect, status.Moves)
 	}).Moves
 	// The API server takes a moment to use new admission policies.
 	s.awaitQuiet()
 	if byController {
-		s.setPolicy(fmt.Sprintf("rebalance: {settle: 0s, allowDowntime: %t}", s.noSurge))
+		s.setPolicy("rebalance: {dryRun: null}")
 	} else {
 		for _, move := range planned {
 			s.patchDeployment(move.Workload, `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`)

@@ -110,10 +110,8 @@ func warnOfWhatNobodyMoves(r *run.Run, made *plan.Plan) {
 // sortDowntimeFirst puts first the pods that cannot leave their nodes without an outage, as people must pick a time for those.
 func sortDowntimeFirst(blocked []report.BlockedPod) {
 	rank := func(pod report.BlockedPod) int {
-		if pod.Obstacle == fault.Downtime {
-			return 0
-		}
-		return 1
+		// A lone replica under a budget has the obstacle Budget.
+		return -slices.Index([]fault.Obstacle{fault.Budget, fault.Downtime}, pod.Obstacle)
 	}
 	slices.SortStableFunc(blocked, func(a, b report.BlockedPod) int { return rank(a) - rank(b) })
 }

@@ -36,8 +36,6 @@ func Says(annotation string, pod *corev1.Pod, manifest *Manifest) bool {
 
 // OptOutOf returns the annotation that forbids moving the pod, or "". manifest may be nil.
 func OptOutOf(pod *corev1.Pod, manifest *Manifest) string {
-	// What the scheduler has added is meant for autoscalers alone.
-	pod = policy.BeforePlacement(pod)
 	// Karpenter also takes a duration, and Cluster Autoscaler on-completion. We heed a value that they might.
 	doNotDisrupt, hasDoNotDisrupt := pod.Annotations[policy.DoNotDisruptAnnotation]
 	safeToEvict, hasSafeToEvict := pod.Annotations[policy.SafeToEvictAnnotation]

@@ -17,9 +17,13 @@ import (
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// ApplyObjects brings in a change's policies, nodes, and the other objects that are no workloads or pods.
+// Applier does what kubectl apply does, for the objects that no controller acts on.
+type Applier struct{ cluster *Cluster }
+
+// Objects brings in a change's policies, nodes, and the other objects that are no workloads or pods.
 // It is for use inside Try or not, like any other change.
-func (c *Cluster) ApplyObjects(change *cluster.Snapshot) error {
+func (a Applier) Objects(change *cluster.Snapshot) error {
+	c := a.cluster
 	merged := *c.Snapshot
 	merged.Policies, merged.Namespaces = upsert(merged.Policies, change.Policies), upsert(merged.Namespaces, change.Namespaces)
 	merged.LimitRanges, merged.DisruptionBudgets = upsert(merged.LimitRanges, change.LimitRanges), upsert(merged.DisruptionBudgets, change.DisruptionBudgets)
@@ -30,14 +34,14 @@ func (c *Cluster) ApplyObjects(change *cluster.Snapshot) error {
 
 	for _, node := range change.Nodes {
 		if !change.UnlabelledNodes.Has(node.Name) {
-			c.applyNode(node)
+			a.node(node)
 		}
 	}
 	err := errors.Join(c.engine.Replace(change), engine.Store(c.engine, c.Factory.Volumes()...))
 	if len(change.Policies) == 0 || err != nil {
 		return err
 	}
-	return c.setPolicies(merged.Policies)
+	return a.policies(merged.Policies)
 }
 
 // upsert returns the objects with those of the change added, or put in their place.
@@ -50,8 +54,9 @@ func upsert[T metav1.Object](objects, change []T) []T {
 	return append(kept, change...)
 }
 
-// applyNode keeps what a manifest does not set: the labels that others gave the node, and its status.
-func (c *Cluster) applyNode(manifest *corev1.Node) {
+// node keeps what a manifest does not set: the labels that others gave the node, and its status.
+func (a Applier) node(manifest *corev1.Node) {
+	c := a.cluster
 	if c.Node(manifest.Name) == nil {
 		c.AddNode(manifest)
 		return
@@ -67,7 +72,8 @@ func (c *Cluster) applyNode(manifest *corev1.Node) {
 	})
 }
 
-func (c *Cluster) setPolicies(policies []*v1alpha1.RolePolicy) error {
+func (a Applier) policies(policies []*v1alpha1.RolePolicy) error {
+	c := a.cluster
 	compiled, err := compile(policies)
 	if err != nil {
 		return err
@@ -98,8 +104,9 @@ func compile(policies []*v1alpha1.RolePolicy) (*policy.Set, error) {
 	return compiled, nil
 }
 
-// ApplyPod creates a bare pod, unless the cluster has one of that name.
-func (c *Cluster) ApplyPod(manifest *corev1.Pod) error {
+// Pod creates a bare pod, unless the cluster has one of that name.
+func (a Applier) Pod(manifest *corev1.Pod) error {
+	c := a.cluster
 	if slices.ContainsFunc(c.inNamespace[manifest.Namespace], func(p *Pod) bool { return !p.Deleted && p.Object.Name == manifest.Name }) {
 		return nil
 	}

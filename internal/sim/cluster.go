@@ -44,6 +44,7 @@ type Cluster struct {
 	Controllers Controllers
 	Budgets     Budgets
 	Ranker      Ranker
+	Apply       Applier
 	// Asked, if set, gives the faults that the user wants mended for a pod. Only then is it ever draining.
 	Asked func(*Pod) []fault.Kind
 	// OnCycle, if set, is called after each scheduling cycle.
@@ -85,7 +86,7 @@ func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, 
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
 		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32, epoch: 1,
 	}
-	c.Controllers, c.Budgets, c.Ranker = Controllers{c}, Budgets{c}, Ranker{c}
+	c.Controllers, c.Budgets, c.Ranker, c.Apply = Controllers{c}, Budgets{c}, Ranker{c}, Applier{c}
 	for i, node := range c.nodes {
 		c.nodeIndex[node.Name] = i
 	}

@@ -27,19 +27,23 @@ type Preemption struct {
 // Preemptions returns the preemptions so far, in order.
 func (c *Cluster) Preemptions() []Preemption { return c.preemptions }
 
+// preemptor does what the scheduler's preemption does to the cluster.
+type preemptor struct{ cluster *Cluster }
+
 // preempt makes room for a pod that a cycle has just refused, if lower priorities can give it.
 // It returns the victims.
-func (c *Cluster) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
+func (pr preemptor) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
+	c := pr.cluster
 	if corev1helpers.PodPriority(p.Object) <= c.lowestPriority || p.orphaned() {
 		return nil, nil
 	}
-	node, objects, err := c.engine.FindVictims(refusal, c.Budgets.withStatus, c.startOf)
+	node, objects, err := c.engine.FindVictims(refusal, c.Budgets.withStatus, pr.startOf)
 	if node == "" || err != nil {
 		return nil, err
 	}
 	victims := slices.DeleteFunc(c.PodsOn(node), func(other *Pod) bool { return !slices.Contains(objects, other.Object) })
 	for _, victim := range victims {
-		if err := c.giveWay(victim, p); err != nil {
+		if err := pr.giveWay(victim, p); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +57,8 @@ func (c *Cluster) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 	return victims, err
 }
 
-func (c *Cluster) giveWay(victim, to *Pod) error {
+func (pr preemptor) giveWay(victim, to *Pod) error {
+	c := pr.cluster
 	if victim.Terminating() {
 		return c.Delete(victim)
 	}
@@ -87,7 +92,8 @@ func (c *Cluster) nextStart() int {
 
 // startOf gives each bound pod a start of its own, close to the recorded one if there is one.
 // Preemption breaks its last tie by start time, and would otherwise go by chance.
-func (c *Cluster) startOf(object *corev1.Pod) time.Time {
+func (pr preemptor) startOf(object *corev1.Pod) time.Time {
+	c := pr.cluster
 	start := ptr.Deref(object.Status.StartTime, metav1.Time{Time: simulationStart}).Time
 	for p := range c.onNode[object.Spec.NodeName] {
 		if p.Object == object {

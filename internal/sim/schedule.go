@@ -78,7 +78,7 @@ func (c *Cluster) attempt(p *Pod, refused map[*workload.Revision]string) ([]*Pod
 	if p.twins != nil {
 		refused[p.twins] = result.Reason
 	}
-	return c.preempt(p, result)
+	return preemptor{c}.preempt(p, result)
 }
 
 // waitsFor returns the earlier pod that keeps an ordered StatefulSet from creating this one, or nil.

@@ -11,7 +11,7 @@ import (
 
 // apply makes the change and the what-ifs, and lets the schedulers and controllers act on them.
 func apply(r *run.Run, change *cluster.Snapshot) error {
-	if err := r.Cluster.ApplyObjects(change); err != nil {
+	if err := r.Cluster.Apply.Objects(change); err != nil {
 		return err
 	}
 	for _, node := range change.Nodes {
@@ -44,7 +44,7 @@ func apply(r *run.Run, change *cluster.Snapshot) error {
 	}
 	for _, pod := range change.Pods {
 		if metav1.GetControllerOfNoCopy(pod) == nil {
-			if err := r.Cluster.ApplyPod(pod); err != nil {
+			if err := r.Cluster.Apply.Pod(pod); err != nil {
 				return err
 			}
 		}

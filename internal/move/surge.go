@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/kubernetes/pkg/controller"
@@ -121,7 +122,7 @@ func (m Mover) look(ctx context.Context, moved *corev1.Pod) (*Surge, Outcome, er
 	switch {
 	case client.IgnoreNotFound(err) != nil:
 		return nil, Outcome{}, err
-	case err != nil || pod.UID != moved.UID || pod.DeletionTimestamp != nil:
+	case apierrors.IsNotFound(err) || pod.UID != moved.UID || pod.DeletionTimestamp != nil:
 		return nil, Outcome{State: Done, Message: "the old pod has gone"}, nil
 	case cluster.ReleaseOf(&pod) == nil:
 		return nil, Outcome{State: CalledOff, Cause: Superseded, Message: "the pod is in its ReplicaSet"}, nil

@@ -108,7 +108,7 @@ func testGuards(t *testing.T, c chartCluster) {
 	pod := patcherOf(t, controller, "guarded")
 	pod.assertRefuses(t, "may change only the annotation", slices.Concat([]string{patchOfTolerations, patchOfAffinity}, otherPodPatches, metadataPatches)...)
 	_, err := controller.AppsV1().Deployments("shop").Patch(t.Context(), "web", types.MergePatchType, []byte(patchOfLabel), metav1.PatchOptions{})
-	assert.ErrorContains(t, err, `cannot patch resource "deployments"`)
+	require.ErrorContains(t, err, `cannot patch resource "deployments"`)
 	testReleaseGuard(t, c, controller)
 	testDryRunGuard(t, controller)
 
@@ -171,10 +171,10 @@ func testDryRunGuard(t *testing.T, controller kubernetes.Interface) {
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
 		require.ErrorContains(collect, pods.Delete(t.Context(), "guarded", metav1.DeleteOptions{DryRun: dryRun}), refusal)
 	}, patience, 4*poll)
-	assert.ErrorContains(t, pods.Delete(t.Context(), "guarded", metav1.DeleteOptions{}), refusal)
+	require.ErrorContains(t, pods.Delete(t.Context(), "guarded", metav1.DeleteOptions{}), refusal)
 
 	_, err := pods.Create(t.Context(), newPod("shop", "made", "100m").Obj(), metav1.CreateOptions{})
-	assert.ErrorContains(t, err, refusal)
+	require.ErrorContains(t, err, refusal)
 	_, err = pods.Create(t.Context(), newPod("shop", "made", "100m").Obj(), metav1.CreateOptions{DryRun: dryRun})
 	assert.NoError(t, err)
 	assert.NoError(t, pods.EvictV1(t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "replica"}}))

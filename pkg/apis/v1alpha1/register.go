@@ -24,9 +24,9 @@ const (
 	WrittenAnnotation = GroupName + "/written"
 	// RulesGate is the scheduling gate under which the scheduler may write a role's node affinity into a pod.
 	RulesGate = GroupName + "/rules"
-	// DoNotMoveAnnotation, if "true" on a pod or its workload, accepts the pod where it is.
+	// DoNotMoveAnnotation accepts a pod where it is, if it is "true" on the pod or its workload.
 	DoNotMoveAnnotation = GroupName + "/do-not-move"
-	// AllowDowntimeAnnotation, if "true" on a pod or its workload, is allowDowntime for that workload alone.
+	// AllowDowntimeAnnotation is allowDowntime for one workload, if it is "true" on that or on the pod.
 	AllowDowntimeAnnotation = GroupName + "/allow-downtime"
 	// ReleasedAnnotation marks a pod in mid-move, and holds what is needed to call that move off.
 	ReleasedAnnotation = GroupName + "/released"

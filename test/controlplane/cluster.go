@@ -4,7 +4,9 @@ package controlplane
 
 import (
 	"context"
+	"net"
 	"net/http/httptest"
+	"net/url"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -134,6 +136,10 @@ func startEtcd(t testing.TB) *clientv3.Client {
 	t.Helper()
 	etcd := testserver.NewTestConfig(t)
 	etcd.ZapLoggerBuilder, etcd.LogLevel = nil, "fatal" // It logs errors on a clean shutdown.
+	address := func() []url.URL { return []url.URL{{Scheme: "http", Host: net.JoinHostPort(Loopback, FreePort(t))}} }
+	etcd.ListenClientUrls, etcd.ListenPeerUrls = address(), address()
+	etcd.AdvertiseClientUrls, etcd.AdvertisePeerUrls = etcd.ListenClientUrls, etcd.ListenPeerUrls
+	etcd.InitialCluster = etcd.InitialClusterFromName(etcd.Name)
 	return testserver.RunEtcd(t, etcd).Client
 }
 

@@ -16,20 +16,6 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// Loopback is the only address on which tests listen.
-const Loopback = "127.0.0.1"
-
-// FreePort returns a port of the loopback interface that was unused a moment ago.
-func FreePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	require.NoError(t, err)
-	return port
-}
-
 // StartExternal is Start with a kube-apiserver program, which may be of another version than the
 // one that is linked in. Such a cluster cannot Restart.
 func StartExternal(t testing.TB, binary string, options ...Option) *Cluster {

@@ -36,7 +36,7 @@ func TestChart(t *testing.T) {
 	// The linked-in API server calls itself v0.0.0, which helm install would refuse.
 	c.Create(t, []byte(c.helm(t, "helm4", "template", thisKubernetes, "--values", writeFile(t, "values.yaml", []byte(shopValues)))))
 	leader := c.smokeTest(t)
-	c.testAuditJob(t)
+	c.testAuditJob(t, true)
 	c.testAlertsMetrics(t, leader)
 
 	standby := c.runSchedulerPod(t)
@@ -51,7 +51,7 @@ func TestChartOnTheOldestKubernetes(t *testing.T) {
 	values := writeFile(t, "values.yaml", []byte(shopValues))
 	c.helm(t, "helm3", "install", "--create-namespace", "--values", values)
 	assert.Contains(t, c.smokeTest(t).Output(), "--emulated-version=1.34")
-	c.testAuditJob(t)
+	c.testAuditJob(t, false)
 	c.assertNothingForbidden(t, chartRelease, chartRelease+"-audit")
 	c.testUninstall(t, "helm3")
 
@@ -202,7 +202,7 @@ func (c chartCluster) testOwnPodsAreAdmitted(t *testing.T) {
 	c.shell(t, "kubectl label --warnings-as-errors namespace "+chartRelease+" pod-security.kubernetes.io/enforce=restricted")
 }
 
-func (c chartCluster) testAuditJob(t *testing.T) {
+func (c chartCluster) testAuditJob(t *testing.T, hasGate bool) {
 	t.Helper()
 	job, err := c.Client.BatchV1().CronJobs(chartRelease).Get(t.Context(), chartRelease+"-audit", metav1.GetOptions{})
 	require.NoError(t, err)
@@ -213,7 +213,12 @@ func (c chartCluster) testAuditJob(t *testing.T) {
 	args := slices.Concat(spec.Containers[0].Args, []string{"--kubeconfig", c.KubeconfigOf(t, chartRelease, spec.ServiceAccountName)})
 
 	stdout, stderr, err := program(t, "rolectl", args...)
-	require.NoError(t, err, "%s%s", stdout, stderr)
+	if hasGate {
+		require.NoError(t, err, "%s%s", stdout, stderr)
+	} else {
+		assert.Regexp(t, "^unseen: 2\n", string(stdout))
+		assert.Contains(t, stderr, "2 findings")
+	}
 	c.createPod(t, newPod("shop", "huge", "1").Node("other").Obj())
 	stdout, _, err = program(t, "rolectl", args...)
 	require.EqualError(t, err, "exit status 1")

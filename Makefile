@@ -94,7 +94,7 @@ soak: ## Change a real cluster at random under the controller, for SOAKS seeds, 
 	go test -vet=off -timeout 0 -count 1 -v -run Soak ./test/controller -soaks $(SOAKS)
 
 autoscaler: ## Run the tests under a real Karpenter, and watch for REST that it leaves the pods alone
-	go test -vet=off -timeout 0 -count 1 -v -run Karpenter ./test/e2e -rest $(REST)
+	go test -vet=off -timeout 0 -count 1 -v -parallel 4 -run Karpenter ./test/e2e ./test/controller -rest $(REST)
 
 race-packages: ## Compile what test-race needs, and run nothing
 	CGO_ENABLED=1 go list -race -test -export $(RACE_PACKAGES) ./pkg/simulate >/dev/null

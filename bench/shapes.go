@@ -63,6 +63,14 @@ func inRole(base func(seed int) *cluster.Snapshot) func(seed int) *cluster.Snaps
 	}
 }
 
+func packed(base func(seed int) *cluster.Snapshot) func(seed int) *cluster.Snapshot {
+	return func(seed int) *cluster.Snapshot {
+		snap := base(seed)
+		snap.Policies[0].Spec.Roles[0].Pack = true
+		return snap
+	}
+}
+
 // allUnlike makes each pod to place a workload with requests of its own, so that no stock score
 // can be used twice: role-scheduler's worst case.
 func allUnlike(base func(seed int) *cluster.Snapshot) func(seed int) *cluster.Snapshot {

@@ -31,7 +31,8 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 	installations := func(int) *cluster.Snapshot { return multiplied(gitpod, scaled(200)) }
 	thinner := setup{name: "role-scheduler-15000-pods", side: ours.side, cluster: fleet(5000, 15_000, placed)}
 	shared := setup{name: "role-scheduler-two-shares", side: ours.side, cluster: withShares(fleet(5000, 15_000, placed))}
-	pair := []setup{ours, stock}
+	pair, jobsInRole := []setup{ours, stock}, inRole(batch(2000, 40_000, scaled(3000)))
+	packing := setup{name: "role-scheduler-pack", side: ours.side, cluster: packed(jobsInRole)}
 	return []scenario{
 		{name: "random-with-room", clusters: scaled(1000), cluster: randomCluster(true), setups: allSetups, rollout: true, optimum: true, plan: true},
 		{name: "random-tight", clusters: scaled(1000), cluster: randomCluster(false), setups: allSetups, rollout: true, optimum: true, plan: true},
@@ -44,7 +45,7 @@ func suite(ctx context.Context, root string, short bool) ([]scenario, error) {
 		{name: "shares-5000", clusters: 1, cluster: thinner.cluster, setups: []setup{ours, shared}},
 		{name: "hard-spread", clusters: 1, cluster: withTerms(2000, 40_000, placed, addHardSpread), setups: pair},
 		{name: "anti-affinity", clusters: 1, cluster: withTerms(2000, 40_000, placed, addRequiredAntiAffinity), setups: pair},
-		{name: "job-in-role", clusters: 1, cluster: inRole(batch(2000, 40_000, scaled(3000))), setups: pair},
+		{name: "job-in-role", clusters: 1, cluster: jobsInRole, setups: []setup{ours, stock, packing}},
 		{name: "all-unlike", clusters: 1, cluster: allUnlike(batch(2000, 40_000, scaled(1000))), setups: pair},
 		{name: "batch-50", clusters: scaled(20), cluster: batch(50, 500, 500), setups: pair},
 		{name: "batch-500", clusters: 1, cluster: batch(500, 5000, scaled(10_000)), setups: pair},

@@ -136,6 +136,10 @@ spec:
                     maximum: 100
                     minimum: 1
                     type: integer
+                  requestNodes:
+                    description: RequestNodes lets a replacement wait for an autoscaler
+                      to add its node, while the old pod serves.
+                    type: boolean
                   settle:
                     description: Settle is how long a fault must last before it is
                       mended. The default is 5m.
@@ -244,6 +248,10 @@ spec:
                     orderScaleDown:
                       description: OrderScaleDown has role-controller set deletion
                         costs, so that a ReplicaSet that shrinks keeps its best pods.
+                      type: boolean
+                    pack:
+                      description: Pack picks the fullest of the nodes that are equally
+                        good, so that other nodes empty.
                       type: boolean
                     podSelector:
                       description: PodSelector selects pods by label. Where workloads
@@ -836,8 +844,9 @@ spec:
                       description: Stuck says why the move is overdue.
                       type: string
                     to:
-                      description: To is where the replacement landed in the simulation.
-                        The scheduler may pick a node that is as good.
+                      description: |-
+                        To is where the replacement landed in the simulation. The scheduler may pick a node that is as good.
+                        It is empty for a move that asks an autoscaler for a node.
                       type: string
                     workload:
                       type: string
@@ -886,8 +895,9 @@ spec:
                     reason:
                       type: string
                     to:
-                      description: To is where the replacement landed in the simulation.
-                        The scheduler may pick a node that is as good.
+                      description: |-
+                        To is where the replacement landed in the simulation. The scheduler may pick a node that is as good.
+                        It is empty for a move that asks an autoscaler for a node.
                       type: string
                     workload:
                       type: string
@@ -909,8 +919,8 @@ spec:
                 format: int64
                 type: integer
               offShare:
-                description: OffShare counts the workloads that could be closer to
-                  their shares.
+                description: OffShare counts the workloads that have a share that
+                  does not hold.
                 format: int32
                 type: integer
               pending:
@@ -953,8 +963,8 @@ spec:
                       format: int32
                       type: integer
                     offShare:
-                      description: OffShare counts the workloads that could be closer
-                        to their shares.
+                      description: OffShare counts the workloads that have a share
+                        that does not hold.
                       format: int32
                       type: integer
                     pending:
@@ -1124,8 +1134,8 @@ rules:
 # Patch releases a pod from its ReplicaSet, and undoes that. Create is for dry runs. Some clusters, such as
 # OpenShift, let only those change a pod's owners who may delete it. The guards allow no more.
 - {apiGroups: [""], resources: [pods], verbs: [patch, create, delete]}
-# To see that no Service would drop a released pod.
-- {apiGroups: [""], resources: [services], verbs: [list]}
+# To see that no Service would drop a released pod, and why an autoscaler has added no node.
+- {apiGroups: [""], resources: [events, services], verbs: [list]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -28,6 +28,11 @@ type Release struct {
 	// By is the program that makes the move.
 	By     string `json:"by"`
 	Reason string `json:"reason,omitempty"`
+	// RequestsNode is set where the replacement waits for an autoscaler. With Pinned, the scheduler
+	// holds it to the side of the shares that it is for.
+	RequestsNode bool `json:"requestsNode,omitempty"`
+	Pinned       bool `json:"pinned,omitempty"`
+
 	// The move is called off unless the replacement has a node by ScheduleBy, and is available by ReadyBy.
 	ScheduleBy metav1.Time `json:"scheduleBy"`
 	ReadyBy    metav1.Time `json:"readyBy"`

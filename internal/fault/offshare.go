@@ -1,8 +1,11 @@
 package fault
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
-// OffShare is a workload that one move would bring closer to its role's shares.
+// OffShare is a workload with a share that does not hold, unless an earlier share overrules that one.
 const OffShare Kind = "off-share"
 
 var offShare = workloadCheck{kind: OffShare, find: func(s *Subject) (*Fault, error) {
@@ -11,13 +14,14 @@ var offShare = workloadCheck{kind: OffShare, find: func(s *Subject) (*Fault, err
 	if !served || !status.Off {
 		return nil, nil
 	}
+	found := &Fault{Pool: PoolOf(sample.Role, sample.Object.Namespace)}
+	var missed []string
 	for i, share := range status.Shares {
 		if miss := share.Miss(status.Have[i], status.Replicas); miss > 0 {
-			return &Fault{
-				Amount: miss, Pool: PoolOf(sample.Role, sample.Object.Namespace),
-				Message: fmt.Sprintf("the share of %s has %d, not %d", share, status.Have[i], share.Want(status.Replicas)),
-			}, nil
+			found.Amount = min(found.Amount+miss, status.Replicas)
+			missed = append(missed, fmt.Sprintf("the share of %s has %d, not %d", share, status.Have[i], share.Want(status.Replicas)))
 		}
 	}
-	return nil, nil
+	found.Message = strings.Join(missed, "; ")
+	return found, nil
 }}

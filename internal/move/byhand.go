@@ -37,13 +37,12 @@ type ByHand struct {
 	Progress func(text string)
 }
 
-// Request names a pod to move. From, How and Reason may be empty.
+// Request names a pod to move. All but its namespace and name may be empty.
 type Request struct {
 	Namespace, Pod string
 	// From is the node that the pod must still be on.
-	From   string
-	How    report.How
-	Reason fault.Kind
+	From string
+	Way
 }
 
 // Move returns once the move has ended. If ctx ends first, it calls a surge off.
@@ -79,12 +78,13 @@ func (h ByHand) Move(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
+	request.How = how
 	if how == report.Evict {
 		if err := h.checkComesBackTheSame(ctx, guarded); err != nil {
 			return err
 		}
 	}
-	err = retry.OnError(wait.Backoff{Duration: poll, Steps: startTries}, passesSoon, func() error { return h.Start(ctx, pod, how, request.Reason) })
+	err = retry.OnError(wait.Backoff{Duration: poll, Steps: startTries}, passesSoon, func() error { return h.Start(ctx, pod, request.Way) })
 	switch {
 	case err != nil && (how == report.Evict || errors.As(err, new(*RefusedError))):
 		return err
@@ -110,7 +110,7 @@ func (h ByHand) chooseWay(ctx context.Context, pod *corev1.Pod, guarded *guard.P
 	noSurge := guard.WhyNoSurge(guarded)
 	if asked == "" && noSurge == "" {
 		// A quota may have room for the replacement only once the old pod has gone.
-		if err := h.CheckReplacement(ctx, pod, report.Surge); err != nil {
+		if err := h.CheckReplacement(ctx, pod, Way{How: report.Surge}); err != nil {
 			noSurge = err.Error()
 		}
 	}
@@ -160,7 +160,7 @@ func (h ByHand) followSurge(ctx context.Context, pod *corev1.Pod, mends Mends) e
 	var outcome Outcome
 	var failure error
 	// The move has deadlines of its own. This one is for an API server that cannot be reached.
-	err := wait.PollUntilContextTimeout(ctx, poll, h.ScheduleTimeout+h.ReadyTimeout, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, poll, h.ScheduleTimeout+h.ProvisionTimeout+h.ReadyTimeout, true, func(ctx context.Context) (bool, error) {
 		last := outcome.Message
 		if outcome, failure = h.Advance(ctx, pod, mends); failure != nil {
 			outcome = Outcome{Message: "trying again after an error: " + failure.Error()}

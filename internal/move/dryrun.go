@@ -19,8 +19,8 @@ import (
 )
 
 // CheckReplacement has the API server admit the pod's replacement in a dry run. An error is a RefusedError.
-func (m Mover) CheckReplacement(ctx context.Context, pod *corev1.Pod, how report.How) error {
-	if how == report.Surge {
+func (m Mover) CheckReplacement(ctx context.Context, pod *corev1.Pod, way Way) error {
+	if way.How == report.Surge {
 		if err := m.checkServices(ctx, pod); err != nil {
 			return err
 		}
@@ -29,13 +29,17 @@ func (m Mover) CheckReplacement(ctx context.Context, pod *corev1.Pod, how report
 	if err != nil {
 		return refuse("reading the template of pod %s: %w", pod.Name, err)
 	}
-	err = m.Client.Create(ctx, replacement.DeepCopy(), client.DryRunAll)
+	admitted := replacement.DeepCopy()
+	err = m.Client.Create(ctx, admitted, client.DryRunAll)
 	// Quota is the last check of admission, and counts the old pod, which an eviction takes away.
-	if how == report.Evict && apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
+	if way.How == report.Evict && apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
 		return m.checkQuotaWithout(ctx, pod, replacement)
 	}
 	if err != nil {
 		return refuse("the replacement of pod %s would be refused: %w", pod.Name, err)
+	}
+	if way.RequestsNode {
+		return m.checkAutoscalerSees(ctx, pod, admitted, way.Reason)
 	}
 	return nil
 }

@@ -20,10 +20,11 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/report"
 )
 
-// The default limits on a replacement's wait for a node, and for being available.
+// The default limits on a replacement's wait for a node, for one that an autoscaler has to add, and for being available.
 const (
-	DefaultScheduleTimeout = time.Minute
-	DefaultReadyTimeout    = 10 * time.Minute
+	DefaultScheduleTimeout  = time.Minute
+	DefaultProvisionTimeout = 10 * time.Minute
+	DefaultReadyTimeout     = 10 * time.Minute
 )
 
 // Mover makes moves. It checks no guard: that is the planner's job, or the caller's.
@@ -32,8 +33,16 @@ type Mover struct {
 	Client client.Client
 	Clock  clock.PassiveClock
 	// By names the program, in the pods that it releases.
-	By                            string
-	ScheduleTimeout, ReadyTimeout time.Duration
+	By                                              string
+	ScheduleTimeout, ProvisionTimeout, ReadyTimeout time.Duration
+}
+
+// Way says how and why a pod is moved.
+type Way struct {
+	How    report.How
+	Reason fault.Kind
+	// RequestsNode lets the replacement of a surge wait for an autoscaler. With Unpinned, it takes a node on any side of its shares.
+	RequestsNode, Unpinned bool
 }
 
 // RefusedError says that a move was not begun, and that nothing has changed.
@@ -46,7 +55,7 @@ func refuse(format string, args ...any) error { return &RefusedError{fmt.Errorf(
 
 // Start begins to move a pod, of which it reads the name and the UID. A surge then needs Advance until it ends.
 // After an error that is no RefusedError, the request may have got through.
-func (m Mover) Start(ctx context.Context, planned *corev1.Pod, how report.How, reason fault.Kind) error {
+func (m Mover) Start(ctx context.Context, planned *corev1.Pod, way Way) error {
 	var pod corev1.Pod
 	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(planned), &pod); err != nil {
 		return refuse("reading pod %s: %w", planned.Name, err)
@@ -54,11 +63,11 @@ func (m Mover) Start(ctx context.Context, planned *corev1.Pod, how report.How, r
 	if pod.UID != planned.UID || pod.DeletionTimestamp != nil {
 		return refuse("pod %s has been deleted meanwhile", planned.Name)
 	}
-	if err := m.CheckReplacement(ctx, &pod, how); err != nil {
+	if err := m.CheckReplacement(ctx, &pod, way); err != nil {
 		return err
 	}
-	if how == report.Surge {
-		return m.release(ctx, &pod, reason)
+	if way.How == report.Surge {
+		return m.release(ctx, &pod, way)
 	}
 	return refusedIfAnswered(m.evict(ctx, &pod), "evict pod "+pod.Name)
 }

@@ -16,22 +16,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
-	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // release takes the pod out of its ReplicaSet, which then makes the replacement.
-func (m Mover) release(ctx context.Context, pod *corev1.Pod, reason fault.Kind) error {
+func (m Mover) release(ctx context.Context, pod *corev1.Pod, way Way) error {
 	owner, identity := metav1.GetControllerOfNoCopy(pod), policy.IdentityOf(pod)
 	if identity.Kind != policy.KindDeployment || identity.Revision == "" {
 		return refuse("pod %s is not a replica of a Deployment", pod.Name)
 	}
 	now := m.Clock.Now()
+	scheduleBy, readyBy := now.Add(m.ScheduleTimeout), now.Add(m.ReadyTimeout)
+	if way.RequestsNode {
+		scheduleBy, readyBy = now.Add(m.ProvisionTimeout), readyBy.Add(m.ProvisionTimeout)
+	}
 	s := &Surge{Release: &cluster.Release{
-		ReplicaSet: owner.Name, ReplicaSetUID: owner.UID, Hash: identity.Revision, By: m.By, Reason: string(reason),
-		ScheduleBy: metav1.NewTime(now.Add(m.ScheduleTimeout)), ReadyBy: metav1.NewTime(now.Add(m.ReadyTimeout)),
+		ReplicaSet: owner.Name, ReplicaSetUID: owner.UID, Hash: identity.Revision, By: m.By, Reason: string(way.Reason),
+		RequestsNode: way.RequestsNode, Pinned: way.RequestsNode && !way.Unpinned, ScheduleBy: metav1.NewTime(scheduleBy), ReadyBy: metav1.NewTime(readyBy),
 	}}
 	if err := m.readWorkload(ctx, pod.Namespace, s); err != nil {
 		return refuse("reading the workload of pod %s: %w", pod.Name, err)
@@ -155,6 +158,9 @@ func (m Mover) Advance(ctx context.Context, moved *corev1.Pod, mends Mends) (Out
 		default:
 			outcome.State, outcome.Cause, outcome.Message = CalledOff, Refused, fmt.Sprintf("the old pod could not be evicted: %v", err)
 		}
+	}
+	if outcome.Cause == Pending && s.Release.RequestsNode {
+		outcome.Message = "no node was added in time" + m.autoscalersWord(ctx, s) + "; " + outcome.Message
 	}
 	if outcome.State == CalledOff {
 		return outcome, m.putBack(ctx, s)

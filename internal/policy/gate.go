@@ -83,36 +83,42 @@ func (r *Role) partFor(spec *corev1.PodSpec, nodes []*corev1.Node) corev1.NodeSe
 			return r.NodeTerms[firstMatch(r.nodes, node)]
 		}
 	}
-	selected := nodeTerm(metav1.LabelSelector{MatchLabels: spec.NodeSelector}).MatchExpressions
 	for _, part := range r.NodeTerms {
-		for _, own := range RequiredNodeTerms(spec) {
-			if !IsEmptyTerm(own) && canBeMet(slices.Concat(selected, own.MatchExpressions, part.MatchExpressions)) {
-				return part
-			}
+		if canMeetWith(spec, part.MatchExpressions) {
+			return part
 		}
 	}
 	return r.NodeTerms[0]
+}
+
+// canMeetWith reports whether some node could meet both the pod's own rules and these requirements.
+func canMeetWith(spec *corev1.PodSpec, more []corev1.NodeSelectorRequirement) bool {
+	more = slices.Concat(nodeTerm(metav1.LabelSelector{MatchLabels: spec.NodeSelector}).MatchExpressions, more)
+	if placementOf(spec).required == nil {
+		return canBeMet(more)
+	}
+	return slices.ContainsFunc(RequiredNodeTerms(spec), func(own corev1.NodeSelectorTerm) bool {
+		return !IsEmptyTerm(own) && canBeMet(slices.Concat(own.MatchExpressions, more))
+	})
 }
 
 // canBeMet reports whether some node could meet all the requirements. For each label, it tries
 // no value, the values that they name, and another.
 func canBeMet(requirements []corev1.NodeSelectorRequirement) bool {
 	return all(requirements, func(first corev1.NodeSelectorRequirement) bool {
-		var term corev1.NodeSelectorTerm
+		var onLabel Pin
 		choices := []map[string]string{nil, {first.Key: "(another)"}}
 		for _, requirement := range requirements {
 			if requirement.Key != first.Key {
 				continue
 			}
-			term.MatchExpressions = append(term.MatchExpressions, requirement)
+			onLabel = append(onLabel, requirement)
 			for _, value := range requirement.Values {
 				choices = append(choices, map[string]string{first.Key: value})
 			}
 		}
-		var spec corev1.PodSpec
-		(&placement{required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}).store(&spec)
 		return slices.ContainsFunc(choices, func(labels map[string]string) bool {
-			return SelectsNode(&spec, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
+			return onLabel.Allows(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
 		})
 	})
 }

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -36,7 +38,9 @@ type Role struct {
 	// digest differs between roles that would write different rules into a pod.
 	digest string
 	shares []*Share
-	set    *Set
+	// possibleSides holds the sides that a node could be on, whether or not one is.
+	possibleSides func() []side
+	set           *Set
 }
 
 func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
@@ -59,7 +63,7 @@ func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
 		if err != nil {
 			return nil, fmt.Errorf("role %s: shares: %w", spec.Name, err)
 		}
-		role.shares = append(role.shares, &Share{Share: share, nodes: nodes})
+		role.shares = append(role.shares, &Share{Share: share, nodes: nodes, requirements: nodeTerm(ptr.Deref(share.Nodes, metav1.LabelSelector{})).MatchExpressions})
 	}
 
 	// An empty label selector matches every node, but an empty node term matches none.
@@ -79,7 +83,7 @@ func compileRole(policyName string, spec v1alpha1.Role) (*Role, error) {
 		weight := max(int32(maxPreferenceWeight)>>i, 1)
 		role.Preferences = append(role.Preferences, corev1.PreferredSchedulingTerm{Weight: weight, Preference: nodeTerm(selector)})
 	}
-	role.digest = digestOf(role)
+	role.digest, role.possibleSides = digestOf(role), sync.OnceValue(func() []side { return possibleSidesOf(role.shares) })
 	return role, nil
 }
 

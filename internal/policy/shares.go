@@ -15,7 +15,8 @@ import (
 // Share is a compiled share of a role.
 type Share struct {
 	v1alpha1.Share
-	nodes labels.Selector
+	nodes        labels.Selector
+	requirements Pin
 }
 
 // HasNode reports whether the node is one of the share's.

@@ -8,19 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// A side is a set of a role's shares, as bits. The nodes that are in just those shares are alike to them.
-type side uint32
-
-func sideOf(shares []*Share, node *corev1.Node) side {
-	var s side
-	for i, share := range shares {
-		if share.HasNode(node) {
-			s |= 1 << i
-		}
-	}
-	return s
-}
-
 // replicasKey identifies pods that count together for shares.
 type replicasKey struct {
 	role                  *Role
@@ -81,25 +68,65 @@ type ShareStatus struct {
 	Replicas int
 	// Have is by share.
 	Have []int
-	// Off is set where moving one replica within the role would bring it closer.
+	// Off is set where a share does not hold, and no earlier one overrules it. It need have no node, and no room.
 	Off bool
 }
 
 // Status returns false for a workload that no share serves, that has no replica, or that has one on
 // a node whose labels are not known. Amid a rollout, it speaks of the revision with most replicas.
 func (t *ShareTally) Status(role *Role, namespace string, w Identity) (ShareStatus, bool) {
-	shares, key := role.SharesFor(w), keyOfReplicas(role, namespace, w)
-	if len(shares) == 0 || t.unknown.Has(key) {
+	l := t.layoutOf(role, namespace, w)
+	if l.replicas == 0 {
 		return ShareStatus{}, false
 	}
-	revisions, best := t.replicas[key], layout{}
-	for _, revision := range slices.Sorted(maps.Keys(revisions)) {
-		if candidate := newLayout(shares, revisions[revision]); candidate.replicas > best.replicas {
+	return ShareStatus{Shares: l.shares, Replicas: l.replicas, Have: l.have, Off: l.isOff(t.allSidesOf(role))}, true
+}
+
+func (t *ShareTally) layoutOf(role *Role, namespace string, w Identity) (best layout) {
+	shares, key := role.SharesFor(w), keyOfReplicas(role, namespace, w)
+	if len(shares) == 0 || t.unknown.Has(key) {
+		return best
+	}
+	for _, revision := range slices.Sorted(maps.Keys(t.replicas[key])) {
+		if candidate := newLayout(shares, t.replicas[key][revision]); candidate.replicas > best.replicas {
 			best = candidate
 		}
 	}
-	_, _, off := best.betterMove(t.sidesOf(role))
-	return ShareStatus{Shares: shares, Replicas: best.replicas, Have: best.have, Off: off}, best.replicas > 0
+	return best
+}
+
+// ShareMoves tries out moves of one workload's replicas, to nodes that need not exist.
+type ShareMoves struct {
+	layout layout
+	sides  []side
+}
+
+// Moves starts from the replicas that Status speaks of. It leaves the tally as it is.
+func (t *ShareTally) Moves(role *Role, namespace string, w Identity) *ShareMoves {
+	return &ShareMoves{t.layoutOf(role, namespace, w), t.allSidesOf(role)}
+}
+
+// After returns each share's miss after the best move of a replica from the node. Lower is better, as slices compare.
+func (m *ShareMoves) After(from *corev1.Node) (misses []int, helps bool) {
+	home := sideOf(m.layout.shares, from)
+	if m.layout.bySide[home] == 0 {
+		return m.layout.misses(), false
+	}
+	to, misses := m.layout.bestMoveFrom(home, m.sides)
+	return misses, to != home
+}
+
+// Make counts that move as made.
+func (m *ShareMoves) Make(from *corev1.Node) {
+	home := sideOf(m.layout.shares, from)
+	to, _ := m.layout.bestMoveFrom(home, m.sides)
+	m.layout.add(home, -1)
+	m.layout.add(to, +1)
+}
+
+// allSidesOf adds the sides of real nodes, as the search for possible ones is greedy.
+func (t *ShareTally) allSidesOf(role *Role) []side {
+	return sets.List(sets.New(role.possibleSides()...).Insert(t.sidesOf(role)...))
 }
 
 // CanHold reports whether that many replicas can be put on the role's nodes so that all its shares hold.
@@ -131,60 +158,4 @@ func (t *ShareTally) sidesOf(role *Role) []side {
 		t.sides[role] = sets.List(found)
 	}
 	return t.sides[role]
-}
-
-// layout is where a workload's replicas are, as far as shares can tell.
-type layout struct {
-	shares   []*Share
-	bySide   map[side]int
-	replicas int
-	have     []int
-}
-
-func newLayout(shares []*Share, bySide map[side]int) layout {
-	l := layout{shares: shares, bySide: map[side]int{}, have: make([]int, len(shares))}
-	for s, replicas := range bySide {
-		l.add(s, replicas)
-	}
-	return l
-}
-
-func (l *layout) add(s side, replicas int) {
-	l.bySide[s] += replicas
-	l.replicas += replicas
-	for i := range l.have {
-		l.have[i] += replicas * int(s>>i&1)
-	}
-}
-
-// misses is by share. An earlier share wins a conflict, so two of these compare as slices do.
-func (l *layout) misses() []int {
-	misses := make([]int, len(l.shares))
-	for i, share := range l.shares {
-		misses[i] = share.Miss(l.have[i], l.replicas)
-	}
-	return misses
-}
-
-func (l *layout) missesWith(s side) []int {
-	l.add(s, +1)
-	defer l.add(s, -1)
-	return l.misses()
-}
-
-// betterMove finds a move of one replica that brings the layout closer to its shares.
-func (l *layout) betterMove(sides []side) (from, to side, found bool) {
-	now := l.misses()
-	for _, from := range slices.Sorted(maps.Keys(l.bySide)) {
-		if l.bySide[from] == 0 {
-			continue
-		}
-		l.add(from, -1)
-		i := slices.IndexFunc(sides, func(to side) bool { return slices.Compare(l.missesWith(to), now) < 0 })
-		l.add(from, +1)
-		if i >= 0 {
-			return from, sides[i], true
-		}
-	}
-	return 0, 0, false
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,12 +16,13 @@ import (
 
 // The annotation that tells what the scheduler wrote has the form of the applied role's, and these entries too:
 //
-//	pod=6f1c...; digest=9b2e01c4d6a7f853; policies=04d1e5b7c3a9f862; role=web; node=pool In web; tolerate=web:NoSchedule
+//	pod=6f1c...; digest=9b2e01c4d6a7f853; policies=04d1e5b7c3a9f862; pin=spot NotIn true; role=web; node=pool In web; tolerate=web:NoSchedule
 const (
 	entryPod      = "pod="
 	entryDigest   = "digest="
 	entryPolicies = "policies="
 	entryProtect  = "protect="
+	entryPin      = "pin="
 )
 
 // written lists what the scheduler wrote into one pod.
@@ -30,6 +32,8 @@ type written struct {
 	// digest stands for the role's rules at the time, and policies for all the policies. Both are empty for a pod that had no gate.
 	digest, policies string
 	added            record
+	// pin is the text of the pod's Pin. The applied role's record lacks it, as no render writes one.
+	pin string
 	// protections names the annotations that were added for autoscalers.
 	protections []string
 }
@@ -48,6 +52,8 @@ func writtenIn(pod *corev1.Pod) (note written, found bool) {
 			note.digest = text
 		case entryPolicies:
 			note.policies = text
+		case entryPin:
+			note.pin = text
 		case entryProtect:
 			note.protections = append(note.protections, text)
 		}
@@ -63,6 +69,9 @@ func (w written) noteIn(pod *corev1.Pod) *corev1.Pod {
 	texts := []string{entryPod + string(w.pod)}
 	if w.digest != "" {
 		texts = append(texts, entryDigest+w.digest, entryPolicies+w.policies)
+	}
+	if w.pin != "" {
+		texts = append(texts, entryPin+w.pin)
 	}
 	for _, key := range w.protections {
 		texts = append(texts, entryProtect+key)
@@ -123,7 +132,7 @@ func (s *Set) MustBeMadeAgain(pod *corev1.Pod, role *Role) bool {
 }
 
 // AsPlaced returns an unbound pod as the scheduler looks for its node. One that can be made again may use
-// all of its role, even if only a part is written into it.
+// all of its role, even if only a part or a pin is written into it.
 func (s *Set) AsPlaced(pod *corev1.Pod, role *Role) *corev1.Pod {
 	if s.MustBeMadeAgain(pod, role) || isMadeAgain(pod) && !Outdated(pod, role) {
 		return withoutWritten(pod)
@@ -134,9 +143,13 @@ func (s *Set) AsPlaced(pod *corev1.Pod, role *Role) *corev1.Pod {
 // isMadeAgain reports whether deleting the pod loses nothing: it is unbound, and its controller makes
 // another. A Job would count it as a failure.
 func isMadeAgain(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && isOwnedBy(pod, KindReplicaSet, KindStatefulSet, KindDaemonSet)
+}
+
+// isOwnedBy reports whether the pod's controller is one of these kinds of the group apps.
+func isOwnedBy(pod *corev1.Pod, kinds ...string) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return pod.Spec.NodeName == "" && owner != nil && strings.HasPrefix(owner.APIVersion, "apps/") &&
-		(owner.Kind == KindReplicaSet || owner.Kind == KindStatefulSet || owner.Kind == KindDaemonSet)
+	return owner != nil && strings.HasPrefix(owner.APIVersion, "apps/") && slices.Contains(kinds, owner.Kind)
 }
 
 // AsRunning returns a bound pod as it is to be judged: by the policy of today, and not by what the
@@ -148,7 +161,7 @@ func AsRunning(pod *corev1.Pod) *corev1.Pod {
 	}
 	running := withoutWritten(pod)
 	running.Spec.Tolerations = pod.Spec.Tolerations
-	note.protections, note.added.nodeRules, note.added.preferences = nil, nil, nil
+	note.pin, note.protections, note.added.nodeRules, note.added.preferences = "", nil, nil, nil
 	return note.noteIn(running)
 }
 
@@ -158,6 +171,9 @@ func withoutWritten(pod *corev1.Pod) *corev1.Pod {
 		return pod
 	}
 	before, rules := *pod, placementOf(&pod.Spec)
+	if note.pin != "" {
+		rules.removeNodeRules([]string{note.pin})
+	}
 	rules.remove(&note.added)
 	rules.store(&before.Spec)
 	before.Annotations = maps.Clone(pod.Annotations)

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/fault"
@@ -30,6 +32,8 @@ type PlannedMove struct {
 	To        string     `json:"to"`
 	Reason    fault.Kind `json:"reason"`
 	How       How        `json:"how"`
+	// RequestsNode is set where the replacement waits for an autoscaler. To is then empty.
+	RequestsNode bool `json:"requestsNode,omitempty"`
 	// Command makes the move and waits for it, in a POSIX shell.
 	Command string `json:"command"`
 }
@@ -56,3 +60,6 @@ const (
 	// Evict stops the pod first.
 	Evict How = "evict"
 )
+
+// Target names the node that a move goes to, for people. A move that asks for a node has none yet.
+func Target(to string) string { return cmp.Or(to, "a new node") }

@@ -170,7 +170,7 @@ type WorkloadReport struct {
 	NotCreated int `json:"notCreated,omitempty"`
 	// Shares holds the shares of the workload's role, where they serve it.
 	Shares []Share `json:"shares,omitempty"`
-	// OffShare is set where moving one replica within the role would bring it closer to them, even if no node had room.
+	// OffShare is set where one does not hold, and no earlier one overrules it.
 	OffShare bool `json:"offShare,omitempty"`
 	// PooledBy is the role, as policy/name, whose shares count the workload as one with its others in the namespace.
 	PooledBy string `json:"pooledBy,omitempty"`

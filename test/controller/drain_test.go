@@ -67,8 +67,7 @@ func TestAPoolIsReplacedAsTheManualSays(t *testing.T) {
 
 func TestKarpentersNodesAreReplaced(t *testing.T) {
 	t.Parallel()
-	s := startPlane(t).newStage(t)
-	s.RunKarpenter(t)
+	s := startWithKarpenter(t)
 	s.CreateNodePool(t, "web")
 	s.setPolicy("rebalance: {fix: [Draining], maxInFlight: 5}, " + webRoleForAll)
 	s.start()

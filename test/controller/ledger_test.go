@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
 
@@ -43,6 +45,8 @@ type worst struct {
 	lowestReady, stopped map[string]int
 	// mostMoving is the most workloads that had more or fewer pods than at the start, at one time.
 	mostMoving int
+	// pinnedWhileNeeded names the pods that were left Pending with a pin, though no old pod served in their place.
+	pinnedWhileNeeded []string
 }
 
 func startLedger(t testing.TB, c *controlplane.Cluster) *ledger {
@@ -73,11 +77,20 @@ func appOf(pod *corev1.Pod) string { return pod.Labels["app"] }
 
 func isLive(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil }
 
+func waitsPinned(pod *corev1.Pod) bool {
+	_, scheduled := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
+	return policy.WrittenPin(pod) != "" && scheduled != nil && scheduled.Reason == corev1.PodReasonUnschedulable
+}
+
 func (l *ledger) note(pod *corev1.Pod, deleted bool) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	if isLive(l.pods[pod.UID]) && (deleted || !isLive(pod)) {
 		l.worst.stopped[appOf(pod)]++
+	}
+	if before := l.pods[pod.UID]; before != nil && !waitsPinned(before) && waitsPinned(pod) &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(l.pods)), func(old *corev1.Pod) bool { return appOf(old) == appOf(pod) && cluster.IsReleased(old) }) {
+		l.worst.pinnedWhileNeeded = append(l.worst.pinnedWhileNeeded, pod.Name)
 	}
 	l.pods[pod.UID] = pod
 	if deleted {
@@ -132,7 +145,7 @@ func (l *ledger) startWatching() {
 func (l *ledger) seen() worst {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	return worst{maps.Clone(l.worst.lowestReady), maps.Clone(l.worst.stopped), l.worst.mostMoving}
+	return worst{maps.Clone(l.worst.lowestReady), maps.Clone(l.worst.stopped), l.worst.mostMoving, slices.Clone(l.worst.pinnedWhileNeeded)}
 }
 
 // podsOf returns a workload's pods that are not terminating, or with no name every workload's.

@@ -64,6 +64,17 @@ func (c *Cluster) createOnceServed(t testing.TB, manifest string) {
 // They have the label pool=NAME, and a NoSchedule taint for each key.
 func (c *Cluster) CreateNodePool(t testing.TB, name string, taintKeys ...string) {
 	t.Helper()
+	c.createNodePool(t, name, "s-4x-amd64-linux", "on-demand", taintKeys)
+}
+
+// CreateMixedNodePool is CreateNodePool for nodes of 1 to 8 CPUs, on spot or on demand.
+func (c *Cluster) CreateMixedNodePool(t testing.TB, name string) {
+	t.Helper()
+	c.createNodePool(t, name, "s-1x-amd64-linux, s-2x-amd64-linux, s-4x-amd64-linux, s-8x-amd64-linux", "spot, on-demand", nil)
+}
+
+func (c *Cluster) createNodePool(t testing.TB, name, instanceTypes, capacityTypes string, taintKeys []string) {
+	t.Helper()
 	var taints []string
 	for _, key := range taintKeys {
 		taints = append(taints, "{key: "+key+", effect: NoSchedule}")
@@ -79,8 +90,8 @@ spec:
       nodeClassRef: {group: karpenter.kwok.sh, kind: KWOKNodeClass, name: default}
       taints: [%[2]s]
       requirements:
-      - {key: node.kubernetes.io/instance-type, operator: In, values: [s-4x-amd64-linux]}
-      - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}`, name, strings.Join(taints, ", ")))
+      - {key: node.kubernetes.io/instance-type, operator: In, values: [%[3]s]}
+      - {key: karpenter.sh/capacity-type, operator: In, values: [%[4]s]}`, name, strings.Join(taints, ", "), instanceTypes, capacityTypes))
 }
 
 // markNodesReady ignores errors, such as conflicts, since the next round tries again.

@@ -128,8 +128,18 @@ func TestTheCommandsOfTheSpotTask(t *testing.T) {
 	const page = "docs/tasks/spot.md"
 	controlplane.Binary(t, "simulate")
 	c := cluster{controlplane.Start(t)}
+	c.RunControllers(t)
+	c.RunKubelets(t)
 	c.Create(t, read(t, "../../examples/spot/cluster.yaml"))
+	// The pods name the scheduler already, and all run on demand.
+	c.shell(t, `kubectl cordon -l karpenter.sh/capacity-type=spot
+kubectl patch deployment web --type merge -p '{"spec": {"template": {"spec": {"schedulerName": "role-scheduler"}}}}'`)
+	c.RunScheduler(t, "role-scheduler")
+	c.shell(t, "kubectl rollout status deployment/web\nkubectl uncordon -l karpenter.sh/capacity-type=spot")
+
 	output := c.shell(t, "cd ../..\n"+commandsOf(t, page))
+	assert.Contains(t, output, "6 moves made")
+	assert.Equal(t, "6\n", c.shell(t, "kubectl get pods -o wide | grep -c 'Running.* spot-'"))
 	assert.Contains(t, output, "no findings")
 	for _, block := range outputShownBy(t, page, "examples/spot/policy.yaml") {
 		assert.Contains(t, output, block)

@@ -116,8 +116,6 @@ func TestAFloorHolds(t *testing.T) {
 		}
 	}, patience, 4*poll)
 
-	assert.Zero(t, c.audit(t).Summary[fault.OffShare], "no move would help")
-	c.createPool(t, "spot")
 	findings := c.audit(t).Findings
 	require.Len(t, findings, 1)
 	assert.Equal(t, fault.OffShare, findings[0].Type)

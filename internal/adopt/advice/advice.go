@@ -148,6 +148,9 @@ func LostWithoutScheduler(policies *policy.Set) []string {
 			lost.Add("only role-scheduler follows shares, and --keep-scheduler does not send pods to it; "+
 				"pods of other schedulers get these roles' preferences, but not their shares", role.String())
 		}
+		if role.Pack {
+			lost.Add("only role-scheduler follows pack, and --keep-scheduler does not send pods to it; pods of other schedulers ignore it in these roles", role.String())
+		}
 		if role.SpreadScope != "" {
 			lost.Add("only role-scheduler follows spreadScope, and --keep-scheduler does not send pods to it; pods of other schedulers ignore it in these roles", role.String())
 		}

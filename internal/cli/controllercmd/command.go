@@ -70,6 +70,7 @@ rebalance, and sets deletion costs only for a role that has orderScaleDown.`,
 	set.StringVar(&f.schedulerConfig, "scheduler-config", "", "the scheduler's configuration file, if it changes the profile")
 	set.BoolVar(&f.Rebalance.Enabled, "rebalance", true, "move the pods of policies that have rebalance")
 	set.DurationVar(&f.Rebalance.ScheduleTimeout, "schedule-timeout", move.DefaultScheduleTimeout, "how long a replacement may be without a node")
+	set.DurationVar(&f.Rebalance.ProvisionTimeout, "provision-timeout", move.DefaultProvisionTimeout, "how long it may wait for an autoscaler, under requestNodes")
 	set.DurationVar(&f.Rebalance.ReadyTimeout, "ready-timeout", move.DefaultReadyTimeout, "how long a replacement may take to get ready")
 	set.DurationVar(&f.Rebalance.Backoff, "backoff", 5*time.Minute, "how long a workload is left alone after a move goes wrong; it doubles each time")
 	set.BoolVar(&f.OrderScaleDown, "order-scale-down", true, "set deletion costs for roles that have orderScaleDown")
@@ -87,8 +88,8 @@ func (f *flags) complete(ctx context.Context) (err error) {
 	switch {
 	case namespace == "" || name == "" || strings.Contains(name, "/"):
 		return fmt.Errorf("--scheduler-lease takes NAMESPACE/NAME, not %q", f.schedulerLease)
-	case min(f.Rebalance.ScheduleTimeout, f.Rebalance.ReadyTimeout, f.Rebalance.Backoff) <= 0:
-		return errors.New("--schedule-timeout, --ready-timeout and --backoff must be more than 0")
+	case min(f.Rebalance.ProvisionTimeout, f.Rebalance.ScheduleTimeout, f.Rebalance.ReadyTimeout, f.Rebalance.Backoff) <= 0:
+		return errors.New("--provision-timeout, --schedule-timeout, --ready-timeout and --backoff must be more than 0")
 	case !f.keepsAdmission && f.admission != admission.Options{}:
 		return errors.New("--admission-keep-scheduler and --admission-enforce need --admission")
 	}

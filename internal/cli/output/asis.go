@@ -2,6 +2,7 @@ package output
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 func PlanDocument(plan *report.MovePlan) *Document {
 	d := &Document{Title: "Plan of moves", Bad: len(plan.Blocked) > 0, Warnings: plan.Input.Warnings}
 	d.Verdict = fmt.Sprintf("%s, %d blocked", message.Plural(len(plan.Moves), "move"), len(plan.Blocked))
+	if slices.ContainsFunc(plan.Moves, func(m report.PlannedMove) bool { return m.RequestsNode }) {
+		d.Verdict += "; the counts after it leave out the moves to a new node"
+	}
 	if plan.More {
 		d.Verdict += "; plan again afterwards, as there is more to do"
 	}
@@ -24,7 +28,7 @@ func PlanDocument(plan *report.MovePlan) *Document {
 	var moves, blocked [][]string
 	var commands []string
 	for i, m := range plan.Moves {
-		moves = append(moves, []string{strconv.Itoa(i + 1), m.Namespace + "/" + m.Pod, m.From, m.To, string(m.Reason), string(m.How)})
+		moves = append(moves, []string{strconv.Itoa(i + 1), m.Namespace + "/" + m.Pod, m.From, report.Target(m.To), string(m.Reason), string(m.How)})
 		commands = append(commands, m.Command)
 	}
 	for _, b := range plan.Blocked {

@@ -57,7 +57,8 @@ func planPictures(plan *report.MovePlan) []Picture {
 	for i, m := range plan.Moves {
 		step := fmt.Sprintf("%d · %s/%s", i+1, m.Namespace, m.Workload)
 		at(m.From).leaving = append(at(m.From).leaving, step)
-		at(m.To).arriving = append(at(m.To).arriving, step)
+		target := at(report.Target(m.To))
+		target.arriving = append(target.arriving, step)
 	}
 	for _, b := range plan.Blocked {
 		at(b.Node).blocked = append(at(b.Node).blocked, b.Namespace+"/"+b.Pod)

@@ -23,5 +23,5 @@ func shareRows(run *report.RunReport, off bool) [][]string {
 }
 
 func writeShares(page *message.Page, run *report.RunReport) {
-	section(page, run.Name+": shares that hold, or are as close as the role's nodes allow", shareHeader, shareRows(run, false))
+	section(page, run.Name+": shares that hold, or that an earlier one overrules", shareHeader, shareRows(run, false))
 }

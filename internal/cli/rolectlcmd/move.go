@@ -33,6 +33,7 @@ type moveFlags struct {
 	connection      inputflags.Connection
 	plan, from, how string
 	namespace       string
+	requestNode     bool
 }
 
 func moveCommand() *cobra.Command {
@@ -54,10 +55,12 @@ Exit status: 0 all moved, 1 a move failed, 2 bad input or usage.`,
 	flags.StringVar(&f.how, "how", "", "move by this `WAY`: surge or evict (default: surge where that is possible)")
 	flags.BoolVar(&f.AllowDowntime, "allow-downtime", false, "also evict a workload's only ready replica, if its replacement cannot start first")
 	flags.BoolVar(&f.DeleteEmptyDirData, "delete-emptydir-data", false, "also move pods whose emptyDir data is then lost")
+	flags.BoolVar(&f.requestNode, "request-node", false, "surge, and let the replacement wait for an autoscaler to add its node")
+	flags.DurationVar(&f.ProvisionTimeout, "provision-timeout", move.DefaultProvisionTimeout, "how long it may wait for that")
 	flags.DurationVar(&f.ScheduleTimeout, "schedule-timeout", move.DefaultScheduleTimeout, "how long a replacement may be without a node")
 	flags.DurationVar(&f.ReadyTimeout, "ready-timeout", move.DefaultReadyTimeout, "how long a replacement may take to be available")
 	f.connection.AddTo(flags)
-	for _, name := range []string{"namespace", "from", "how"} {
+	for _, name := range []string{"namespace", "from", "how", "request-node"} {
 		cmd.MarkFlagsMutuallyExclusive("plan", name)
 	}
 	return cmd
@@ -96,8 +99,10 @@ func (f *moveFlags) requests(cmd *cobra.Command, pods []string) ([]move.Request,
 	switch {
 	case (f.plan == "") == (len(pods) == 0):
 		return nil, fmt.Errorf("name pods, or give --plan FILE; see %s --help", cmd.CommandPath())
-	case f.ScheduleTimeout <= 0 || f.ReadyTimeout <= 0:
-		return nil, errors.New("--schedule-timeout and --ready-timeout must be above 0")
+	case min(f.ScheduleTimeout, f.ProvisionTimeout, f.ReadyTimeout) <= 0:
+		return nil, errors.New("--provision-timeout, --schedule-timeout and --ready-timeout must be above 0")
+	case f.requestNode && f.how == string(report.Evict):
+		return nil, errors.New("--request-node surges, so it does not go with --how evict")
 	case f.plan != "":
 		requests, err := readPlan(cmd, f.plan)
 		if err != nil {
@@ -114,9 +119,13 @@ func (f *moveFlags) requests(cmd *cobra.Command, pods []string) ([]move.Request,
 			return nil, err
 		}
 	}
+	way := move.Way{How: report.How(f.how)}
+	if f.requestNode {
+		way = move.Way{How: report.Surge, RequestsNode: true}
+	}
 	var requests []move.Request
 	for _, pod := range pods {
-		requests = append(requests, move.Request{Namespace: namespace, Pod: strings.TrimPrefix(pod, "pod/"), From: f.from, How: report.How(f.how)})
+		requests = append(requests, move.Request{Namespace: namespace, Pod: strings.TrimPrefix(pod, "pod/"), From: f.from, Way: way})
 	}
 	return requests, nil
 }
@@ -154,7 +163,8 @@ func readPlan(cmd *cobra.Command, path string) ([]move.Request, error) {
 			return nil, fmt.Errorf("moves[%d] needs a namespace, a pod, and surge or evict as how", i)
 		}
 		if planned.To != planned.From {
-			requests = append(requests, move.Request{Namespace: planned.Namespace, Pod: planned.Pod, From: planned.From, How: planned.How, Reason: planned.Reason})
+			way := move.Way{How: planned.How, Reason: planned.Reason, RequestsNode: planned.RequestsNode && planned.How == report.Surge}
+			requests = append(requests, move.Request{Namespace: planned.Namespace, Pod: planned.Pod, From: planned.From, Way: way})
 		}
 	}
 	return requests, nil

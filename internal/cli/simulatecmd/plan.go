@@ -28,6 +28,7 @@ Each move is tried in the simulator first. plan itself changes nothing.`,
 	cmd.Flags().StringSliceVar(&asked.Fix, "fix", nil, "fix only these `REASONS`: "+strings.Join(moveplan.Reasons(), ", ")+" (default all but draining and unpreferred)")
 	cmd.Flags().BoolVar(&asked.AllowDowntime, "allow-downtime", false, "also evict a workload's only ready replica, if its replacement cannot start first")
 	cmd.Flags().BoolVar(&asked.DeleteEmptyDirData, "delete-emptydir-data", false, "also move pods whose emptyDir data is then lost")
+	cmd.Flags().BoolVar(&asked.RequestNodes, "request-nodes", false, "also list moves whose replacement waits for an autoscaler to add its node")
 	cmd.Flags().BoolVar(&asked.Adopted, "adopted", false, "assume that every pod with a role already names role-scheduler")
 	cmd.Flags().IntVar(&asked.MaxMoves, "max-moves", 0, "list at most `N` moves")
 	complete(cmd, "fix", moveplan.Reasons())

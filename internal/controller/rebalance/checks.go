@@ -50,7 +50,11 @@ func (r *Rebalancer) checkMove(ctx context.Context, move plan.Step) *rules.Wait 
 	if r.Clock.Since(r.Survey.AdmissionChanged) < admissionDelay {
 		return rules.WaitFor(rules.Settling, "The admission policy has only just changed.")
 	}
-	if err := r.Mirror.Confirm(ctx, move.Workload.Source, move.Pod.Spec.NodeName, move.To); err != nil {
+	nodes := []string{move.Pod.Spec.NodeName}
+	if !move.RequestsNode() {
+		nodes = append(nodes, move.To)
+	}
+	if err := r.Mirror.Confirm(ctx, move.Workload.Source, nodes...); err != nil {
 		return rules.WaitFor(rules.StaleCache, "The controller's view may be out of date: %v.", err)
 	}
 	if why := r.checkRolledOut(ctx, move.Workload.Source); why != nil {

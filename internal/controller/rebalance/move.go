@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/controller/rebalance/rules"
 	"github.com/role-scheduler/role-scheduler/internal/controller/status"
 	"github.com/role-scheduler/role-scheduler/internal/controller/survey"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/move"
+	"github.com/role-scheduler/role-scheduler/internal/report"
+	"github.com/role-scheduler/role-scheduler/internal/sim/plan"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -32,7 +36,8 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, outcome *rules.
 	if len(planned) == 0 {
 		return held(rules.WaitFor(rules.Waiting, "The move of %s depends on another that is not due yet.", survey.IDOf(outcome.Try[0].WorkloadReference).Key()))
 	}
-	step, entry := planned[0], survey.Describe(planned[0])
+	step := firstOf(planned)
+	entry := survey.Describe(step)
 	if why := outcome.MayMake(entry); why != nil {
 		return held(why)
 	}
@@ -46,6 +51,9 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, outcome *rules.
 	}
 	// The move is stored first, so that no other leader repeats it.
 	before := d.Status
+	way := move.Way{How: step.How, Reason: step.Reason, RequestsNode: step.RequestsNode()}
+	// A pod that has to leave its node does not wait for a share a second time.
+	way.Unpinned = step.Reason.IsOfPlace() && outcome.HasFailed(&r.Survey.Findings[step.Workload.WorkloadID].Workload)
 	delete(r.calledOff, step.Pod.UID)
 	outcome.Begin(entry, step.Pod.UID, step.Workload.Source.Replicas, r.Clock.Now())
 	r.apply(d, outcome)
@@ -53,7 +61,7 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, outcome *rules.
 		d.Status = before
 		return false, err
 	}
-	err = r.mover().Start(ctx, step.Pod, step.How, step.Reason)
+	err = r.mover().Start(ctx, step.Pod, way)
 	if errors.As(err, new(*move.RefusedError)) {
 		outcome.Refused(err.Error(), r.Clock.Now())
 		r.apply(d, outcome)
@@ -64,10 +72,22 @@ func (r *Rebalancer) start(ctx context.Context, d *status.Draft, outcome *rules.
 		return true, fmt.Errorf("moving pod %s/%s: %w", entry.Namespace, entry.Pod, err)
 	}
 	metrics.Moves.WithLabelValues(d.Policy.Name, entry.Reason, entry.How).Inc()
-	r.tell(d, entry, corev1.EventTypeNormal, rules.Moving, fmt.Sprintf("Moving pod %s from %s to %s by %s, as it is %s", entry.Pod, entry.From, entry.To, entry.How, entry.Reason))
+	r.tell(d, entry, corev1.EventTypeNormal, rules.Moving, fmt.Sprintf("Moving pod %s from %s to %s by %s, as it is %s", entry.Pod, entry.From, report.Target(entry.To), entry.How, entry.Reason))
 	return true, nil
 }
 
+// firstOf lets a drain that needs a new node go before the moves that are no drains. A plan lists it after them.
+func firstOf(planned []plan.Step) plan.Step {
+	i := slices.IndexFunc(planned, func(step plan.Step) bool { return step.Reason == fault.Draining && step.RequestsNode() })
+	if i < 0 || planned[0].Reason == fault.Draining {
+		return planned[0]
+	}
+	return planned[i]
+}
+
 func (r *Rebalancer) mover() move.Mover {
-	return move.Mover{Client: r.Client, Clock: r.Clock, By: v1alpha1.ControllerName, ScheduleTimeout: r.ScheduleTimeout, ReadyTimeout: r.ReadyTimeout}
+	return move.Mover{
+		Client: r.Client, Clock: r.Clock, By: v1alpha1.ControllerName,
+		ScheduleTimeout: r.ScheduleTimeout, ProvisionTimeout: r.ProvisionTimeout, ReadyTimeout: r.ReadyTimeout,
+	}
 }

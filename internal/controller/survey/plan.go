@@ -114,7 +114,7 @@ func (s *Survey) makePlan(p *Policy, scope []*Finding, isDue IsDue) (made *plan.
 	c, rebalance := s.Cluster, p.Object.Spec.Rebalance
 	options := plan.Options{Fix: p.fix}
 	if rebalance != nil {
-		options.AllowDowntime, options.DeleteEmptyDirData = rebalance.AllowDowntime, rebalance.DeleteEmptyDirData
+		options.AllowDowntime, options.DeleteEmptyDirData, options.RequestNodes = rebalance.AllowDowntime, rebalance.DeleteEmptyDirData, rebalance.RequestNodes
 	}
 	held := map[*sim.Workload]hold{}
 	for _, finding := range scope {

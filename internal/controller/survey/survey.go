@@ -220,7 +220,7 @@ func (s *Survey) recheck(ctx context.Context, justExamined sets.Set[cluster.Work
 // One that has no moves may get some from a change on any node.
 func (s *Survey) planStands(finding *Finding) bool {
 	return (len(finding.Moves) > 0 || len(s.touched) == 0) && len(finding.Blocked) == 0 && !finding.doubted &&
-		!slices.ContainsFunc(finding.Moves, func(move v1alpha1.Move) bool { return s.touched.Has(move.To) })
+		!slices.ContainsFunc(finding.Moves, func(move v1alpha1.Move) bool { return move.To == "" || s.touched.Has(move.To) })
 }
 
 // WaitsForScheduler reports whether a pod that a status counts as pending is role-scheduler's to place.

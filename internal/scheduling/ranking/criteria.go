@@ -30,8 +30,9 @@ type Criterion struct {
 func (c *Candidate) Ranking() (*Ranking, error) {
 	r := &Ranking{candidate: c}
 	c.addAttachedVolumes(r)
-	c.addSoftTaints(r)
+	c.addSoftTaints(r, "untolerated PreferNoSchedule taints", func(key string) bool { return key != idleMark })
 	c.addShares(r)
+	c.addSoftTaints(r, "marked as idle by Cluster Autoscaler", func(key string) bool { return key == idleMark })
 	preferFirst := c.Role != nil && c.Role.PreferFirst
 	if !preferFirst {
 		c.addPodAffinity(r)
@@ -47,6 +48,7 @@ func (c *Candidate) Ranking() (*Ranking, error) {
 	}
 	c.addReplicas(r)
 	c.addOtherRevisions(r)
+	c.addPacking(r)
 	return r, nil
 }
 
@@ -91,12 +93,15 @@ func oneUnless(condition bool) int64 {
 	return 1
 }
 
-func (c *Candidate) addSoftTaints(r *Ranking) {
+// idleMark is Cluster Autoscaler's soft taint. It ranks after the shares, as an idle node may be the very one that a floor needs.
+const idleMark = "DeletionCandidateOfClusterAutoscaler"
+
+func (c *Candidate) addSoftTaints(r *Ranking, measure string, counts func(key string) bool) {
 	var untolerated []int64
 	for _, slot := range c.index.softTainted() {
 		entry := c.index.nodes[slot]
 		for i, taint := range entry.node.Spec.Taints {
-			if isSoft(taint) && !policy.Tolerates(c.Pod.Spec.Tolerations, &entry.node.Spec.Taints[i]) {
+			if isSoft(taint) && counts(taint.Key) && !policy.Tolerates(c.Pod.Spec.Tolerations, &entry.node.Spec.Taints[i]) {
 				if untolerated == nil {
 					untolerated = make([]int64, len(c.index.nodes))
 				}
@@ -105,7 +110,7 @@ func (c *Candidate) addSoftTaints(r *Ranking) {
 		}
 	}
 	if untolerated != nil {
-		r.add(RuleSoftTaints, "untolerated PreferNoSchedule taints", func(slot int32) int64 { return untolerated[slot] })
+		r.add(RuleSoftTaints, measure, func(slot int32) int64 { return untolerated[slot] })
 	}
 }
 

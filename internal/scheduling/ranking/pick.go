@@ -20,6 +20,12 @@ type scoreTable struct {
 	scores, generations []int64
 }
 
+func (x *Index) scoreTable(shape string) *scoreTable {
+	return x.facts.scores.get(shape, func() *scoreTable {
+		return &scoreTable{scores: make([]int64, len(x.nodes)), generations: slices.Repeat([]int64{-1}, len(x.nodes))}
+	})
+}
+
 // UpstreamSample returns how many nodes the stock scheduler scores by default.
 func UpstreamSample(nodes int) int { return max(100, nodes*max(50-nodes/125, 5)/100) }
 
@@ -31,9 +37,7 @@ func UpstreamSample(nodes int) int { return max(100, nodes*max(50-nodes/125, 5)/
 // is scaled over the feasible nodes, so it needs Search.
 func (r *Ranking) Pick(stock StockScores, feasible Filter) (best fwk.NodeInfo, decided bool) {
 	x := r.candidate.index
-	table := x.facts.scores.get(stock.Shape, func() *scoreTable {
-		return &scoreTable{scores: make([]int64, len(x.nodes)), generations: slices.Repeat([]int64{-1}, len(x.nodes))}
-	})
+	table := x.scoreTable(stock.Shape)
 	affinity := r.candidate.otherPodsAffinity()
 	decided = true
 	eachTier(r.candidate.nodesMeeting(nodeRules{affinity: true, taints: true}).slots, r.criteria, func(tier []int32) bool {

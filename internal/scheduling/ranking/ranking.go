@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 // Ranking orders nodes for one pod in one cycle.
@@ -56,6 +58,9 @@ func (r *Ranking) compare(a, b int32) (Difference, bool) {
 func (r *Ranking) Spreads() bool {
 	return slices.ContainsFunc(r.criteria, func(c Criterion) bool { return c.Rule.Spreads() })
 }
+
+// SharePulls returns what each share of the pod's role asks of it.
+func (r *Ranking) SharePulls() []policy.Pull { return r.candidate.SharePulls() }
 
 // RoleNodeCount returns the number of nodes that have the pod's role.
 func (r *Ranking) RoleNodeCount() int { return len(r.candidate.index.slotsOf(r.candidate.Role)) }

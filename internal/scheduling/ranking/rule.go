@@ -12,6 +12,7 @@ const (
 	RuleNodePreference
 	RuleSpread
 	RuleOtherRevisions
+	RulePack
 	RuleStockScores
 )
 
@@ -23,6 +24,7 @@ var ruleNames = map[Rule]string{
 	RuleNodePreference: "node-preference",
 	RuleSpread:         "spread",
 	RuleOtherRevisions: "other-revisions",
+	RulePack:           "pack",
 	RuleStockScores:    "stock-scores",
 }
 

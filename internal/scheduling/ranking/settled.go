@@ -46,12 +46,12 @@ func (l *lowestCost) of(slots []int32, cost func(int32) int64) int64 {
 	return l.cost
 }
 
-// Costs returns a node's cost by each criterion but the shares. Lower is better, as slices compare.
+// Costs returns a node's cost by each criterion but the shares and pack. Lower is better, as slices compare.
 func (r *Ranking) Costs(node fwk.NodeInfo) []int64 {
 	slot := r.candidate.index.slotOf(node)
 	var costs []int64
 	for i := range r.criteria {
-		if r.criteria[i].Rule != RuleShares {
+		if rule := r.criteria[i].Rule; rule != RuleShares && rule != RulePack {
 			costs = append(costs, r.criteria[i].cost(slot))
 		}
 	}

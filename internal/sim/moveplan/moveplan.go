@@ -26,6 +26,8 @@ type Options struct {
 	AllowDowntime bool
 	// DeleteEmptyDirData lets a pod move whose emptyDir volumes hold data.
 	DeleteEmptyDirData bool
+	// RequestNodes also lists the moves whose replacement has to wait for an autoscaler.
+	RequestNodes bool
 	// Adopted asks what would happen once every pod with a role goes to role-scheduler.
 	Adopted bool
 	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
@@ -79,7 +81,7 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 	for _, m := range made.Moves {
 		out.Moves = append(out.Moves, report.PlannedMove{
 			Namespace: m.Pod.Namespace, Pod: m.Pod.Name, Workload: m.Workload.Name, From: m.Pod.Spec.NodeName, To: m.To,
-			Reason: m.Reason, How: m.How, Command: m.Command(options.Waivers),
+			Reason: m.Reason, How: m.How, RequestsNode: m.RequestsNode(), Command: m.Command(options.Waivers),
 		})
 	}
 	for _, b := range made.Blocked {
@@ -117,7 +119,7 @@ func sortDowntimeFirst(blocked []report.BlockedPod) {
 }
 
 func (o Options) complete() (plan.Options, error) {
-	options := plan.Options{Fix: fault.MendedByDefault(), Waivers: o.waivers(), MaxMoves: o.MaxMoves}
+	options := plan.Options{Fix: fault.MendedByDefault(), Waivers: o.waivers(), RequestNodes: o.RequestNodes, MaxMoves: o.MaxMoves}
 	if o.MaxMoves < 0 {
 		return options, errors.New("--max-moves cannot be negative")
 	}

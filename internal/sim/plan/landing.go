@@ -60,7 +60,7 @@ func (c *candidate) fillRoom(home string) (*guard.Obstacle, error) {
 	if mends, err := Mends(c.Cluster, c.pod, home, c.reason); mends || err != nil {
 		return nil, err
 	}
-	return c.whyNoRoom(c.pod, betterThan(c.Cluster, c.pod, home, c.reason))
+	return c.whyNoRoom(c.pod, c.reason, betterThan(c.Cluster, c.pod, home, c.reason))
 }
 
 // Mends reports whether a replacement's node mends the fault that its pod had on the node home.
@@ -134,7 +134,7 @@ func whyUnenforced(successor *sim.Pod, reason fault.Kind) *guard.Obstacle {
 }
 
 // whyNoRoom says what keeps the unbound pod off the nodes that would be better.
-func (p *planner) whyNoRoom(successor *sim.Pod, better func(*engine.Probe, fwk.NodeInfo) bool) (*guard.Obstacle, error) {
+func (p *planner) whyNoRoom(successor *sim.Pod, reason fault.Kind, better func(*engine.Probe, fwk.NodeInfo) bool) (*guard.Obstacle, error) {
 	if rule := p.Snapshot.ExcludesRole(successor.Object, successor.Role, p.Nodes()); rule != "" {
 		return guard.Because(fault.NoRoom, fmt.Sprintf("its own %s excludes every node of role %s", rule, successor.Role.Name), "drop that from its template, or change the role"), nil
 	}
@@ -145,8 +145,8 @@ func (p *planner) whyNoRoom(successor *sim.Pod, better func(*engine.Probe, fwk.N
 				continue
 			}
 			nodes++
-			for _, reason := range probe.Filter(node).Reasons() {
-				counts[reason]++
+			for _, refusal := range probe.Filter(node).Reasons() {
+				counts[refusal]++
 			}
 			for _, short := range shortage.Of(successor.Object, node) {
 				if best, seen := closest[short.Reason]; !seen || short.Share < best.Share {
@@ -156,16 +156,19 @@ func (p *planner) whyNoRoom(successor *sim.Pod, better func(*engine.Probe, fwk.N
 		}
 		return nil
 	})
+	if nodes == 0 && reason == fault.OffShare {
+		return guard.Because(fault.NoRoom, "no node of its role is on the side that its shares ask for", "add one, request nodes, or check the shares' selectors"), err
+	}
 	if nodes == 0 {
 		return guard.Because(fault.NoRoom, "no node would be better", "add one to its role, or check the role's selectors"), err
 	}
 	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		text := strings.TrimPrefix(reason, "node(s) ")
-		if short, ok := closest[reason]; ok && short.Resource != corev1.ResourcePods {
+	for _, refusal := range slices.Sorted(maps.Keys(counts)) {
+		text := strings.TrimPrefix(refusal, "node(s) ")
+		if short, ok := closest[refusal]; ok && short.Resource != corev1.ResourcePods {
 			text = fmt.Sprintf("lacked at least %s %s", short.Amount, short.Resource)
 		}
-		parts = append(parts, fmt.Sprintf("%d %s", counts[reason], text))
+		parts = append(parts, fmt.Sprintf("%d %s", counts[refusal], text))
 	}
 	if len(parts) == 0 {
 		parts = []string{"an earlier rule of the ranking puts another node first"}

@@ -19,6 +19,8 @@ type Options struct {
 	// Fix holds the reasons to mend.
 	Fix []fault.Kind
 	guard.Waivers
+	// RequestNodes adds moves whose replacement waits for an autoscaler.
+	RequestNodes bool
 	// MaxMoves ends the plan before it gets longer. 0 sets no limit.
 	MaxMoves int
 	// Only, if set, holds the workloads whose pods may move. Those that pool their replicas must come together.
@@ -33,11 +35,15 @@ type Options struct {
 type Step struct {
 	Workload *sim.Workload
 	// Pod is the pod before the move.
-	Pod    *corev1.Pod
+	Pod *corev1.Pod
+	// To is empty where no node can take the replacement yet.
 	To     string
 	Reason fault.Kind
 	How    report.How
 }
+
+// RequestsNode reports whether the replacement has to wait for an autoscaler.
+func (s Step) RequestsNode() bool { return s.To == "" }
 
 // Blocked is a pod that has a fault and stays.
 type Blocked struct {
@@ -97,6 +103,9 @@ func Make(c *sim.Cluster, opts Options, inspect func() error) (*Plan, error) {
 			}
 			if p.learn() {
 				return nil
+			}
+			if err := p.requestNodes(); err != nil {
+				return err
 			}
 			result = &p.plan
 			return inspect()

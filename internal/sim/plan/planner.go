@@ -11,6 +11,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
@@ -170,8 +171,8 @@ func (p *planner) mendShares(g *group) (blocked []Blocked, open bool, err error)
 		return nil, false, nil
 	}
 	for {
-		status, _ := p.ShareTally(g.pods()).Status(sample.Role, sample.Object.Namespace, sample.Identity)
-		if !status.Off {
+		tally := p.ShareTally(g.pods())
+		if status, _ := tally.Status(sample.Role, sample.Object.Namespace, sample.Identity); !status.Off {
 			// A move for its role may yet change the count.
 			return nil, true, nil
 		}
@@ -179,17 +180,24 @@ func (p *planner) mendShares(g *group) (blocked []Blocked, open bool, err error)
 		if err != nil {
 			return nil, false, err
 		}
-		blocked, moved, err := p.moveOne(g, suspects, func(pod *sim.Pod) (fault.Kind, error) {
-			rule, err := p.Ranker.BetterBy(pod, false)
-			if rule != ranking.RuleShares {
-				return "", err
-			}
-			return fault.OffShare, err
-		})
+		moves := tally.Moves(sample.Role, sample.Object.Namespace, sample.Identity)
+		blocked, moved, err := p.moveOne(g, p.mostHelpfulFirst(suspects, moves), func(*sim.Pod) (fault.Kind, error) { return fault.OffShare, nil })
 		if !moved || err != nil {
 			return blocked, true, err
 		}
 	}
+}
+
+// mostHelpfulFirst returns those of the pods whose move would bring their workload closer to its shares.
+func (p *planner) mostHelpfulFirst(pods []*sim.Pod, moves *policy.ShareMoves) (helpful []*sim.Pod) {
+	after := map[*sim.Pod][]int{}
+	for _, pod := range pods {
+		if misses, helps := moves.After(p.Node(pod.Node())); helps {
+			helpful, after[pod] = append(helpful, pod), misses
+		}
+	}
+	slices.SortStableFunc(helpful, func(a, b *sim.Pod) int { return slices.Compare(after[a], after[b]) })
+	return helpful
 }
 
 func reasonOf(rule ranking.Rule) fault.Kind {

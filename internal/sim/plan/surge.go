@@ -9,14 +9,18 @@ import (
 
 // surge releases the pod from its ReplicaSet, and evicts it once the replacement runs on a better node.
 func surge(c *candidate) (*guard.Obstacle, error) {
+	if cause := c.whyNoSurge(); cause != "" {
+		return &guard.Obstacle{Cause: cause}, nil
+	}
+	return c.try(report.Surge, c.simulateSurge)
+}
+
+func (c *candidate) whyNoSurge() string {
 	guarded := c.guarded()
 	if c.pod.FromTable && guarded.Manifest == nil {
 		guarded.Manifest = workload.FromPod(c.pod.Object, len(c.pod.Workload.Replicas()))
 	}
-	if cause := guard.WhyNoSurge(guarded); cause != "" {
-		return &guard.Obstacle{Cause: cause}, nil
-	}
-	return c.try(report.Surge, c.simulateSurge)
+	return guard.WhyNoSurge(guarded)
 }
 
 func (c *candidate) simulateSurge() (*guard.Obstacle, error) {

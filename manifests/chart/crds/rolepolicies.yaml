@@ -131,6 +131,10 @@ spec:
                     maximum: 100
                     minimum: 1
                     type: integer
+                  requestNodes:
+                    description: RequestNodes lets a replacement wait for an autoscaler
+                      to add its node, while the old pod serves.
+                    type: boolean
                   settle:
                     description: Settle is how long a fault must last before it is
                       mended. The default is 5m.
@@ -239,6 +243,10 @@ spec:
                     orderScaleDown:
                       description: OrderScaleDown has role-controller set deletion
                         costs, so that a ReplicaSet that shrinks keeps its best pods.
+                      type: boolean
+                    pack:
+                      description: Pack picks the fullest of the nodes that are equally
+                        good, so that other nodes empty.
                       type: boolean
                     podSelector:
                       description: PodSelector selects pods by label. Where workloads
@@ -831,8 +839,9 @@ spec:
                       description: Stuck says why the move is overdue.
                       type: string
                     to:
-                      description: To is where the replacement landed in the simulation.
-                        The scheduler may pick a node that is as good.
+                      description: |-
+                        To is where the replacement landed in the simulation. The scheduler may pick a node that is as good.
+                        It is empty for a move that asks an autoscaler for a node.
                       type: string
                     workload:
                       type: string
@@ -881,8 +890,9 @@ spec:
                     reason:
                       type: string
                     to:
-                      description: To is where the replacement landed in the simulation.
-                        The scheduler may pick a node that is as good.
+                      description: |-
+                        To is where the replacement landed in the simulation. The scheduler may pick a node that is as good.
+                        It is empty for a move that asks an autoscaler for a node.
                       type: string
                     workload:
                       type: string
@@ -904,8 +914,8 @@ spec:
                 format: int64
                 type: integer
               offShare:
-                description: OffShare counts the workloads that could be closer to
-                  their shares.
+                description: OffShare counts the workloads that have a share that
+                  does not hold.
                 format: int32
                 type: integer
               pending:
@@ -948,8 +958,8 @@ spec:
                       format: int32
                       type: integer
                     offShare:
-                      description: OffShare counts the workloads that could be closer
-                        to their shares.
+                      description: OffShare counts the workloads that have a share
+                        that does not hold.
                       format: int32
                       type: integer
                     pending:

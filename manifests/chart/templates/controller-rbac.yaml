@@ -35,8 +35,8 @@ metadata:
 # Patch releases a pod from its ReplicaSet, and undoes that. Create is for dry runs. Some clusters, such as
 # OpenShift, let only those change a pod's owners who may delete it. The guards allow no more.
 - {apiGroups: [""], resources: [pods], verbs: [patch, create, delete]}
-# To see that no Service would drop a released pod.
-- {apiGroups: [""], resources: [services], verbs: [list]}
+# To see that no Service would drop a released pod, and why an autoscaler has added no node.
+- {apiGroups: [""], resources: [events, services], verbs: [list]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
 {{- if .Values.controller.orderScaleDown.enabled }}

@@ -32,6 +32,9 @@ type Rebalance struct {
 	// AllowDowntime lets a workload's only ready replica be evicted, if its replacement cannot start first.
 	AllowDowntime bool `json:"allowDowntime,omitempty"`
 
+	// RequestNodes lets a replacement wait for an autoscaler to add its node, while the old pod serves.
+	RequestNodes bool `json:"requestNodes,omitempty"`
+
 	// DeleteEmptyDirData lets a pod move although that loses the data in its emptyDir volumes.
 	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
 }

@@ -83,7 +83,7 @@ type Counts struct {
 	// +optional
 	Uneven int32 `json:"uneven"`
 
-	// OffShare counts the workloads that could be closer to their shares.
+	// OffShare counts the workloads that have a share that does not hold.
 	// +optional
 	OffShare int32 `json:"offShare"`
 
@@ -119,6 +119,7 @@ type Move struct {
 	From string `json:"from"`
 
 	// To is where the replacement landed in the simulation. The scheduler may pick a node that is as good.
+	// It is empty for a move that asks an autoscaler for a node.
 	To     string `json:"to"`
 	Reason string `json:"reason"`
 

@@ -88,6 +88,9 @@ type Role struct {
 	// Role counts all the role's pods in a namespace as one workload, for spread and for shares.
 	SpreadScope SpreadScope `json:"spreadScope,omitempty"`
 
+	// Pack picks the fullest of the nodes that are equally good, so that other nodes empty.
+	Pack bool `json:"pack,omitempty"`
+
 	// OrderScaleDown has role-controller set deletion costs, so that a ReplicaSet that shrinks keeps its best pods.
 	OrderScaleDown bool `json:"orderScaleDown,omitempty"`
 }

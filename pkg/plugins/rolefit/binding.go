@@ -58,7 +58,7 @@ func (p *roleFit) writtenFor(ctx context.Context, c *cycle, pod *corev1.Pod, nod
 	case !c.Role.HasNode(node):
 		return nil, fmt.Errorf("node %s has just lost role %s", nodeName, c.Role.Name)
 	case isGated(pod):
-		return policy.WrittenFor(pod, c.Role, node), nil
+		return c.Role.PinOn(node, c.sharePulls).WriteInto(policy.WrittenFor(pod, c.Role, node), c.Role), nil
 	case !policy.SelectsNode(&pod.Spec, node) && policy.SelectsNode(&c.Pod.Spec, node):
 		return nil, cmp.Or(p.deleteUnbound(ctx, pod), errOtherPart)
 	}

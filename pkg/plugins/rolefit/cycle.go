@@ -18,6 +18,9 @@ type cycle struct {
 	ranking  func() (*ranking.Ranking, error)
 	// sharePulls is what each share of the role asks of the pod.
 	sharePulls []policy.Pull
+	// requestsNode is set for a replacement that waits for an autoscaler. Only such a pod has a pin before it has a node.
+	requestsNode bool
+	pin          policy.Pin
 	// staleRule is a node rule from an earlier render that the role no longer has.
 	staleRule string
 	// filters are the stock plugins that did not skip this pod.

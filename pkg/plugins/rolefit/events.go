@@ -2,6 +2,7 @@ package rolefit
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
@@ -56,7 +57,8 @@ func (p *roleFit) isSchedulableAfterNodeChange(_ klog.Logger, pod *corev1.Pod, o
 	}
 	// If the last node of an empty domain leaves the role, a spread constraint's minimum rises.
 	domainsChanged := len(pod.Spec.TopologySpreadConstraints) > 0 && before != nil && selected(before) != selected(after)
-	if domainsChanged || (admits(after) && !admits(before)) {
+	mayMeetPin := before != nil && !maps.Equal(before.Labels, after.Labels) && policy.WrittenPin(pod) != ""
+	if domainsChanged || mayMeetPin || (admits(after) && !admits(before)) {
 		return fwk.Queue, nil
 	}
 	return fwk.QueueSkip, nil

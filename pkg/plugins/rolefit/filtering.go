@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,7 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 		p.counts.add(role, causeNodeAffinity)
 		return nil, cmp.Or(fwk.AsStatus(p.deleteUnbound(ctx, pod)), refuse(causeNodeAffinity, reasonDeleted))
 	}
-	pod = policies.AsPlaced(pod, role)
+	stored, pod := pod, policies.AsPlaced(pod, role)
 
 	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
 	p.counts.setIndexSize(p.index.Size())
@@ -52,6 +53,7 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 		staleRule:  policy.StaleNodeRule(policy.BeforePlacement(pod).Annotations, role),
 		stockState: framework.NewCycleState(), sharePulls: candidate.SharePulls(),
 	}
+	p.noteRequest(c, stored)
 	state.Write(ranking.StateKey, c)
 	return p.preFilterStock(ctx, c, nodes)
 }
@@ -130,6 +132,9 @@ func (p *roleFit) Filter(ctx context.Context, state fwk.CycleState, _ *corev1.Po
 		}
 	} else if owner := c.policies.Excluder(node, c.Role, c.Workload); owner != nil {
 		return refuse(causeDedicated, reasonDedicated+owner.Name)
+	}
+	if !c.pin.Allows(node) {
+		return refuse(causeNodeAffinity, fmt.Sprintf(reasonPinFormat, c.pin))
 	}
 	for _, plugin := range c.filters {
 		if status := plugin.Filter(ctx, c.stockState, c.Pod, nodeInfo); !status.IsSuccess() {

@@ -32,7 +32,7 @@ func (p *roleFit) ungatePending(ctx context.Context, state fwk.CycleState, c *cy
 	for _, node := range c.RoleNodes() {
 		nodes = append(nodes, node.Node())
 	}
-	written := c.policies.WrittenPending(pod, c.Role, nodes)
+	written := c.pin.WriteInto(c.policies.WrittenPending(pod, c.Role, nodes), c.Role)
 	if err := p.patch(ctx, pod, written); err != nil {
 		time.AfterFunc(ungateRetry, func() { p.handle.Activate(klog.FromContext(ctx), map[string]*corev1.Pod{string(pod.UID): pod}) })
 		return err

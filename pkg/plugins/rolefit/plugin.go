@@ -32,6 +32,7 @@ type roleFit struct {
 	policies policySource
 	stock    *stockPlugins
 	counts   counts
+	requests *nodeRequests
 	// index is used only by the scheduling goroutine.
 	index      *ranking.Index
 	nodes      corelisters.NodeLister
@@ -70,6 +71,9 @@ func New(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugi
 	plugin, err := newRoleFit(ctx, args, handle, policies)
 	if err != nil {
 		return nil, err
+	}
+	if plugin.requests, err = watchNodeRequests(ctx, handle); err != nil {
+		return nil, fmt.Errorf("watching for moves that ask for a node: %w", err)
 	}
 	plugin.live = true
 	plugin.registerMetrics(ctx)

@@ -1,6 +1,7 @@
 package rolefit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,9 @@ const (
 	reasonTaint        = "node(s) had untolerated taint "
 	reasonStaleFormat  = "node(s) didn't match the pod's node affinity, which holds the stale rendered rule (%s); render again and recreate the pod"
 	reasonOutdated     = "the pod's role has changed, and rules that were written into a pod cannot be taken back; delete the pod and create it again"
+	reasonPinFormat    = "node(s) were not what the move of a replica asks for (%s)"
+	reasonUnpinned     = "the pod is not to wait for the share that it is pinned to, so it is deleted, and its controller makes another"
+	reasonRequests     = "the pod waits for a new node while an older one serves, so it preempts none"
 	reasonDeleted      = "the pod's role has changed, so the pod is deleted, and its controller makes one that gets the new rules"
 )
 
@@ -100,6 +104,9 @@ func (p *roleFit) PostFilter(ctx context.Context, state fwk.CycleState, pod *cor
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}
 	p.counts.addRefusal(c.Role, c.RoleNodes(), statuses)
+	if written := policy.WrittenPin(pod); p.live && written != "" && written != c.pin.String() {
+		return nil, cmp.Or(fwk.AsStatus(p.deleteUnbound(ctx, pod)), fwk.NewStatus(fwk.UnschedulableAndUnresolvable, reasonUnpinned))
+	}
 	var reasons []string
 	if err := p.ungatePending(ctx, state, c, pod, statuses); err != nil {
 		reasons = append(reasons, err.Error())
@@ -111,8 +118,12 @@ func (p *roleFit) PostFilter(ctx context.Context, state fwk.CycleState, pod *cor
 	}
 	if c.Role != nil {
 		reasons = append(reasons, summarize(c, statuses))
-		p.steerPreemption(ctx, state, c, pod, statuses)
 	}
+	if c.requestsNode {
+		// This code keeps the later PostFilter plugins from running.
+		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, append(reasons, reasonRequests)...)
+	}
+	p.steerPreemption(ctx, state, c, pod, statuses)
 	return nil, fwk.NewStatus(fwk.Unschedulable, reasons...)
 }
 

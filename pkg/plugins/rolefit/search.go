@@ -15,6 +15,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	"k8s.io/utils/ptr"
 
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 )
 
@@ -68,7 +69,7 @@ func EnableSearch(sched *scheduler.Scheduler) {
 			}
 		}
 		result, err := upstream(ctx, done, state, podInfo)
-		if errors.Is(err, scheduler.ErrNoNodesAvailable) && isGated(pod) {
+		if errors.Is(err, scheduler.ErrNoNodesAvailable) && (isGated(pod) || policy.WrittenPin(pod) != "") {
 			// Only this error leads to PostFilter, which shows an autoscaler what the first node is for.
 			err = &framework.FitError{Pod: pod, Diagnosis: framework.Diagnosis{NodeToStatus: framework.NewDefaultNodeToStatus()}}
 		}

@@ -40,7 +40,7 @@ func (o *Outcome) try(due []*Workload, last attempt) *Wait {
 	}
 	o.Try = due[last.offset:min(last.offset+plannedTogether, len(due))]
 	// The planner takes them in its own order.
-	if i := slices.IndexFunc(o.Try, o.hasFailed); i > 0 {
+	if i := slices.IndexFunc(o.Try, o.HasFailed); i > 0 {
 		o.Try = o.Try[:i]
 	}
 	d.lookAt(d.now.Add(poll))

@@ -61,7 +61,8 @@ func BacksOff(past v1alpha1.MoveHistory, now time.Time) bool {
 	return past.BackoffUntil != nil && now.Before(past.BackoffUntil.Time)
 }
 
-func (o *Outcome) hasFailed(w *Workload) bool {
+// HasFailed reports whether a move of the workload has gone wrong lately.
+func (o *Outcome) HasFailed(w *Workload) bool {
 	return slices.ContainsFunc(o.Status.History, func(past v1alpha1.MoveHistory) bool {
 		return past.WorkloadReference == w.WorkloadReference && past.Failures > 0
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
@@ -109,7 +110,7 @@ func (o *Outcome) follow(move *v1alpha1.MoveInFlight, f Flight) (ended bool) {
 func (o *Outcome) judgeLanding(move *v1alpha1.MoveInFlight, f Flight) (Cause, string) {
 	// With no replacement, the workload has shrunk.
 	if len(f.Replacements) > 0 && !f.Mends && !f.Released {
-		return causeNoBetter, fmt.Sprintf("the replacement of pod %s landed on %s and not on %s, and is still %s", move.Pod, f.Replacements[0].Node, move.To, move.Reason)
+		return causeNoBetter, fmt.Sprintf("the replacement of pod %s landed on %s and not on %s, and is still %s", move.Pod, f.Replacements[0].Node, report.Target(move.To), move.Reason)
 	}
 	// A plan moves no pod twice, and room that comes free later may give it a second reason.
 	if past := o.historyOf(move.WorkloadReference); past.Moves > 2*past.Replicas && !isDrain(move.Reason) {
@@ -132,6 +133,9 @@ func WhyCallOff(options Options, policies []Policy, pod types.UID) string {
 		if p.mayMove(options) != nil || !slices.Contains(fault.FromPolicy(p.Object.Spec.Rebalance.Faults()), fault.Kind(p.Status.InFlight[i].Reason)) {
 			return "the policy no longer asks for it"
 		}
+		if move := p.Status.InFlight[i]; move.To == "" && !move.Landed && !p.Object.Spec.Rebalance.RequestNodes {
+			return "the policy no longer asks for nodes"
+		}
 		return ""
 	}
 	return "its policy is gone"
@@ -147,6 +151,9 @@ func movedText(move *v1alpha1.MoveInFlight, replacements []Replacement) string {
 
 func (d *Decision) overdue(move *v1alpha1.MoveInFlight, f Flight) (Cause, string) {
 	toSchedule, toGetReady := d.options.ScheduleTimeout, d.options.ReadyTimeout
+	if move.To == "" {
+		toSchedule, toGetReady = d.options.ProvisionTimeout, d.options.ProvisionTimeout+toGetReady
+	}
 	for _, p := range f.Replacements {
 		if p.Node == "" && d.now.Sub(later(p.Created, move.Started.Time)) > toSchedule {
 			return causePending, fmt.Sprintf("pod %s has had no node for %s: %s", p.Name, toSchedule, p.WhyPending)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/report"
 )
 
 // edit is a policy's last change of spec that this leader has seen.
@@ -43,7 +44,7 @@ func (o *Outcome) describeMoves() string {
 		}
 		total, starts = total+len(w.Moves), append(starts, later(o.firstDue(w), o.decision.now))
 		for _, move := range w.Moves {
-			byTarget[move.To]++
+			byTarget[report.Target(move.To)]++
 		}
 	}
 	if total == 0 {

@@ -25,6 +25,8 @@ type Options struct {
 	Enabled bool
 	// ScheduleTimeout and ReadyTimeout are how long a replacement may take to get a node, and to get ready.
 	ScheduleTimeout, ReadyTimeout time.Duration
+	// ProvisionTimeout takes the place of ScheduleTimeout for a move that asks for a node.
+	ProvisionTimeout time.Duration
 	// Backoff is the pause after a workload's first move that goes wrong.
 	Backoff time.Duration
 }
@@ -162,7 +164,7 @@ func (o *Outcome) dueWorkloads(moving sets.Set[Group]) (due []*Workload, why *Wa
 	switch {
 	case len(due) > 0:
 		// One that fails again and again must not keep the others from their turn.
-		return slices.Concat(slices.DeleteFunc(slices.Clone(due), o.hasFailed), slices.DeleteFunc(due, func(w *Workload) bool { return !o.hasFailed(w) })), nil
+		return slices.Concat(slices.DeleteFunc(slices.Clone(due), o.HasFailed), slices.DeleteFunc(due, func(w *Workload) bool { return !o.HasFailed(w) })), nil
 	case why != nil:
 		return nil, why
 	case o.Status.TotalBlocked > 0:
@@ -189,7 +191,7 @@ func (o *Outcome) withinLimits() *Wait {
 func (d *Decision) whyTaken(node string) *Wait {
 	for _, o := range d.Outcomes {
 		for _, move := range o.Status.InFlight {
-			if move.To == node && !move.Landed && move.Stuck == "" {
+			if node != "" && move.To == node && !move.Landed && move.Stuck == "" {
 				return WaitFor(InFlight, "The replacement of %s/%s is still on its way to %s.", move.Namespace, move.Pod, node)
 			}
 		}

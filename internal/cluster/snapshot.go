@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,12 @@ type Snapshot struct {
 	PriorityClasses        []*schedulingv1.PriorityClass
 	RuntimeClasses         []*nodev1.RuntimeClass
 	DisruptionBudgets      []*policyv1.PodDisruptionBudget
+
+	DeviceClasses          []*resourcev1.DeviceClass
+	DeviceTaintRules       []*resourcev1.DeviceTaintRule
+	ResourceSlices         []*resourcev1.ResourceSlice
+	ResourceClaims         []*resourcev1.ResourceClaim
+	ResourceClaimTemplates []*resourcev1.ResourceClaimTemplate
 
 	// TablePods holds the pods that came from a kubectl table, whose spec is unknown.
 	TablePods sets.Set[types.UID]
@@ -86,6 +93,10 @@ type Manifest struct {
 	KeepsReplicas bool
 	// MinReplicas is the least that an autoscaler in the input asks for.
 	MinReplicas int32
+	// Autoscaled is set where an autoscaler in the input sets the workload's replicas.
+	Autoscaled bool
+	// NamespaceAssumed is set for a manifest that names no namespace.
+	NamespaceAssumed bool
 	// TemplateDigest differs for templates that differ in anything, also in what Template leaves out.
 	TemplateDigest string
 	// EarlierTemplate is set where the input gives the workload twice. Its pods are of the first one.
@@ -109,6 +120,8 @@ type Manifest struct {
 
 	// DeploymentStrategy is set for a Deployment and a Rollout.
 	DeploymentStrategy *appsv1.DeploymentStrategy
+	// DaemonSetStrategy is set for a DaemonSet.
+	DaemonSetStrategy *appsv1.DaemonSetUpdateStrategy
 	// StatefulSetStrategy is set for a StatefulSet, as are the two fields after it.
 	StatefulSetStrategy  *appsv1.StatefulSetUpdateStrategy
 	FirstOrdinal         int32

@@ -42,3 +42,11 @@ func IsForManyNodes(claim *corev1.PersistentVolumeClaim) bool {
 	modes := claim.Spec.AccessModes
 	return slices.Contains(modes, corev1.ReadWriteMany) || len(modes) == 1 && modes[0] == corev1.ReadOnlyMany
 }
+
+// DeviceDump is the command whose output describes a cluster's devices.
+const DeviceDump = "kubectl get deviceclasses,resourceslices,resourceclaims,resourceclaimtemplates -A -o yaml"
+
+// IsAttached reports whether a volume is attached to a node before use, as a disk is and a file share is not.
+func IsAttached(pv *corev1.PersistentVolume) bool {
+	return pv == nil || pv.Spec.NFS == nil && pv.Spec.HostPath == nil && pv.Spec.Local == nil
+}

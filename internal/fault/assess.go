@@ -10,6 +10,7 @@ import (
 
 // podChecks is in the order in which the faults are mended.
 var podChecks = []podCheck{
+	refused,
 	pending,
 	draining,
 	misplaced,
@@ -56,6 +57,8 @@ type Pod struct {
 	Template *corev1.PodTemplateSpec
 	// WhyPending is the scheduler's reason, for an unbound pod.
 	WhyPending string
+	// Refused is set for a pod that a quota would not let be created. WhyPending then says why.
+	Refused bool
 	// SpecUnknown is set where a kubectl table is all that we know of the pod.
 	SpecUnknown bool
 	// Asked holds the faults that the user wants mended.

@@ -22,6 +22,11 @@ const (
 	Blocked       Kind = "blocked"
 	Unreplaceable Kind = "unreplaceable"
 	Outage        Kind = "outage"
+	ScaledDown    Kind = "scaled-down"
+	// Down is a workload whose last ready pod is evicted.
+	Down        Kind = "downtime"
+	Unrollable  Kind = "unrollable"
+	Undrainable Kind = "undrainable"
 )
 
 // The faults in how a workload or a node is set up, which audit finds.

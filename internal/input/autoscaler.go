@@ -53,7 +53,7 @@ func (c *collector) applyAutoscalers() map[string]int32 {
 			w.Replicas = max(w.Replicas, scaler.Spec.MinReplicas)
 		}
 		w.Replicas = max(w.Replicas, scaler.Spec.MinReplicaCount)
-		w.MinReplicas = max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
+		w.Autoscaled, w.MinReplicas = true, max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
 	}
 	return lacking
 }

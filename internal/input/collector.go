@@ -85,6 +85,7 @@ func (c *collector) add(k *kind, o object, from origin) error {
 		// In place of the API server's random suffix, use one that is unique and repeatable.
 		o.SetName(fmt.Sprintf("%s%05d", o.GetGenerateName(), len(c.entries)))
 	}
+	namespaceAssumed := o.GetNamespace() == ""
 	key := c.identify(k, o)
 	o.GetObjectKind().SetGroupVersionKind(k.groupVersionKind())
 	if errs := validate(o); len(errs) > 0 {
@@ -101,7 +102,7 @@ func (c *collector) add(k *kind, o object, from origin) error {
 	setDefaults(o)
 	if w := asWorkload(o); w != nil {
 		w.KeepsReplicas, w.TemplateDigest = w.KeepsReplicas || keepsReplicas, templateDigest(w.Template)
-		o = w
+		w.NamespaceAssumed, o = namespaceAssumed, w
 	}
 	trim(o)
 	return c.store(k, key, o, from)
@@ -149,13 +150,17 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 		return
 	}
 	earlier.object.SetResourceVersion(later.GetResourceVersion())
+	before, _ := earlier.object.(*cluster.Manifest)
+	after, _ := later.(*cluster.Manifest)
+	if before != nil && after != nil {
+		before.NamespaceAssumed = after.NamespaceAssumed
+	}
 	if from.table == earlier.table && !from.recorded && !from.overrides && !equality.Semantic.DeepEqual(earlier.object, later) {
 		conflict := fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position)
 		c.conflicts = append(c.conflicts, conflict)
 		c.warnings.Count(givenTwice, conflict)
 	}
-	before, _ := earlier.object.(*cluster.Manifest)
-	if after, ok := later.(*cluster.Manifest); ok && before != nil && !from.recorded {
+	if after != nil && before != nil && !from.recorded {
 		after.EarlierTemplate = cmp.Or(before.EarlierTemplate, &before.Template)
 	}
 	earlier.origin, earlier.object = from, later

@@ -9,6 +9,7 @@ import (
 	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
 	batchdefaults "k8s.io/kubernetes/pkg/apis/batch/v1"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
+	resourcedefaults "k8s.io/kubernetes/pkg/apis/resource/v1"
 	schedulingdefaults "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
 
@@ -20,7 +21,7 @@ var defaulter = newDefaulter()
 func newDefaulter() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(coredefaults.RegisterDefaults, appsdefaults.RegisterDefaults,
-		batchdefaults.RegisterDefaults, schedulingdefaults.RegisterDefaults, storagedefaults.RegisterDefaults)
+		batchdefaults.RegisterDefaults, schedulingdefaults.RegisterDefaults, storagedefaults.RegisterDefaults, resourcedefaults.RegisterDefaults)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }

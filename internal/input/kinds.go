@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -82,6 +83,10 @@ var (
 		newKind[schedulingv1.PriorityClass](schedulingv1.GroupName, "PriorityClass", clusterScoped),
 		newKind[nodev1.RuntimeClass](nodev1.GroupName, "RuntimeClass", clusterScoped),
 		newKind[policyv1.PodDisruptionBudget](policyv1.GroupName, "PodDisruptionBudget", namespaced),
+		newKind[resourcev1.DeviceClass](resourcev1.GroupName, "DeviceClass", clusterScoped),
+		newKind[resourcev1.ResourceSlice](resourcev1.GroupName, "ResourceSlice", clusterScoped),
+		newKind[resourcev1.ResourceClaim](resourcev1.GroupName, "ResourceClaim", namespaced),
+		newKind[resourcev1.ResourceClaimTemplate](resourcev1.GroupName, "ResourceClaimTemplate", namespaced),
 	}
 
 	rolloutKind          = newKind[rollout](policy.ArgoGroup, policy.KindRollout, namespaced).inVersion("v1alpha1")
@@ -92,9 +97,10 @@ var (
 		rolloutKind,
 		newKind[appsv1.DaemonSet](policy.KruiseGroup, policy.KindDaemonSet, namespaced).inVersion("v1alpha1"),
 		newKind[appsv1.StatefulSet](policy.KruiseGroup, policy.KindStatefulSet, namespaced).inVersion("v1beta1"),
+		newKind[resourcev1.DeviceTaintRule](resourcev1.GroupName, "DeviceTaintRule", clusterScoped),
 		admissionBindingKind,
 	}
-	// autoscalerKinds are read from files only. In a cluster, they have already set the replicas.
+	// autoscalerKinds are optional too. The controller need not watch them.
 	autoscalerKinds = []*kind{
 		newKind[autoscaler]("autoscaling", "HorizontalPodAutoscaler", namespaced),
 		newKind[autoscaler]("keda.sh", "ScaledObject", namespaced).inVersion("v1alpha1"),

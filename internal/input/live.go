@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,8 +47,8 @@ func (l *loader) readCluster(ctx context.Context, config *rest.Config) error {
 		case apierrors.IsForbidden(err):
 			forbidden = append(forbidden, k)
 			l.objects.warnings.Count(forbiddenKinds, resource.Resource)
-		case apierrors.IsNotFound(err) && k == policyKind:
-			// The CRD is not installed.
+		case apierrors.IsNotFound(err) && (k == policyKind || k.group == resourcev1.GroupName):
+			// The CRD is not installed, or the cluster serves no devices.
 		case err != nil:
 			return fmt.Errorf("listing %s at %s: %w", resource.Resource, config.Host, err)
 		}
@@ -62,7 +63,7 @@ func (l *loader) readCluster(ctx context.Context, config *rest.Config) error {
 // readOptionalKinds is silent about a forbidden kind, as RBAC forbids one that is not installed too.
 // Any other failure, such as a conversion webhook that is down, is a warning.
 func (l *loader) readOptionalKinds(ctx context.Context, client *rest.RESTClient) {
-	for _, k := range optionalKinds {
+	for _, k := range exactKinds {
 		resource, _ := meta.UnsafeGuessKindToResource(k.groupVersionKind())
 		err := l.list(ctx, client, resource, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && k.namespaced {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -123,6 +124,16 @@ func addTo(s *cluster.Snapshot, o object) {
 		s.RuntimeClasses = append(s.RuntimeClasses, o)
 	case *policyv1.PodDisruptionBudget:
 		s.DisruptionBudgets = append(s.DisruptionBudgets, o)
+	case *resourcev1.DeviceClass:
+		s.DeviceClasses = append(s.DeviceClasses, o)
+	case *resourcev1.DeviceTaintRule:
+		s.DeviceTaintRules = append(s.DeviceTaintRules, o)
+	case *resourcev1.ResourceSlice:
+		s.ResourceSlices = append(s.ResourceSlices, o)
+	case *resourcev1.ResourceClaim:
+		s.ResourceClaims = append(s.ResourceClaims, o)
+	case *resourcev1.ResourceClaimTemplate:
+		s.ResourceClaimTemplates = append(s.ResourceClaimTemplates, o)
 	}
 }
 

@@ -36,6 +36,7 @@ func asWorkload(o object) *cluster.Manifest {
 		w.VolumeClaimTemplates = o.Spec.VolumeClaimTemplates
 	case *appsv1.DaemonSet:
 		w = newWorkload(o.ObjectMeta, new(int32(0)), o.Spec.Selector, o.Spec.Template)
+		w.DaemonSetStrategy = new(o.Spec.UpdateStrategy)
 	case *corev1.ReplicationController:
 		w = newWorkload(o.ObjectMeta, o.Spec.Replicas, selectorOf(o.Spec.Selector), ptr.Deref(o.Spec.Template, corev1.PodTemplateSpec{}))
 	case *batchv1.Job:

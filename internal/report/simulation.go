@@ -110,6 +110,8 @@ type Summary struct {
 	Unenforced int `json:"unenforced"`
 	// OffShare counts once the workloads that a role pools into one.
 	OffShare int `json:"offShare"`
+	// Refused counts the pods that a ResourceQuota would not let be created.
+	Refused int `json:"refused"`
 	// Preempted counts the pods that gave way to others.
 	Preempted int `json:"preempted"`
 	// Blocked counts the pods that a drain can never evict.
@@ -168,6 +170,9 @@ type WorkloadReport struct {
 	Even bool `json:"even"`
 	// NotCreated counts the pods that an ordered StatefulSet holds back behind one that is not ready.
 	NotCreated int `json:"notCreated,omitempty"`
+	// Refused counts the pods that a ResourceQuota would not let be created, and Refusal says why.
+	Refused int    `json:"refused,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
 	// Shares holds the shares of the workload's role, where they serve it.
 	Shares []Share `json:"shares,omitempty"`
 	// OffShare is set where one does not hold, and no earlier one overrules it.

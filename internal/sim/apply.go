@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
 	fwk "k8s.io/kube-scheduler/framework"
-	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
@@ -29,6 +30,10 @@ func (a Applier) Objects(change *cluster.Snapshot) error {
 	merged.LimitRanges, merged.DisruptionBudgets = upsert(merged.LimitRanges, change.LimitRanges), upsert(merged.DisruptionBudgets, change.DisruptionBudgets)
 	merged.PriorityClasses, merged.RuntimeClasses = upsert(merged.PriorityClasses, change.PriorityClasses), upsert(merged.RuntimeClasses, change.RuntimeClasses)
 	merged.StorageClasses, merged.ResourceQuotas = upsert(merged.StorageClasses, change.StorageClasses), upsert(merged.ResourceQuotas, change.ResourceQuotas)
+	merged.DeviceClasses, merged.ResourceSlices = upsert(merged.DeviceClasses, change.DeviceClasses), upsert(merged.ResourceSlices, change.ResourceSlices)
+	merged.ResourceClaims, merged.ResourceClaimTemplates = upsert(merged.ResourceClaims, change.ResourceClaims), upsert(merged.ResourceClaimTemplates, change.ResourceClaimTemplates)
+	// A claim or a volume that exists keeps its binding, whatever its manifest says.
+	merged.PersistentVolumeClaims, merged.PersistentVolumes = upsert(change.PersistentVolumeClaims, merged.PersistentVolumeClaims), upsert(change.PersistentVolumes, merged.PersistentVolumes)
 	set(c, &c.Snapshot, &merged)
 	set(c, c.Factory, c.Factory.With(&merged, change))
 
@@ -44,14 +49,44 @@ func (a Applier) Objects(change *cluster.Snapshot) error {
 	return a.policies(merged.Policies)
 }
 
+// Delete does what kubectl delete does to the workloads, bare pods, budgets, quotas and policies of a snapshot.
+func (a Applier) Delete(doomed *cluster.Snapshot) (err error) {
+	c := a.cluster
+	left := *c.Snapshot
+	left.Policies, left.DisruptionBudgets = without(left.Policies, doomed.Policies), without(left.DisruptionBudgets, doomed.DisruptionBudgets)
+	left.ResourceQuotas = without(left.ResourceQuotas, doomed.ResourceQuotas)
+	set(c, &c.Snapshot, &left)
+	for _, manifest := range doomed.Workloads {
+		if w := c.workloads[cluster.IDOf(manifest)]; w != nil && cluster.IsOutermost(manifest) {
+			for _, p := range w.Pods() {
+				err = errors.Join(err, c.Delete(p))
+			}
+			set(c, w, Workload{WorkloadID: w.WorkloadID, generation: w.generation})
+		}
+	}
+	for _, pod := range doomed.Pods {
+		if w := c.workloads[cluster.WorkloadID{Namespace: pod.Namespace, Kind: policy.KindPod, Name: pod.Name}]; w != nil && len(w.Pods()) > 0 {
+			err = errors.Join(err, c.Delete(w.Pods()[0]))
+			set(c, &w.pods, nil)
+		}
+	}
+	if err = errors.Join(err, engine.Remove(c.engine, doomed.DisruptionBudgets...)); len(doomed.Policies) == 0 || err != nil {
+		return err
+	}
+	return a.policies(left.Policies)
+}
+
 // upsert returns the objects with those of the change added, or put in their place.
 func upsert[T metav1.Object](objects, change []T) []T {
-	kept := slices.DeleteFunc(slices.Clone(objects), func(object T) bool {
-		return slices.ContainsFunc(change, func(other T) bool {
-			return other.GetNamespace() == object.GetNamespace() && other.GetName() == object.GetName()
-		})
-	})
-	return append(kept, change...)
+	return append(without(objects, change), change...)
+}
+
+func without[T metav1.Object](objects, others []T) []T {
+	names := sets.New[cache.ObjectName]()
+	for _, other := range others {
+		names.Insert(cache.MetaObjectToName(other))
+	}
+	return slices.DeleteFunc(slices.Clone(objects), func(object T) bool { return names.Has(cache.MetaObjectToName(object)) })
 }
 
 // node keeps what a manifest does not set: the labels that others gave the node, and its status.
@@ -112,7 +147,7 @@ func (a Applier) Pod(manifest *corev1.Pod) error {
 	}
 	pod := new(*c.Factory.Adopt(manifest))
 	pod.UID = "applied/" + pod.UID
-	return errors.Join(c.checkLimit(1), c.create(&Pod{}, pod))
+	return errors.Join(c.checkLimit(1), c.create(&Pod{unborn: pod.Spec.NodeName == ""}, pod))
 }
 
 // ApplyWorkload creates, scales or edits a workload as kubectl apply would. It returns the
@@ -204,34 +239,6 @@ func (cs Controllers) setManifest(w *Workload, manifest *cluster.Manifest, templ
 	set(cs.cluster, &w.Source, manifest)
 }
 
-// RollOutDaemons gives a DaemonSet's nodes pods of its template as it is now, one node at a time,
-// and reports whether it got to the end.
-func (cs Controllers) RollOutDaemons(w *Workload) (complete bool, err error) {
-	spec, old := &w.Source.Template.Spec, map[string]*Pod{}
-	for _, p := range w.Replicas() {
-		node, _ := daemonutil.GetTargetNodeName(p.Object)
-		old[node] = p
-	}
-	complete = true
-	for _, node := range cs.cluster.nodes {
-		starts, keeps := cluster.DaemonRunsOn(spec, node)
-		p := old[node.Name]
-		if !cs.cluster.KnowsLabels(node.Name) || p != nil && keeps && !complete {
-			continue
-		}
-		if p != nil {
-			err = errors.Join(err, cs.cluster.Delete(p))
-		}
-		if starts {
-			fresh := &Pod{}
-			err = errors.Join(err, cs.cluster.create(fresh, workload.PinTo(cs.newObject(cs.revisionOf(w), 0), node.Name)))
-			err = errors.Join(err, cs.cluster.Schedule([]*Pod{fresh}))
-			complete = complete && fresh.Ready()
-		}
-	}
-	return complete, err
-}
-
 // IsReplaceable reports whether the pod's successor would find a node. If not, it gives the
 // scheduler's reason. elsewhere is set if the successor would fit with the pod still there.
 func (cs Controllers) IsReplaceable(p *Pod) (reason string, elsewhere bool, err error) {
@@ -239,6 +246,9 @@ func (cs Controllers) IsReplaceable(p *Pod) (reason string, elsewhere bool, err 
 	err = cs.cluster.Try(func() error {
 		if err := cs.Replace(p); err != nil || !p.Queued() {
 			return err
+		}
+		if reason = cs.cluster.QuotaRefusal(p); reason != "" {
+			return nil
 		}
 		probe, err := cs.cluster.engine.Probe(cs.cluster.SchedulerOf(p), p.Object)
 		if err != nil {
@@ -251,8 +261,9 @@ func (cs Controllers) IsReplaceable(p *Pod) (reason string, elsewhere bool, err 
 			elsewhere = elsewhere && !hasClaims(&p.Object.Spec)
 			return nil
 		}
-		set(cs.cluster, &p.unborn, false)
-		err = cs.cluster.Schedule([]*Pod{p})
+		created := *p
+		created.unborn = false
+		err = errors.Join(cs.cluster.update(p, created), cs.cluster.Schedule([]*Pod{p}))
 		reason = p.Reason
 		return err
 	})

@@ -61,6 +61,8 @@ type Cluster struct {
 	// onNode holds the live pods by node, and the unbound ones under "".
 	onNode      map[string]sets.Set[*Pod]
 	inNamespace map[string][]*Pod
+	// accounts holds, by namespace, the quotas that have been asked.
+	accounts    map[string][]*account
 	unlabelled  sets.Set[string]
 	preemptions []Preemption
 	// lowestPriority is the lowest that any pod has had. A pod of that priority preempts none.
@@ -84,7 +86,7 @@ func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, 
 		Snapshot: snap, Policies: config.Policies, Factory: workload.NewFactory(snap, config.Warnings), config: config,
 		nodes: slices.Clone(snap.Nodes), nodeIndex: map[string]int{},
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
-		inNamespace: map[string][]*Pod{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32, epoch: 1,
+		inNamespace: map[string][]*Pod{}, accounts: map[string][]*account{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32, epoch: 1,
 	}
 	c.Controllers, c.Budgets, c.Ranker, c.Apply = Controllers{c}, Budgets{c}, Ranker{c}, Applier{c}
 	for i, node := range c.nodes {
@@ -142,9 +144,6 @@ func (c *Cluster) load() error {
 	if err := c.checkLimit(len(c.Snapshot.Pods) + replicas); err != nil {
 		return err
 	}
-	for _, quota := range c.Snapshot.ResourceQuotas {
-		c.warn("these quotas bound only the moves of a plan, and refuse no other pod here", quota.Namespace+"/"+quota.Name)
-	}
 	for _, node := range c.Snapshot.Nodes {
 		if node.Spec.Unschedulable {
 			c.EditNode(node.Name, Cordon)
@@ -168,6 +167,8 @@ func (c *Cluster) adopt(pods []*corev1.Pod) error {
 	for _, pod := range pods {
 		adopted := c.Factory.Adopt(pod)
 		p := &Pod{given: pod, recorded: adopted, RecordedNode: pod.Spec.NodeName, FromTable: c.Snapshot.TablePods.Has(pod.UID), started: c.nextStart()}
+		// A bare pod's manifest has yet to pass admission.
+		p.unborn = pod.CreationTimestamp.IsZero() && pod.Spec.NodeName == "" && len(pod.OwnerReferences) == 0 && !p.FromTable
 		if err := c.create(p, adopted); err != nil {
 			return err
 		}

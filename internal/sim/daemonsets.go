@@ -49,7 +49,7 @@ func (cs Controllers) SyncDaemonSets() error {
 		for _, node := range cs.cluster.nodes {
 			before, isChanged := changed[node.Name]
 			isNew := isChanged && before == nil
-			// Without a manifest, CopyDaemonPods serves new nodes.
+			// Without a manifest, copyDaemonPods serves new nodes.
 			isDue := written.Expands() || isNew && w.Source != nil || before != nil && !daemonStarts(&written.Template.Spec, before)
 			if isDue && !occupied.Has(node.Name) && daemonStarts(&source.Template.Spec, node) {
 				todo = append(todo, missing{revision, node.Name})
@@ -60,7 +60,7 @@ func (cs Controllers) SyncDaemonSets() error {
 		}
 	}
 	for _, m := range todo {
-		if err := cs.cluster.create(&Pod{}, workload.PinTo(cs.newObject(m.revision, 0), m.node)); err != nil {
+		if err := cs.cluster.create(&Pod{unborn: true}, workload.PinTo(cs.newObject(m.revision, 0), m.node)); err != nil {
 			return err
 		}
 	}
@@ -128,8 +128,8 @@ func (cs Controllers) deleteStrayDaemons(w *Workload, spec *corev1.PodSpec, chan
 	return occupied, err
 }
 
-// CopyDaemonPods gives a new node the pods of its model whose DaemonSet the input lacks.
-func (cs Controllers) CopyDaemonPods(model, node string) error {
+// copyDaemonPods gives a new node the pods of its model whose DaemonSet the input lacks.
+func (cs Controllers) copyDaemonPods(model, node string) error {
 	for _, p := range cs.cluster.PodsOn(model) {
 		if p.Identity.Kind != policy.KindDaemonSet || p.Workload.Source != nil {
 			continue

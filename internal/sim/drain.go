@@ -9,7 +9,10 @@ import (
 	"k8s.io/kubernetes/pkg/util/taints"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // Cordon marks a node unschedulable, and adds the taint that the node controller then would.
@@ -40,6 +43,14 @@ func (c *Cluster) Drain(pods []*Pod) (refused []*Pod, err error) {
 				continue
 			}
 			if refusal := c.Budgets.Refusal(p); refusal != "" {
+				moved, err := c.surgeAway(p)
+				if err != nil {
+					return nil, err
+				}
+				if moved {
+					progressed = true
+					continue
+				}
 				set(c, &p.Blocked, refusal)
 				if pass == 0 {
 					refused = append(refused, p)
@@ -60,13 +71,59 @@ func (c *Cluster) Drain(pods []*Pod) (refused []*Pod, err error) {
 	return refused, nil
 }
 
+// SurgesWhenDrained reports whether role-controller would start a new pod beside this one, once its node is cordoned.
+func (c *Cluster) SurgesWhenDrained(p *Pod) bool {
+	i := slices.IndexFunc(c.Snapshot.Policies, func(given *v1alpha1.RolePolicy) bool {
+		if p.Role != nil {
+			return given.Name == p.Role.Policy
+		}
+		return slices.ContainsFunc(c.Policies.Policies(), func(compiled *policy.Policy) bool {
+			return compiled.Name == given.Name && compiled.Holds(p.Object.Namespace)
+		})
+	})
+	if i < 0 || c.Snapshot.Policies[i].Spec.Rebalance == nil || !slices.Contains(fault.FromPolicy(c.Snapshot.Policies[i].Spec.Rebalance.Faults()), fault.Draining) {
+		return false
+	}
+	guarded := c.Guarded(p, guard.Waivers{})
+	return guard.Check(guarded) == nil && guard.WhyNoSurge(guarded) == "" && !p.Workload.Source.Paused
+}
+
+// surgeAway moves a pod whose eviction is refused as role-controller would, and reports whether that worked.
+func (c *Cluster) surgeAway(p *Pod) (moved bool, err error) {
+	if !c.SurgesWhenDrained(p) {
+		return false, nil
+	}
+	err = c.TryOrKeep(func() (bool, error) {
+		released, err := c.Controllers.Release(p)
+		if err != nil || c.QuotaRefusal(p) != "" {
+			return false, err
+		}
+		if err := c.Place(p); err != nil || !p.Ready() || fault.IsDraining(c.Node(p.Node())) || c.Budgets.Refusal(released) != "" {
+			return false, err
+		}
+		moved = true
+		return true, c.Delete(released)
+	})
+	if moved {
+		c.warn("the drain counts on role-controller to move these workloads' pods, as their policy mends Draining", p.Workload.String())
+	}
+	return moved, err
+}
+
 func (c *Cluster) evict(p *Pod) error {
+	if w := p.Workload; p.Ready() && w.ready == 1 {
+		set(c, &w.evictedWhole, true)
+	}
 	if cluster.IsReleased(p.Object) {
 		// Its replacement is there already.
 		return c.Delete(p)
 	}
 	if p.Identity.Kind == policy.KindPod {
 		c.warn("these evicted pods are placed again here, but have no controller to recreate them", p.String())
+	}
+	if c.Controllers.isLeftBehind(p) {
+		c.warn("these workloads are in mid-rollout, so each pod that goes comes back from its own ReplicaSet, and the rollout is not played on", p.Workload.String())
+		return c.Controllers.replace(p, false)
 	}
 	return c.Controllers.Replace(p)
 }

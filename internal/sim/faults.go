@@ -32,7 +32,7 @@ func (c *Cluster) seenOn(p *Pod, node *corev1.Node) fault.Pod {
 	}
 	seen := fault.Pod{
 		Object: p.Object, Identity: p.Identity, Policies: c.Policies, Role: p.Role, Node: node,
-		Template: p.Workload.Source.PodTemplate(), WhyPending: p.Reason, SpecUnknown: p.FromTable,
+		Template: p.Workload.Source.PodTemplate(), WhyPending: p.Reason, Refused: p.Refused, SpecUnknown: p.FromTable,
 	}
 	if c.Asked != nil {
 		seen.Asked = c.Asked(p)

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
@@ -55,19 +56,13 @@ func (cs Controllers) createBeside(old *corev1.Pod) (*Pod, error) {
 // Given returns the pod as the input has it, with the claims and devices that the simulation leaves out.
 func (p *Pod) Given() *corev1.Pod { return cmp.Or(p.given, p.Object) }
 
-// QuotaRefusal says why a quota would not let the pod be created beside the others that do not terminate, or is empty.
-func (c *Cluster) QuotaRefusal(p *Pod) string {
-	namespace := p.Object.Namespace
-	if !slices.ContainsFunc(c.Snapshot.ResourceQuotas, func(quota *corev1.ResourceQuota) bool { return quota.Namespace == namespace }) {
-		return ""
+// Guarded returns the pod as the list of guards sees it.
+func (c *Cluster) Guarded(p *Pod, waivers guard.Waivers) *guard.Pod {
+	given := p.Given()
+	return &guard.Pod{
+		Object: given, Identity: p.Identity, Manifest: p.Workload.Source, Snapshot: c.Snapshot, Waivers: waivers,
+		DevicesUnknown: !c.Factory.KnowsDevices(given.Namespace, &given.Spec),
 	}
-	var others []*corev1.Pod
-	for _, other := range c.inNamespace[namespace] {
-		if other != p && !other.Deleted && !other.Terminating() {
-			others = append(others, other.Object)
-		}
-	}
-	return cluster.QuotaRefusal(c.Snapshot.ResourceQuotas, p.Object, others)
 }
 
 // WasPending reports whether the input has the pod on no node.
@@ -97,16 +92,11 @@ func (c *Cluster) VolumeHolds(p *Pod) string {
 			continue
 		}
 		name := v.PersistentVolumeClaim.ClaimName
-		mounts := func(pod *Pod) bool {
-			return slices.ContainsFunc(pod.Object.Spec.Volumes, func(v corev1.Volume) bool {
-				return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == name
-			})
-		}
-		if !mounts(p) {
+		if !p.mounts(name) {
 			return "the input does not tell where the volume of its claim " + name + " is; add kubectl get pvc,pv to the input"
 		}
 		if slices.ContainsFunc(c.PodsOn(p.Node()), func(other *Pod) bool {
-			return other != p && other.Object.Namespace == p.Object.Namespace && mounts(other)
+			return other != p && other.Object.Namespace == p.Object.Namespace && other.mounts(name)
 		}) {
 			return "its claim " + name + " is for one node, and another pod keeps it here; move those pods together, at a time that suits you"
 		}
@@ -120,5 +110,11 @@ func (c *Cluster) Serves(p *Pod) bool {
 	node := c.Node(p.Node())
 	return p.Ready() && node != nil && !slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
 		return condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue
+	})
+}
+
+func (p *Pod) mounts(claim string) bool {
+	return slices.ContainsFunc(p.Object.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
 	})
 }

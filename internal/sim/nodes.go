@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,13 @@ func (c *Cluster) AddNode(node *corev1.Node) {
 		c.nodes = c.nodes[:len(c.nodes)-1]
 		return nil
 	})
+}
+
+// AddNodeLike adds a node with the attach limits, the devices and the DaemonSet pods of its model.
+// The pods of DaemonSets that the input has wait for SyncDaemonSets.
+func (c *Cluster) AddNodeLike(model string, node *corev1.Node) error {
+	c.AddNode(node)
+	return errors.Join(c.engine.Equip(node.Name, model), c.Controllers.copyDaemonPods(model, node.Name))
 }
 
 // EditNode replaces a node with an edited copy. It does nothing to the node's pods.

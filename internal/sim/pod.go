@@ -38,9 +38,11 @@ type Pod struct {
 	FromTable bool
 	// Blocked says why a pod stays on a node that is drained or lost.
 	Blocked string
-	// NotCreated is set where an ordered StatefulSet waits for an earlier pod before it creates this one.
-	NotCreated bool
-	Deleted    bool
+	// NotCreated is set where a quota has Refused the pod, or an ordered StatefulSet waits for an earlier one.
+	NotCreated, Refused bool
+	// WaitsForDisk says which volume keeps a bound pod from starting.
+	WaitsForDisk string
+	Deleted      bool
 
 	// given is the pod as the input has it, and recorded is that pod as admitted. Both are nil for one made from a template.
 	given, recorded *corev1.Pod
@@ -247,12 +249,24 @@ func (c *Cluster) update(p *Pod, next Pod) error {
 		return nil
 	})
 	c.assign(p, next)
+	if w := p.Workload; w.ready < w.fewestReady {
+		set(c, &w.fewestReady, w.ready)
+	}
 	return err
 }
 
 func (c *Cluster) assign(p *Pod, state Pod) {
 	c.onNode[p.Node()].Delete(p)
+	if p.Ready() {
+		p.Workload.ready--
+	}
 	*p = state
+	if p.Ready() {
+		p.Workload.ready++
+	}
+	for _, account := range c.accounts[p.Object.Namespace] {
+		account.settle(p)
+	}
 	if p.Deleted {
 		return
 	}

@@ -30,7 +30,7 @@ func (c *Cluster) Refresh(observed []Observed) (dropped int, err error) {
 				dropped++
 			}
 		}
-		*w = Workload{WorkloadID: w.WorkloadID, pods: w.Pods()}
+		*w = Workload{WorkloadID: w.WorkloadID, pods: w.Pods(), ready: w.ready}
 		if i := slices.IndexFunc(now.Controllers, cluster.IsOutermost); i >= 0 {
 			w.Source = now.Controllers[i]
 		}

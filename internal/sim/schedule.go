@@ -65,7 +65,12 @@ func queueOf(pods []*Pod) []*Pod {
 func (c *Cluster) attempt(p *Pod, refused map[*workload.Revision]string) ([]*Pod, error) {
 	if earlier := p.waitsFor(); earlier != nil {
 		next := *p
-		next.NotCreated, next.Reason = true, "its StatefulSet does not create it until "+earlier.Object.Name+" is ready"
+		next.NotCreated, next.Refused, next.Reason = true, false, "its StatefulSet does not create it until "+earlier.Object.Name+" is ready"
+		return nil, c.update(p, next)
+	}
+	if refusal := c.QuotaRefusal(p); refusal != "" {
+		next := *p
+		next.NotCreated, next.Refused, next.Reason = true, true, refusal
 		return nil, c.update(p, next)
 	}
 	if reason, isRepeat := refused[p.twins]; isRepeat {
@@ -118,7 +123,7 @@ var readyConditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: core
 
 func (c *Cluster) record(p *Pod, result engine.Result) error {
 	next := *p
-	next.Reason, next.NotCreated, next.unborn = result.Reason, false, false
+	next.Reason, next.NotCreated, next.Refused, next.unborn = result.Reason, false, false, false
 	if result.Pod != nil {
 		next.Object, next.started = result.Pod, c.nextStart()
 		next.Object.Labels = cluster.LabelsOn(c.Node(next.Node()), next.Object.Labels)

@@ -87,9 +87,11 @@ func (cs Controllers) manifestOf(w *Workload) *cluster.Manifest {
 
 // Replace takes a pod off its node, and puts in its place the unbound pod that its controller and
 // admission would make. That successor keeps the pod's name, so that a report can tell where the pod went.
-func (cs Controllers) Replace(p *Pod) error {
+func (cs Controllers) Replace(p *Pod) error { return cs.replace(p, cs.getsNewTemplate(p)) }
+
+func (cs Controllers) replace(p *Pod, newTemplate bool) error {
 	next, model := *p, policy.BeforePlacement(p.Object)
-	if cs.getsNewTemplate(p) {
+	if newTemplate {
 		model = cs.newObject(cs.revisionOf(p.Workload), workload.Ordinal(p.Object))
 		next.FromTable = false
 	}
@@ -103,7 +105,7 @@ func (cs Controllers) Replace(p *Pod) error {
 	cs.warnOfGuesses(p)
 
 	// Its twins may be held to other zones by now.
-	next.twins, next.replaced, next.unborn, next.Reason, next.Blocked = nil, true, true, "", ""
+	next.twins, next.replaced, next.unborn, next.Reason, next.Blocked, next.WaitsForDisk = nil, true, true, "", "", ""
 	cs.cluster.admit(&next, successor)
 	if next.pinned() {
 		next.Reason = "the pod's template names its node"
@@ -120,6 +122,11 @@ func (cs Controllers) getsNewTemplate(p *Pod) bool {
 	// These two keep a pod at its revision.
 	belowPartition := p.Identity.Kind == policy.KindStatefulSet && workload.Ordinal(p.Object) < workload.Partition(source)
 	return !source.Paused && !belowPartition
+}
+
+// isLeftBehind reports whether the pod is of an old ReplicaSet, while the input has pods of the new one too.
+func (cs Controllers) isLeftBehind(p *Pod) bool {
+	return p.Identity.Kind != policy.KindStatefulSet && cs.getsNewTemplate(p) && cs.lineageOf(p.Workload).current.Len() > 0
 }
 
 // warnOfGuesses names what the input does not tell about the pod's successor.

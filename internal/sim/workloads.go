@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -30,6 +30,26 @@ type Workload struct {
 	generation int
 	// spreadIn is the cluster's epoch while KnownSpread holds.
 	spreadIn int
+	// ready counts the pods that are ready, and fewestReady is the lowest that it has been since WatchReadiness.
+	ready, fewestReady int
+	// evictedWhole is set once an eviction has taken the last ready pod.
+	evictedWhole bool
+}
+
+// Ready counts the workload's ready pods.
+func (w *Workload) Ready() int { return w.ready }
+
+// FewestReady returns the lowest that Ready has been since WatchReadiness.
+func (w *Workload) FewestReady() int { return w.fewestReady }
+
+// EvictedWhole reports whether a drain or a taint has taken the workload's last ready pod.
+func (w *Workload) EvictedWhole() bool { return w.evictedWhole }
+
+// WatchReadiness starts each workload's FewestReady from where it stands now.
+func (c *Cluster) WatchReadiness() {
+	for _, w := range c.inputOrder {
+		set(c, &w.fewestReady, w.ready)
+	}
 }
 
 // Pods returns the workload's live pods, in the order of their creation.
@@ -84,9 +104,16 @@ func (cs Controllers) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 	}
 }
 
-// AddHeldBackReplicas adds the replicas that the input lacks because their ordered StatefulSet
-// waits for an earlier one. They are created once that one is ready.
-func (cs Controllers) AddHeldBackReplicas() error {
+// AddMissingReplicas adds the replicas that the input lacks: those that an ordered StatefulSet creates
+// once an earlier one is ready, and those of a ReplicaSet that stands in for its Deployment.
+func (cs Controllers) AddMissingReplicas() error {
+	for _, manifest := range cs.cluster.Snapshot.Workloads {
+		if manifest.Kind == policy.KindReplicaSet && !cluster.IsOutermost(manifest) {
+			if err := cs.fillReplicaSet(manifest); err != nil {
+				return err
+			}
+		}
+	}
 	for _, w := range cs.cluster.inputOrder {
 		if w.Source == nil || !w.Source.Ordered || w.Source.Expands() {
 			continue
@@ -96,6 +123,35 @@ func (cs Controllers) AddHeldBackReplicas() error {
 			if err := cs.Scale(w, int(w.Source.Replicas)); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+func (cs Controllers) fillReplicaSet(manifest *cluster.Manifest) error {
+	w := cs.cluster.workloadOf(cluster.IDOf(manifest))
+	if w.Source != nil {
+		return nil
+	}
+	missing := int(manifest.Replicas)
+	for _, p := range w.Replicas() {
+		if owner := metav1.GetControllerOfNoCopy(p.Object); owner != nil && owner.Name == manifest.Name {
+			missing--
+		}
+	}
+	if missing <= 0 {
+		return nil
+	}
+	if err := cs.cluster.checkLimit(missing); err != nil {
+		return err
+	}
+	revision := cs.cluster.Factory.Revision(manifest, 0)
+	if len(w.pods) == 0 {
+		set(cs.cluster, &w.lineage, &lineage{guide: cs.newObject(revision, 0), origin: workload.Origin{Current: true}})
+	}
+	for range missing {
+		if err := cs.createReplica(&Pod{}, revision, 0); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -148,43 +204,4 @@ func (cs Controllers) scaleDown(w *Workload, replicas []*Pod, surplus int) (err 
 		err = errors.Join(err, cs.cluster.Delete(p))
 	}
 	return err
-}
-
-// RollOut replaces the workload's pods with a new revision, and reports whether it got to the end.
-func (cs Controllers) RollOut(w *Workload) (complete bool, err error) {
-	old := w.Replicas()
-	if len(old) == 0 {
-		return true, nil
-	}
-	sample, source := old[len(old)-1], cs.manifestOf(w)
-	if source.Paused {
-		cs.cluster.warn("these "+source.Kind+"s are paused, so a rollout replaces no pod", w.String())
-		return true, nil
-	}
-	if w.Source == nil {
-		cs.cluster.warn("the input lacks these workloads, so new pods copy one of their pods, and the strategy is the default", w.String())
-	}
-	if strategy := source.StatefulSetStrategy; strategy != nil && strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		cs.cluster.warn("these StatefulSets have the OnDelete strategy, so a rollout replaces no pod", w.String())
-		return true, nil
-	}
-	// A StatefulSet's new pod is its old one, moved.
-	recordedNodes := map[int]string{}
-	for _, p := range old {
-		if w.Kind == policy.KindStatefulSet {
-			recordedNodes[workload.Ordinal(p.Object)] = p.RecordedNode
-		}
-	}
-	set(cs.cluster, &w.generation, w.generation+1)
-	revision := cs.cluster.Factory.Revision(source, w.generation)
-	set(cs.cluster, &w.revision, revision)
-	return workload.Rollout[*Pod]{
-		Workload: source, Delete: cs.cluster.Delete,
-		// Pods that were waiting already are ahead in the queue for the room that old pods leave.
-		Schedule: func([]*Pod) error { return cs.cluster.Schedule(cs.cluster.PodsOn("")) },
-		Create: func(ordinal int) (*Pod, error) {
-			p := &Pod{FromTable: sample.FromTable && w.Source == nil, RecordedNode: recordedNodes[ordinal]}
-			return p, cs.createReplica(p, revision, ordinal)
-		},
-	}.Run(old)
 }

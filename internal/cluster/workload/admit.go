@@ -26,7 +26,7 @@ func (f *Factory) Adopt(pod *corev1.Pod) *corev1.Pod {
 		f.admit(&adopted)
 	} else {
 		f.resolvePriority(&adopted)
-		f.dropDeviceClaims(&adopted)
+		f.resolveDevices(&adopted)
 	}
 	f.resolveVolumes(&adopted)
 	before, after := &pod.Spec, &adopted.Spec
@@ -43,7 +43,7 @@ func (f *Factory) admit(pod *corev1.Pod) {
 	f.applyLimitRanges(pod)
 	f.applyRuntimeClass(pod)
 	f.applyNamespace(pod)
-	f.dropDeviceClaims(pod)
+	f.resolveDevices(pod)
 	mergeLabelKeys(pod)
 }
 
@@ -94,13 +94,6 @@ func (f *Factory) applyRuntimeClass(pod *corev1.Pod) {
 	}
 }
 
-func (f *Factory) dropDeviceClaims(pod *corev1.Pod) {
-	if len(pod.Spec.ResourceClaims) > 0 {
-		pod.Spec.ResourceClaims = nil
-		f.warnings.Add("device claims (resourceClaims) are not simulated, so these pods' claims fit anywhere", pod.Namespace+"/"+pod.Name)
-	}
-}
-
 // mergeLabelKeys turns matchLabelKeys and mismatchLabelKeys into selector requirements. It
 // replaces earlier ones, since a template taken from a live pod has those of the old revision.
 func mergeLabelKeys(pod *corev1.Pod) {
@@ -125,11 +118,11 @@ func mergeLabelKeys(pod *corev1.Pod) {
 	}
 }
 
-// Creatable returns a copy of an admitted pod that an API server would take again. It refuses
+// Creatable returns a copy of an admitted pod that an API server would take again, with no devices. It refuses
 // label keys that are in the selector already, so they are left there only.
 func Creatable(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
-	pod.ManagedFields = nil
+	pod.ManagedFields, pod.Spec.ResourceClaims = nil, nil
 	mergeLabelKeys(pod)
 	for _, term := range affinityTerms(pod.Spec.Affinity) {
 		term.MatchLabelKeys, term.MismatchLabelKeys = nil, nil
@@ -141,10 +134,7 @@ func Creatable(pod *corev1.Pod) *corev1.Pod {
 		for i := range containers {
 			// A table does not tell the image.
 			containers[i].Image = cmp.Or(containers[i].Image, "unknown")
-			if len(pod.Spec.ResourceClaims) == 0 {
-				// Admitting the pod dropped the device claims that these refer to.
-				containers[i].Resources.Claims = nil
-			}
+			containers[i].Resources.Claims = nil
 		}
 	}
 	for i, owner := range pod.OwnerReferences {

@@ -22,6 +22,7 @@ type Factory struct {
 	runtimeClasses  map[string]*nodev1.RuntimeClass
 	limitRanges     map[string][]*corev1.LimitRange
 	storage         storage
+	devices         devices
 	namespaces      map[string]*corev1.Namespace
 	// replicaSets is by namespace/name.
 	replicaSets map[string]*cluster.Manifest
@@ -32,7 +33,7 @@ type Factory struct {
 // NewFactory returns a factory that reports its assumptions to warnings.
 func NewFactory(snap *cluster.Snapshot, warnings *message.Warnings) *Factory {
 	f := &Factory{
-		warnings: warnings, storage: newStorage(snap), names: sets.New[string](),
+		warnings: warnings, storage: newStorage(snap), devices: newDevices(snap), names: sets.New[string](),
 		priorityClasses: map[string]*schedulingv1.PriorityClass{},
 		runtimeClasses:  map[string]*nodev1.RuntimeClass{},
 		limitRanges:     map[string][]*corev1.LimitRange{},

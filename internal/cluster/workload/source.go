@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -68,4 +69,20 @@ func Surges(w *cluster.Manifest) bool {
 	}
 	surge, _, err := deploymentutil.ResolveFenceposts(strategy.RollingUpdate.MaxSurge, strategy.RollingUpdate.MaxUnavailable, w.Replicas)
 	return err == nil && surge > 0
+}
+
+// UpdatesOnDelete reports whether a DaemonSet replaces a pod only once someone deletes it.
+func UpdatesOnDelete(w *cluster.Manifest) bool {
+	return w.DaemonSetStrategy != nil && w.DaemonSetStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+}
+
+// DaemonLimits returns how many of a DaemonSet's nodes may have two pods, or else none, while it rolls.
+func DaemonLimits(w *cluster.Manifest, nodes int) (surge, unavailable int) {
+	if w.DaemonSetStrategy != nil {
+		// An amount that does not parse counts as 0.
+		set := &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{UpdateStrategy: *w.DaemonSetStrategy}}
+		surge, _ = daemonutil.SurgeCount(set, nodes)
+		unavailable, _ = daemonutil.UnavailableCount(set, nodes)
+	}
+	return surge, max(unavailable, 1)
 }

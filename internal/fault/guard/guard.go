@@ -27,6 +27,8 @@ type Pod struct {
 	Manifest *cluster.Manifest
 	// Snapshot gives the claims, volumes and budgets.
 	Snapshot *cluster.Snapshot
+	// DevicesUnknown is set for a pod with a device claim that the input does not describe.
+	DevicesUnknown bool
 	Waivers
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func unmovable(pod *Pod) *Obstacle {
-	spec, kind := &pod.Object.Spec, pod.Identity.Kind
+	kind := pod.Identity.Kind
 	switch {
 	case kind == policy.KindPod:
 		return Because(fault.Unmovable, "it has no controller, so nothing would recreate it", "put it under a Deployment")
@@ -28,8 +28,8 @@ func unmovable(pod *Pod) *Obstacle {
 		return Because(fault.Unmovable, fmt.Sprintf("its controller is a %s, whose ways we do not know", kind), "move it as its operator describes")
 	case isCritical(pod.Object):
 		return Because(fault.Unmovable, "it is system-critical", "restart its workload yourself, at a time that suits the cluster")
-	case len(spec.ResourceClaims) > 0:
-		return Because(fault.Unmovable, "it has device claims, so we cannot tell where its replacement would fit", "move it yourself")
+	case pod.DevicesUnknown:
+		return Because(fault.Unmovable, "it has device claims that the input does not describe, so we cannot tell where its replacement would fit", "add "+cluster.DeviceDump)
 	case pod.Manifest != nil && pod.Manifest.Template.Spec.NodeName != "":
 		return Because(fault.Unmovable, "its template names its node", "remove nodeName from the template")
 	}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
@@ -37,14 +39,18 @@ type Config struct {
 
 // Engine is a scheduler and the cluster that it sees. It is not safe for concurrent use.
 type Engine struct {
-	ctx         context.Context // It is the life of the scheduler's goroutines.
-	stop        context.CancelFunc
-	logger      klog.Logger
-	sched       *scheduler.Scheduler
-	snapshot    *cache.Snapshot
-	informers   informers.SharedInformerFactory
-	policies    []*v1alpha1.RolePolicy
-	setPolicies func(...*v1alpha1.RolePolicy)
+	ctx       context.Context // It is the life of the scheduler's goroutines.
+	stop      context.CancelFunc
+	logger    klog.Logger
+	sched     *scheduler.Scheduler
+	snapshot  *cache.Snapshot
+	informers informers.SharedInformerFactory
+	// deviceInformers are among the informers.
+	deviceInformers map[reflect.Type]*directInformer
+	hasDevices      bool
+	grants          map[grant]*resourcev1.AllocationResult
+	policies        []*v1alpha1.RolePolicy
+	setPolicies     func(...*v1alpha1.RolePolicy)
 	// written holds what plugins sent to the API server.
 	written []runtime.Object
 	// undo holds the steps that undo the current Try.
@@ -64,6 +70,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	client := fake.NewSimpleClientset()
 	client.PrependReactor("update", "*", e.recordWrite)
 	e.informers = informers.NewSharedInformerFactory(client, 0)
+	e.deviceInformers, e.grants = deviceInformers(e.informers), map[grant]*resourcev1.AllocationResult{}
 	roleFit, setPolicies := rolefit.WithChangingPolicies()
 	e.setPolicies = setPolicies
 	e.SetPolicies(cfg.Policies)
@@ -115,14 +122,14 @@ func (e *Engine) UpdateNode(before, after *corev1.Node) {
 
 // AddPod adds a pod that has a nodeName.
 func (e *Engine) AddPod(pod *corev1.Pod) error {
-	e.OnUndo(func() error { return e.RemovePod(pod) })
-	return e.sched.Cache.AddPod(e.logger, pod)
+	e.OnUndo(func() error { return e.sched.Cache.RemovePod(e.logger, pod) })
+	return errors.Join(e.sched.Cache.AddPod(e.logger, pod), e.holdDevices(pod))
 }
 
 // RemovePod removes a pod that was added or placed.
 func (e *Engine) RemovePod(pod *corev1.Pod) error {
-	e.OnUndo(func() error { return e.AddPod(pod) })
-	return e.sched.Cache.RemovePod(e.logger, pod)
+	e.OnUndo(func() error { return e.sched.Cache.AddPod(e.logger, pod) })
+	return errors.Join(e.sched.Cache.RemovePod(e.logger, pod), e.releaseDevices(pod))
 }
 
 // Result is the outcome of one scheduling cycle.
@@ -146,17 +153,21 @@ func (e *Engine) Place(side Side, pod *corev1.Pod) (Result, error) {
 	return result, e.AddPod(result.Pod)
 }
 
-// Choose is Place, except that it binds only the pod's volumes. The caller adds the pod.
+// Choose is Place, except that it binds only the pod's claims. The caller adds the pod.
 func (e *Engine) Choose(side Side, pod *corev1.Pod) (Result, error) {
 	if err := e.ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	if err := e.storeController(pod); err != nil {
+	named, err := e.withDeviceClaims(pod)
+	if err := errors.Join(err, e.storeController(pod)); err != nil {
 		return Result{}, err
 	}
 	start := time.Now()
-	result, err := e.cycle(inNodeOrder{e.sched.Profiles[string(side)]}, pod)
+	result, err := e.cycle(inNodeOrder{e.sched.Profiles[string(side)]}, named)
 	result.Took = time.Since(start)
+	if result.Pod != nil {
+		result.Pod.Spec.ResourceClaims = pod.Spec.ResourceClaims
+	}
 	if err != nil {
 		return result, fmt.Errorf("scheduling pod %s/%s: %w", pod.Namespace, pod.Name, err)
 	}
@@ -193,7 +204,7 @@ func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, er
 	}
 	bound := *pod
 	bound.Spec.NodeName = chosen.SuggestedHost
-	if refusal, err := e.bindVolumes(profile, state, &bound); refusal != nil || err != nil {
+	if refusal, err := e.bindClaims(profile, state, &bound); refusal != nil || err != nil {
 		return Result{Reason: refusal.Message()}, err
 	}
 	return Result{Pod: &bound}, nil

@@ -28,7 +28,8 @@ type Probe struct {
 
 // Probe starts a cycle for an unbound pod.
 func (e *Engine) Probe(side Side, pod *corev1.Pod) (*Probe, error) {
-	if err := errors.Join(e.ctx.Err(), e.storeController(pod), e.sched.Cache.UpdateSnapshot(e.logger, e.snapshot)); err != nil {
+	pod, err := e.withDeviceClaims(pod)
+	if err := errors.Join(err, e.ctx.Err(), e.storeController(pod), e.sched.Cache.UpdateSnapshot(e.logger, e.snapshot)); err != nil {
 		return nil, err
 	}
 	nodes, err := e.snapshot.NodeInfos().List()

@@ -4,13 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -22,7 +27,7 @@ func (e *Engine) StoreSnapshot(snap *cluster.Snapshot, volumes []*corev1.Persist
 		e.AddNode(node)
 	}
 	return errors.Join(Store(e, snap.Namespaces...), Store(e, snap.Services...), Store(e, volumes...),
-		Store(e, snap.StorageClasses...), Store(e, snap.CSINodes...), Store(e, snap.DisruptionBudgets...))
+		Store(e, snap.StorageClasses...), Store(e, snap.CSINodes...), Store(e, snap.DisruptionBudgets...), e.storeDevices(snap))
 }
 
 // Store shows the plugins objects other than nodes and pods. One that is there already, by its UID, stays.
@@ -32,9 +37,7 @@ func Store[T metav1.Object](e *Engine, objects ...T) error {
 		if informer == nil {
 			return fmt.Errorf("no plugin reads a %T", object)
 		}
-		// The cache fails only for what has no name and namespace.
-		item, _, _ := informer.GetIndexer().Get(object)
-		if stored, ok := item.(metav1.Object); ok && stored.GetUID() == object.GetUID() {
+		if earlier := stored(informer, object); earlier != nil && earlier.GetUID() == object.GetUID() {
 			continue
 		}
 		if err := e.put(object); err != nil {
@@ -44,10 +47,10 @@ func Store[T metav1.Object](e *Engine, objects ...T) error {
 	return nil
 }
 
-// Replace adds or replaces a change's namespaces, services, budgets and storage objects, volumes and claims aside.
+// Replace adds or replaces a change's namespaces, services, budgets, devices and storage objects, volumes and claims aside.
 func (e *Engine) Replace(change *cluster.Snapshot) error {
 	return errors.Join(putAll(e, change.Namespaces), putAll(e, change.Services), putAll(e, change.DisruptionBudgets),
-		putAll(e, change.StorageClasses), putAll(e, change.CSINodes))
+		putAll(e, change.StorageClasses), putAll(e, change.CSINodes), e.storeDevices(change))
 }
 
 func putAll[T metav1.Object](e *Engine, objects []T) (err error) {
@@ -59,15 +62,43 @@ func putAll[T metav1.Object](e *Engine, objects []T) (err error) {
 
 // put adds or replaces an object.
 func (e *Engine) put(object metav1.Object) error {
-	store := e.informerFor(object).GetIndexer()
-	earlier, existed, err := store.Get(object)
-	e.OnUndo(func() error {
-		if existed {
-			return store.Add(earlier)
+	informer := e.informerFor(object)
+	return e.swap(informer, stored(informer, object), object)
+}
+
+// Remove takes away the objects of those names.
+func Remove[T metav1.Object](e *Engine, objects ...T) (err error) {
+	for _, object := range objects {
+		informer := e.informerFor(object)
+		err = errors.Join(err, e.swap(informer, stored(informer, object), nil))
+	}
+	return err
+}
+
+// stored returns the informer's object of the same name, or nil.
+func stored(informer cache.SharedIndexInformer, like metav1.Object) metav1.Object {
+	// The cache fails only for what has no name and namespace.
+	item, _, _ := informer.GetIndexer().Get(like)
+	object, _ := item.(metav1.Object)
+	return object
+}
+
+// Equip gives a new node the attach limits and the devices of its model.
+func (e *Engine) Equip(node, model string) error {
+	meta := metav1.ObjectMeta{Name: node, UID: types.UID("of/" + node)}
+	published, err := e.informers.Resource().V1().ResourceSlices().Lister().List(labels.Everything())
+	for _, slice := range published {
+		if ptr.Deref(slice.Spec.NodeName, "") == model {
+			own := &resourcev1.ResourceSlice{ObjectMeta: meta, Spec: slice.Spec}
+			own.Name, own.Spec.NodeName, own.Spec.Pool.Name = node+"-"+slice.Name, &node, node+"/"+slice.Spec.Pool.Name
+			err = errors.Join(err, e.put(own))
 		}
-		return store.Delete(object)
-	})
-	return errors.Join(err, store.Add(object))
+	}
+	if drivers, missing := e.informers.Storage().V1().CSINodes().Lister().Get(model); missing == nil {
+		meta.Annotations = drivers.Annotations
+		err = errors.Join(err, e.put(&storagev1.CSINode{ObjectMeta: meta, Spec: drivers.Spec}))
+	}
+	return err
 }
 
 func (e *Engine) informerFor(object metav1.Object) cache.SharedIndexInformer {
@@ -93,6 +124,9 @@ func (e *Engine) informerFor(object metav1.Object) cache.SharedIndexInformer {
 		return storage.StorageClasses().Informer()
 	case *storagev1.CSINode:
 		return storage.CSINodes().Informer()
+	}
+	if direct := e.deviceInformers[reflect.TypeOf(object)]; direct != nil {
+		return direct
 	}
 	return nil
 }

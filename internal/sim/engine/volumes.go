@@ -14,13 +14,16 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
-// bindVolumes binds the claims that wait for their first pod. It returns a refusal, or nil.
-func (e *Engine) bindVolumes(profile framework.Framework, state fwk.CycleState, pod *corev1.Pod) (*fwk.Status, error) {
+// bindClaims picks devices, and binds the volume claims that wait for their first pod. It returns a refusal, or nil.
+func (e *Engine) bindClaims(profile framework.Framework, state fwk.CycleState, pod *corev1.Pod) (*fwk.Status, error) {
 	node := pod.Spec.NodeName
 	// What is bound goes into the store, where both profiles see it and Try can undo it.
 	defer profile.RunReservePluginsUnreserve(e.ctx, state, pod, node)
 	if status := profile.RunReservePluginsReserve(e.ctx, state, pod, node); !status.IsSuccess() {
 		return status, nil
+	}
+	if err := e.noteGrants(profile, pod); err != nil {
+		return nil, err
 	}
 	binder := pluginOf[fwk.PreBindPlugin](profile, names.VolumeBinding)
 	if binder == nil || len(pod.Spec.Volumes) == 0 {

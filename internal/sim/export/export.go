@@ -67,6 +67,9 @@ func snapshotOf(r *run.Run, results map[*sim.Pod]map[string]string) *Snapshot {
 		}
 		pod := exportedPod(r, p, results[p])
 		pods = append(pods, pod)
+		if len(p.Object.Spec.ResourceClaims) > 0 {
+			r.Warnings.Add("the format has no place for devices, so these workloads' pods are exported without their claims", p.Workload.String())
+		}
 		for _, claim := range r.Cluster.Factory.ClaimsOf(p.Object) {
 			claims[claim.Namespace+"/"+claim.Name] = claim
 		}

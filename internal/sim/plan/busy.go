@@ -11,7 +11,7 @@ import (
 
 // guarded returns the pod as the list of guards sees it.
 func (c *candidate) guarded() *guard.Pod {
-	return &guard.Pod{Object: c.pod.Given(), Identity: c.pod.Identity, Manifest: c.pod.Workload.Source, Snapshot: c.Snapshot, Waivers: c.Waivers}
+	return c.Guarded(c.pod, c.Waivers)
 }
 
 func extraGuard(c *candidate) *guard.Obstacle {

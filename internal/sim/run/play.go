@@ -72,11 +72,7 @@ func (r *Run) rollOut() error {
 		if !r.rollsOut(w) {
 			continue
 		}
-		rollOut := r.Cluster.Controllers.RollOut
-		if w.Kind == policy.KindDaemonSet {
-			rollOut = r.Cluster.Controllers.RollOutDaemons
-		}
-		complete, err := rollOut(w)
+		complete, err := r.Cluster.Controllers.RollOut(w)
 		if err != nil {
 			return err
 		}

@@ -72,14 +72,14 @@ func (r *Run) Report() (report.RunReport, []Finding, error) {
 func summarise(out *report.RunReport, findings []Finding) report.Summary {
 	var tally fault.Tally
 	for _, f := range findings {
-		if f.Pod == nil || !f.Pod.NotCreated {
+		if f.Pod == nil || !f.Pod.NotCreated || f.Kind == fault.Refused {
 			tally.Add(f.Fault)
 		}
 	}
 	summary := report.Summary{
 		Placed: len(out.Pods) - tally.Of(fault.Pending), Pending: tally.Of(fault.Pending),
 		Misplaced: tally.Of(fault.Misplaced), Intruders: tally.Of(fault.Intruder), Unenforced: tally.Of(fault.Unenforced),
-		Uneven: tally.Of(fault.Uneven), OffShare: tally.Of(fault.OffShare), Preempted: len(out.Preemptions),
+		Uneven: tally.Of(fault.Uneven), OffShare: tally.Of(fault.OffShare), Refused: tally.Of(fault.Refused), Preempted: len(out.Preemptions),
 	}
 	for _, pod := range out.Pods {
 		if pod.Blocked != "" {

@@ -17,7 +17,10 @@ import (
 func (r *Run) describeWorkload(workload *sim.Workload, faults []fault.Fault) report.WorkloadReport {
 	w := report.WorkloadReport{Namespace: workload.Namespace, Name: workload.Name, Kind: workload.Kind, PerNode: map[string]int{}, PerZone: map[string]int{}}
 	for _, p := range workload.Pods() {
-		if p.NotCreated {
+		if p.Refused {
+			w.Refused, w.Refusal = w.Refused+1, p.Reason
+			r.Warnings.Add("in the "+r.Name+" run, a quota refuses pods of these workloads", workload.String())
+		} else if p.NotCreated {
 			w.NotCreated++
 			r.Warnings.Add("in the "+r.Name+" run, these ordered StatefulSets stop at a pod that is not ready, and create none after it", workload.String())
 		}

@@ -53,7 +53,7 @@ func (e *Editor) Apply(changes Changes, namespace string) error {
 		forFlag(e, "--cordon", changes.Cordons, asGiven, e.cordon),
 		forFlag(e, "--drain", changes.Drains, asGiven, e.cordonToDrain),
 		e.cluster.Controllers.SyncDaemonSets,
-		e.cluster.Controllers.AddHeldBackReplicas,
+		e.cluster.Controllers.AddMissingReplicas,
 		forFlag(e, "--scale", changes.Scales, Scale.text, scale),
 		forFlag(e, "--rollout", changes.Rollouts, asGiven, checkRollout),
 		e.evict,

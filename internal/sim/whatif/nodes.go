@@ -58,12 +58,11 @@ func (e *Editor) addNodes(addition NodeAddition) error {
 			continue
 		}
 		added++
-		e.cluster.AddNode(sim.NodeLike(model, name))
 		e.changedNodes = append(e.changedNodes, name)
 		if e.Unlimited.Has(model.Name) {
 			e.Unlimited.Insert(name)
 		}
-		if err := e.cluster.Controllers.CopyDaemonPods(model.Name, name); err != nil {
+		if err := e.cluster.AddNodeLike(model.Name, sim.NodeLike(model, name)); err != nil {
 			return err
 		}
 	}

@@ -52,3 +52,8 @@ func OptOutOf(pod *corev1.Pod, manifest *Manifest) string {
 	}
 	return ""
 }
+
+// IsInGang reports whether the pod is one of a group that starts together.
+func IsInGang(pod *corev1.Pod) bool {
+	return pod.Spec.SchedulingGroup != nil || slices.ContainsFunc(GroupKeys, func(key string) bool { return pod.Labels[key] != "" || pod.Annotations[key] != "" })
+}

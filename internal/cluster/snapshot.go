@@ -64,6 +64,8 @@ type Snapshot struct {
 	Conflicts []string
 	// Operated names the skipped resources that make pods, of which the input has none.
 	Operated []string
+	// Unrendered names the resources that stand for manifests kept elsewhere, such as a HelmRelease.
+	Unrendered []string
 	// MinReplicas holds what autoscalers ask for workloads that the input lacks, by WorkloadID.Key.
 	MinReplicas map[string]int32
 	// Skipped counts, by kind, the objects that are not read.

@@ -25,8 +25,8 @@ type collector struct {
 	// customResources are among the skipped objects.
 	customResources []customResource
 	// superseded holds the Deployments that a Rollout scales to zero.
-	superseded []*cluster.Manifest
-	conflicts  []string
+	superseded            []*cluster.Manifest
+	conflicts, unrendered []string
 
 	warnings message.Warnings
 	// skippedTexts has an entry for each cause.

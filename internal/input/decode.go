@@ -49,7 +49,7 @@ func (r *fileReader) readObject(raw stream.Object) error {
 		return nil
 	}
 	r.relevant = true
-	object, err := decode(k, raw, from.position)
+	object, err := r.decode(k, raw, from.position)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func withType(raw stream.Object) []byte {
 
 var invalidFieldName = regexp.MustCompile(`\x{FFFD}[^"\\]*"\s*:`)
 
-func decode(k *kind, raw stream.Object, at position) (object, error) {
+func (r *fileReader) decode(k *kind, raw stream.Object, at position) (object, error) {
 	// Such a field would be ignored as unknown. Indenting with Windows-1252's no-break space makes one.
 	if bytes.Contains(raw.JSON, []byte(invalidByte)) && invalidFieldName.Match(raw.JSON) {
 		return nil, at.errorf("%s: the name of a field is not valid UTF-8", k.name)
@@ -118,7 +118,9 @@ func decode(k *kind, raw stream.Object, at position) (object, error) {
 		err = findBadQuantity(nil, gjson.ParseBytes(raw.JSON), false)
 	}
 	if err == nil {
-		err = raw.Decode(decoded)
+		var unknown []string
+		unknown, err = raw.DecodeStrict(decoded)
+		r.objects.warnOfNearMisses(k, at, unknown)
 		if _, syntax := errors.AsType[*stream.Error](err); err != nil && !syntax {
 			decoded, raw.JSON = k.empty(), withoutBrokenUnreadFields(k, raw.JSON)
 			err = raw.Decode(decoded)

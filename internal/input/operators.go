@@ -7,11 +7,13 @@ import (
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input/stream"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 // maxSpecDepth bounds the search of a custom resource's spec. A list counts as a level.
@@ -27,6 +29,18 @@ var (
 		"kyverno.io", "gatekeeper.sh", "rollouts.kruise.io", "metrics.k8s.io",
 	}
 	podlessKinds = []string{"KafkaTopic", "SidecarSet"}
+
+	// deployers stand for manifests that are kept elsewhere.
+	deployers = sets.New(
+		schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"},
+		schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"},
+		schema.GroupKind{Group: policy.ArgoGroup, Kind: "Application"},
+		schema.GroupKind{Group: policy.ArgoGroup, Kind: "ApplicationSet"},
+		schema.GroupKind{Group: "helm.cattle.io", Kind: "HelmChart"},
+		// One in an archive or a pipe cannot be built.
+		schema.GroupKind{Group: "kustomize.config.k8s.io", Kind: "Kustomization"},
+	)
+	unrendered = message.Topic{Noun: "resource", Text: "whose manifests are kept elsewhere, so not checked; render them, and give those", Examples: 20}
 )
 
 // customResource is what we keep of a skipped object, to tell whether the input has its pods.
@@ -41,6 +55,12 @@ type customResource struct {
 // noteCustomResource remembers a skipped object that makes pods, or that may link one to its pods.
 func (c *collector) noteCustomResource(raw stream.Object) {
 	group := groupOf(raw.TypeMeta)
+	if deployers.Has(schema.GroupKind{Group: group, Kind: raw.Kind}) {
+		name := objectKey{raw.Kind, gjson.GetBytes(raw.JSON, "metadata.namespace").Str, raw.Name()}.String()
+		c.unrendered = append(c.unrendered, name)
+		c.warnings.Count(unrendered, name)
+		return
+	}
 	if !strings.Contains(group, ".") || slices.Contains(podlessKinds, raw.Kind) ||
 		slices.ContainsFunc(podlessGroups, func(domain string) bool { return inDomain(group, domain) }) {
 		return

@@ -47,7 +47,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	if err := c.completeNodes(s); err != nil {
 		return nil, err
 	}
-	s.Conflicts, s.Operated, s.MinReplicas = c.conflicts, operated, minReplicas
+	s.Conflicts, s.Unrendered, s.Operated, s.MinReplicas = c.conflicts, c.unrendered, operated, minReplicas
 	s.Admission, s.Gate = c.showsAdmission(), c.showsGate()
 	s.AdmissionSetsScheduler = s.Admission && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		return c.wasAdmitted(pod) && policy.RenderPod(pod, nil, true).Spec.SchedulerName != pod.Spec.SchedulerName

@@ -24,6 +24,9 @@ func (r *fileReader) readTable(text io.Reader) error {
 			return nil
 		}
 		r.hasContent = true
+		if row.Cut {
+			r.objects.warnings.Count(cutRows, from.String())
+		}
 		switch {
 		case row.Pod != nil:
 			r.objects.warnOfColumns(row.Columns)

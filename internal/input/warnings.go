@@ -26,6 +26,7 @@ var (
 	tablePods      = objectTopic("pod", "from a table, so taken to have no requests, selectors or tolerations")
 	describedPods  = objectTopic("pod", "from a node's description, so taken to have no selectors or tolerations, and to request only CPU and memory")
 	unplacedPods   = objectTopic("running pod", "from a table with no NODE column, so taken as unbound; use kubectl get pods -o wide")
+	cutRows        = objectTopic("row", "that a terminal seems to have wrapped or cut, so that node names and labels may be wrong; send kubectl's output straight to a file")
 	tableNodes     = objectTopic("node", "from a table, so taken as unlimited, and as untainted unless cordoned or not ready")
 	namedOnlyNodes = objectTopic("node", "known only by name, so taken as ready and unlimited")
 	capacityNodes  = objectTopic("node", "with no allocatable, so taken to offer full capacity")

@@ -15,6 +15,8 @@ type ChangeReport struct {
 	After  Summary      `json:"after"`
 	Worse  []Difference `json:"worse"`
 	Better []Difference `json:"better"`
+	// Downtime holds the workloads that have no ready replica at some moment of the change.
+	Downtime []Downtime `json:"downtime"`
 	// NotChecked names the parts of the change whose pods the simulation cannot follow.
 	NotChecked []string `json:"notChecked,omitempty"`
 }
@@ -27,4 +29,11 @@ type Difference struct {
 	// Pods is how many more, or fewer, pods it holds for. It is 0 where it holds for the workload as a whole.
 	Pods    int    `json:"pods"`
 	Message string `json:"message"`
+}
+
+// Downtime is a workload that a change takes down, if only for a while.
+type Downtime struct {
+	Namespace string `json:"namespace"`
+	Workload  string `json:"workload"`
+	Message   string `json:"message"`
 }

@@ -26,6 +26,8 @@ type Explanation struct {
 	Rule string `json:"rule"`
 	// Profile is the scheduler that Nodes speak for.
 	Profile string `json:"profile"`
+	// NotCreated is set for a pod that a quota refuses, or that its StatefulSet holds back.
+	NotCreated bool `json:"notCreated,omitempty"`
 	// Stayed is set for a pod that the run left on its node. Nodes then tell where it would go
 	// if it were created again.
 	Stayed bool `json:"stayed"`

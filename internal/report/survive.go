@@ -30,8 +30,10 @@ type Outage struct {
 	// A badly spread one has several, and none of them is ready outside the domain.
 	SingleReplica []string `json:"singleReplica"`
 	BadlySpread   []string `json:"badlySpread"`
-	// Stranded holds the pods that get no new node, and Moved those that do.
+	// Stranded holds the pods that get no new node, or had none before the outage. Stuck holds those
+	// that get one only once they are removed by force, and Moved those that get one by themselves.
 	Stranded []Pod `json:"stranded"`
+	Stuck    []Pod `json:"stuck"`
 	Moved    []Pod `json:"moved"`
 	// Preemptions holds the pods that give way to displaced ones.
 	Preemptions []Preemption `json:"preemptions,omitempty"`

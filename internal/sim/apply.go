@@ -53,6 +53,8 @@ func (a Applier) Objects(change *cluster.Snapshot) error {
 func (a Applier) Delete(doomed *cluster.Snapshot) (err error) {
 	c := a.cluster
 	left := *c.Snapshot
+	warnOfAbsent(c, left.Policies, doomed.Policies)
+	warnOfAbsent(c, left.DisruptionBudgets, doomed.DisruptionBudgets)
 	left.Policies, left.DisruptionBudgets = without(left.Policies, doomed.Policies), without(left.DisruptionBudgets, doomed.DisruptionBudgets)
 	left.ResourceQuotas = without(left.ResourceQuotas, doomed.ResourceQuotas)
 	set(c, &c.Snapshot, &left)
@@ -61,7 +63,9 @@ func (a Applier) Delete(doomed *cluster.Snapshot) (err error) {
 			for _, p := range w.Pods() {
 				err = errors.Join(err, c.Delete(p))
 			}
-			set(c, w, Workload{WorkloadID: w.WorkloadID, generation: w.generation})
+			set(c, w, Workload{WorkloadID: w.WorkloadID, generation: w.generation + 1})
+		} else if w == nil {
+			c.warn(absentWarning, manifest.Namespace+"/"+manifest.Name)
 		}
 	}
 	for _, pod := range doomed.Pods {
@@ -74,6 +78,14 @@ func (a Applier) Delete(doomed *cluster.Snapshot) (err error) {
 		return err
 	}
 	return a.policies(left.Policies)
+}
+
+const absentWarning = "these objects are to be deleted, but the cluster has none of that name"
+
+func warnOfAbsent[T metav1.Object](c *Cluster, objects, doomed []T) {
+	for _, object := range without(doomed, objects) {
+		c.warn(absentWarning, cache.MetaObjectToName(object).String())
+	}
 }
 
 // upsert returns the objects with those of the change added, or put in their place.
@@ -171,11 +183,7 @@ func (cs Controllers) ApplyWorkload(given *cluster.Manifest) (toRoll *Workload, 
 		// A Job cannot be edited.
 		return nil, nil
 	}
-	have := len(w.Replicas())
-	if w.Source != nil {
-		have = int(w.Source.Replicas)
-	}
-	want := int(manifest.Replicas)
+	have, want := w.Desired(), int(manifest.Replicas)
 	if manifest.KeepsReplicas {
 		want = max(have, int(manifest.MinReplicas))
 	}

@@ -67,7 +67,7 @@ func (b Budgets) scaleOf(pods []*Pod) (scale int, scalable bool) {
 		}
 		counted.Insert(w)
 		switch {
-		case p.Identity.NodeBound() || w.Kind == policy.KindJob || w.Kind == policy.KindCronJob:
+		case p.Identity.NodeBound() || w.IsJob():
 			return 0, false
 		case w.Source == nil:
 			b.cluster.warn("budgets count the replicas of these workloads, which the input lacks; each is taken to have a scale subresource, and to want the pods that it has", w.String())

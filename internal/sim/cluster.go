@@ -71,6 +71,8 @@ type Cluster struct {
 	started int
 	// epoch is 1 at first, and goes up when nodes or policies change.
 	epoch int
+	// quiet is set while warnings are not wanted.
+	quiet bool
 }
 
 // New returns the cluster as the snapshot has it. Workloads that have no pods there get unbound
@@ -128,7 +130,11 @@ func set[T any](c *Cluster, variable *T, value T) {
 	*variable = value
 }
 
-func (c *Cluster) warn(text string, names ...string) { c.config.Warnings.Add(text, names...) }
+func (c *Cluster) warn(text string, names ...string) {
+	if !c.quiet {
+		c.config.Warnings.Add(text, names...)
+	}
+}
 
 // load creates the input's pods, with those of each manifest at the manifest's place among them.
 func (c *Cluster) load() error {

@@ -71,8 +71,28 @@ func (c *Cluster) Drain(pods []*Pod) (refused []*Pod, err error) {
 	return refused, nil
 }
 
-// SurgesWhenDrained reports whether role-controller would start a new pod beside this one, once its node is cordoned.
-func (c *Cluster) SurgesWhenDrained(p *Pod) bool {
+// WhyUndrainable says why a budget would refuse one of the workload's pods however long a drain waited, or is empty.
+func (c *Cluster) WhyUndrainable(w *Workload) string {
+	i := slices.IndexFunc(w.pods, func(p *Pod) bool { return p.Ready() && !p.Leaving() && !p.Identity.NodeBound() })
+	if i < 0 || w.IsJob() || w.pods[i].FromTable {
+		return ""
+	}
+	p := w.pods[i]
+	refusal := c.Budgets.Refusal(p)
+	if refusal == "" || c.Budgets.AllowWhenWhole(p) {
+		return ""
+	}
+	// One more pod is enough only for a single budget that is met.
+	if budgets := c.Budgets.Of(p); len(budgets) == 1 && c.surgesWhenDrained(p) {
+		if status := c.Budgets.Status(budgets[0]); status.ExpectedPods >= status.DesiredHealthy {
+			return ""
+		}
+	}
+	return refusal
+}
+
+// surgesWhenDrained reports whether role-controller would start a new pod beside this one, once its node is cordoned.
+func (c *Cluster) surgesWhenDrained(p *Pod) bool {
 	i := slices.IndexFunc(c.Snapshot.Policies, func(given *v1alpha1.RolePolicy) bool {
 		if p.Role != nil {
 			return given.Name == p.Role.Policy
@@ -90,7 +110,7 @@ func (c *Cluster) SurgesWhenDrained(p *Pod) bool {
 
 // surgeAway moves a pod whose eviction is refused as role-controller would, and reports whether that worked.
 func (c *Cluster) surgeAway(p *Pod) (moved bool, err error) {
-	if !c.SurgesWhenDrained(p) {
+	if !c.surgesWhenDrained(p) {
 		return false, nil
 	}
 	err = c.TryOrKeep(func() (bool, error) {
@@ -121,8 +141,10 @@ func (c *Cluster) evict(p *Pod) error {
 	if p.Identity.Kind == policy.KindPod {
 		c.warn("these evicted pods are placed again here, but have no controller to recreate them", p.String())
 	}
+	if p.Workload.IsJob() {
+		c.warn("these Jobs lose a pod, and are taken to replace it, though they may fail", p.Workload.String())
+	}
 	if c.Controllers.isLeftBehind(p) {
-		c.warn("these workloads are in mid-rollout, so each pod that goes comes back from its own ReplicaSet, and the rollout is not played on", p.Workload.String())
 		return c.Controllers.replace(p, false)
 	}
 	return c.Controllers.Replace(p)

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/workload"
@@ -166,4 +168,44 @@ func (cs Controllers) replaceDaemons(w *Workload, nodes []string, old map[string
 		}
 	}
 	return stuck, err
+}
+
+// WhyUnrollable says why the workload's next rollout would stall, or is empty.
+func (cs Controllers) WhyUnrollable(w *Workload) (why string, err error) {
+	unlabelled := func(p *Pod) bool { return !cs.cluster.KnowsLabels(p.Node()) }
+	if !w.Rolls() && (w.Kind != policy.KindDaemonSet || w.Source == nil || !workload.DaemonSurges(w.Source)) || slices.ContainsFunc(w.Pods(), unlabelled) {
+		return "", nil
+	}
+	// What has to be assumed of a rollout that nobody asked for is not worth a warning.
+	cs.cluster.quiet = true
+	defer func() { cs.cluster.quiet = false }()
+	err = cs.cluster.Try(func() error {
+		if w.Kind == policy.KindDaemonSet {
+			set(cs.cluster, &w.revision, cs.cluster.Factory.Revision(cs.manifestOf(w), w.generation+1))
+		}
+		complete, err := cs.RollOut(w)
+		if !complete {
+			why = w.WhyStalled()
+		}
+		return err
+	})
+	return why, err
+}
+
+// MayStall reports whether a rollout could stall although there is room for one more pod.
+func (cs Controllers) MayStall(w *Workload) bool {
+	c := cs.cluster
+	if w.Source != nil && w.Source.BlueGreen || slices.ContainsFunc(c.Snapshot.ResourceQuotas, func(q *corev1.ResourceQuota) bool { return q.Namespace == w.Namespace }) {
+		return true
+	}
+	// A new pod then does not simply take the place of an old one.
+	return slices.ContainsFunc(w.Replicas(), func(p *Pod) bool { return !p.Ready() || c.FaultOfPlace(p) != "" || c.Node(p.Node()).Spec.Unschedulable })
+}
+
+// HasHardTerms reports whether other pods' places can keep the pod off a node.
+func HasHardTerms(pod *corev1.Pod) bool {
+	affinity := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{})
+	return affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		affinity.PodAntiAffinity != nil && len(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule })
 }

@@ -107,6 +107,12 @@ func (c *Cluster) Place(p *Pod) error {
 
 // cycle tries the nominated node first, if there is one.
 func (c *Cluster) cycle(p *Pod, nominated string) (engine.Result, error) {
+	if cluster.IsInGang(p.Object) {
+		c.warn("these gangs are not checked: their pods are placed one at a time, though all must fit or none starts", p.Workload.String())
+	}
+	if name := p.Object.Spec.SchedulerName; name != "" && name != corev1.DefaultSchedulerName && name != v1alpha1.SchedulerName {
+		c.warn("these workloads name another scheduler, whose own rules are not known here", p.Workload.String())
+	}
 	pod := engine.Unbound(p.Object)
 	pod.Status.NominatedNodeName = nominated
 	result, err := c.engine.Choose(c.SchedulerOf(p), pod)

@@ -32,6 +32,8 @@ type Workload struct {
 	spreadIn int
 	// ready counts the pods that are ready, and fewestReady is the lowest that it has been since WatchReadiness.
 	ready, fewestReady int
+	// filled names the ReplicaSets that have got their missing replicas.
+	filled sets.Set[string]
 	// evictedWhole is set once an eviction has taken the last ready pod.
 	evictedWhole bool
 }
@@ -63,11 +65,23 @@ func (w *Workload) Rolls() bool {
 	return w.Kind == policy.KindDeployment || w.Kind == policy.KindRollout || w.Kind == policy.KindStatefulSet
 }
 
-// Workloads returns the workloads that have had pods or could make some, those with a manifest first.
+// IsJob reports whether the workload's pods are meant to finish.
+func (w *Workload) IsJob() bool { return w.Kind == policy.KindJob || w.Kind == policy.KindCronJob }
+
+// Exists reports whether the workload has had pods or could make some.
+func (w *Workload) Exists() bool { return len(w.pods) > 0 || w.Source != nil && w.Source.Expands() }
+
+// Desired returns the replicas that the manifest asks for, or else those that the workload has.
+func (w *Workload) Desired() int {
+	if w.Source != nil {
+		return int(w.Source.Replicas)
+	}
+	return len(w.Replicas())
+}
+
+// Workloads returns the workloads that exist, those with a manifest first.
 func (c *Cluster) Workloads() []*Workload {
-	return slices.DeleteFunc(slices.Clone(c.inputOrder), func(w *Workload) bool {
-		return len(w.pods) == 0 && (w.Source == nil || !w.Source.Expands())
-	})
+	return slices.DeleteFunc(slices.Clone(c.inputOrder), func(w *Workload) bool { return !w.Exists() })
 }
 
 func (c *Cluster) workloadOf(id cluster.WorkloadID) *Workload {
@@ -130,9 +144,10 @@ func (cs Controllers) AddMissingReplicas() error {
 
 func (cs Controllers) fillReplicaSet(manifest *cluster.Manifest) error {
 	w := cs.cluster.workloadOf(cluster.IDOf(manifest))
-	if w.Source != nil {
+	if w.Source != nil || w.generation > 0 || w.filled.Has(manifest.Name) {
 		return nil
 	}
+	set(cs.cluster, &w.filled, w.filled.Clone().Insert(manifest.Name))
 	missing := int(manifest.Replicas)
 	for _, p := range w.Replicas() {
 		if owner := metav1.GetControllerOfNoCopy(p.Object); owner != nil && owner.Name == manifest.Name {

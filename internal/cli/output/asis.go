@@ -55,17 +55,28 @@ func DiffDocument(change *report.ChangeReport) *Document {
 	if d.Bad {
 		d.Verdict = "worse in " + message.Plural(len(change.Worse), "way")
 	}
+	var downNames []string
+	var downRows [][]string
+	for _, down := range change.Downtime {
+		name := down.Namespace + "/" + down.Workload
+		downNames, downRows = append(downNames, name), append(downRows, []string{name, down.Message})
+	}
+	if len(downNames) > 0 {
+		d.Verdict += "; downtime for " + message.List(downNames)
+	}
 	if change.After.Unchecked > 0 {
 		d.Verdict += "; " + message.Plural(change.After.Unchecked, "pod") + " could not be checked"
 	}
 	var notChecked [][]string
+	var subjects []string
 	for _, part := range change.NotChecked {
-		notChecked = append(notChecked, []string{part})
+		notChecked, subjects = append(notChecked, []string{part}), append(subjects, subjectOf(part))
 	}
 	if len(notChecked) > 0 {
-		d.Verdict += "; " + message.Plural(len(notChecked), "part") + " of the change could not be checked"
+		d.Verdict += "; " + message.Plural(len(notChecked), "part") + " of the change could not be checked: " + message.List(slices.Compact(subjects))
 	}
 	d.WhatIfs, d.Counts, d.Pictures = change.Input.WhatIfs, countChanges(change.Before, change.After), diffPictures(change)
+	d.addTable("Downtime", []string{"WORKLOAD", "WHY"}, downRows)
 	d.addTable("Not checked", []string{"PART"}, notChecked)
 	for _, list := range []struct {
 		title       string
@@ -82,4 +93,10 @@ func DiffDocument(change *report.ChangeReport) *Document {
 		d.addTable(list.title, []string{"WORKLOAD", "TYPE", "PODS", "WHY"}, rows)
 	}
 	return d
+}
+
+// subjectOf returns the kind and the name with which an entry of notChecked starts.
+func subjectOf(part string) string {
+	words := strings.Fields(part)
+	return strings.Join(words[:min(len(words), 2)], " ")
 }

@@ -29,7 +29,7 @@ func Explanation(w io.Writer, e *report.Explanation) error {
 	}
 	section(&page, "Preemption", preemptionHeader, preemptionRows(e.Preemptions))
 	section(&page, message.Plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
-	if e.Pod.Node == "" {
+	if e.Pod.Node == "" && !e.NotCreated {
 		page.Blank()
 		if len(e.Fixes) == 0 {
 			page.Line("No safe fix was found. These were tried: a node's labels, a toleration, more room, fewer rules of its own, and one more node.")

@@ -72,7 +72,7 @@ func SurvivalDocument(s *report.SurvivalReport) *Document {
 func byHarm(run report.SurvivalRun) (harmful, harmless []report.Outage) {
 	for _, outage := range run.Outages {
 		outage.Domain = cmp.Or(outage.Domain, "(none)")
-		if len(outage.Down)+len(outage.Stranded)+len(outage.Preemptions) > 0 {
+		if len(outage.Down)+len(outage.Stranded)+len(outage.Stuck)+len(outage.Preemptions) > 0 {
 			harmful = append(harmful, outage)
 		} else {
 			harmless = append(harmless, outage)
@@ -92,9 +92,11 @@ func outageSize(outage report.Outage) string {
 
 // harms lists what an outage does, and to whom.
 func harms(outage report.Outage) []Group {
-	var stranded, stuck, stuckForGood, preempted []string
-	for _, pod := range outage.Stranded {
+	var waiting, stranded, stuck, stuckForGood, preempted []string
+	for _, pod := range slices.Concat(outage.Stranded, outage.Stuck) {
 		switch {
+		case pod.From == "":
+			waiting = append(waiting, podName(pod))
 		case !pod.Stuck:
 			stranded = append(stranded, podName(pod))
 		case pod.AfterForce != "":
@@ -109,6 +111,7 @@ func harms(outage report.Outage) []Group {
 	return withNames(
 		Group{"lose every replica, as they are badly spread", bad, outage.BadlySpread},
 		Group{"lose their only replica", plain, outage.SingleReplica},
+		Group{"have no node to begin with", bad, waiting},
 		Group{"find no new place", bad, stranded},
 		Group{"stay down until removed by force", bad, stuck},
 		Group{"stay down even if removed by force", bad, stuckForGood},

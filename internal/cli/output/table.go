@@ -33,6 +33,7 @@ func Faults() []Count {
 		{Key: "uneven", Of: func(s report.Summary) int { return s.Uneven }},
 		{Key: "unenforced", Of: func(s report.Summary) int { return s.Unenforced }},
 		{Key: "offShare", Of: func(s report.Summary) int { return s.OffShare }, Rare: true},
+		{Key: "refused", Of: func(s report.Summary) int { return s.Refused }, Rare: true},
 		{Key: "preempted", Of: func(s report.Summary) int { return s.Preempted }, Rare: true},
 		{Key: "blocked", Of: func(s report.Summary) int { return s.Blocked }, Rare: true},
 		{Key: "unchecked", Of: func(s report.Summary) int { return s.Unchecked }, Rare: true},
@@ -142,7 +143,7 @@ func orDash(text string) string { return cmp.Or(text, "-") }
 
 func writeFaults(page *message.Page, run *report.RunReport, isLast bool) {
 	title := func(n int, what string) string { return fmt.Sprintf("%s: %d %s", run.Name, n, what) }
-	var misplaced, intruders, uneven [][]string
+	var misplaced, intruders, uneven, refused [][]string
 	var unenforced []string
 	for _, pod := range run.Pods {
 		row := []string{podName(pod), orDash(pod.Role), pod.Node}
@@ -157,11 +158,15 @@ func writeFaults(page *message.Page, run *report.RunReport, isLast bool) {
 		}
 	}
 	for _, w := range run.Workloads {
+		if w.Refused > 0 {
+			refused = append(refused, []string{w.Namespace + "/" + w.Name, strconv.Itoa(w.Refused), w.Refusal})
+		}
 		if !w.Even {
 			uneven = append(uneven, []string{w.Namespace + "/" + w.Name, counts(w.PerNode), orDash(w.ZonesText())})
 		}
 	}
 	writePending(page, title(run.Summary.Pending, "pending"), run.Pods)
+	section(page, title(run.Summary.Refused, "refused by a quota"), []string{"WORKLOAD", "PODS", "WHY"}, refused)
 	section(page, title(len(misplaced), "misplaced, on a node without their role"), []string{"POD", "ROLE", "NODE"}, misplaced)
 	section(page, title(len(intruders), "intruding on a dedicated node"), []string{"POD", "ROLE", "NODE"}, intruders)
 	section(page, title(len(uneven), "uneven, with a replica that would be better spread on another node"), []string{"WORKLOAD", "PER NODE", "PER ZONE"}, uneven)

@@ -17,11 +17,12 @@ func capacityCommand(f *flags) *cobra.Command {
 		Use: "capacity WORKLOAD", Short: "Count how many more replicas fit, and tell what runs out first",
 		Long: `capacity adds replicas of a workload until one does not fit. WORKLOAD is NAME or NAMESPACE/NAME.
 
-Pods that have a role are placed again first. Add --keep-bound to ask about the cluster as it is.`,
-		Example: "  simulate capacity shop/web --live --keep-bound",
+The answer is for the cluster as it is. With --afresh, pods that have a role are placed again first.`,
+		Example: "  simulate capacity shop/web --live",
 		Args:    oneArg("workload"),
 	}
 	return question[report.CapacityReport]{
+		check: f.asItIsUnlessAfresh(cmd),
 		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.CapacityReport, error) {
 			return capacity.Count(ctx, snap, opts, cmd.Flags().Arg(0))
 		},

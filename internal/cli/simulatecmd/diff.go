@@ -33,21 +33,19 @@ Exit status: 0 if nothing gets worse, 1 if something does, 2 bad input or usage.
 		Example: "  helm template shop ./chart | simulate diff --live -n shop --apply - -o markdown",
 		Args:    cobra.NoArgs,
 	}
-	var paths []string
-	var surviveBy string
-	var change *cluster.Snapshot
+	var paths, deletePaths []string
+	var request diff.Request
 	cmd.Flags().StringArrayVar(&paths, "apply", nil, "read the change from `PATH`: a file, folder, archive, or - for standard input; can be repeated")
-	cmd.Flags().StringVar(&surviveBy, "survive", "", "also compare outages: the loss of each node, zone or pool, or of the nodes that share a value of `LABEL`")
+	cmd.Flags().StringArrayVar(&deletePaths, "delete", nil, "delete the workloads, budgets, quotas and policies in `PATH`, as kubectl delete -f would; can be repeated")
+	cmd.Flags().BoolVar(&request.AllowDowntime, "allow-downtime", false, "accept that a drain evicts a workload's last ready replica")
+	cmd.Flags().StringVar(&request.SurviveBy, "survive", "", "also compare outages: the loss of each node, zone or pool, or of the nodes that share a value of `LABEL`")
 	complete(cmd, "survive", []string{"node", "zone", "pool"})
 	writers := documentFormats(output.DiffDocument)
 	writers["markdown"] = func(w io.Writer, r *report.ChangeReport) error { return output.DiffDocument(r).WriteMarkdown(w) }
 	return question[report.ChangeReport]{
-		check: func() (err error) {
-			change, err = loadChange(cmd, f, paths)
-			return err
-		},
+		check: func() error { return loadChange(cmd, f, paths, deletePaths, &request) },
 		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.ChangeReport, error) {
-			return diff.Change(ctx, snap, opts, change, surviveBy)
+			return diff.Change(ctx, snap, opts, request)
 		},
 		inputOf: func(r *report.ChangeReport) report.Input { return r.Input },
 		formats: writers,
@@ -60,22 +58,31 @@ Exit status: 0 if nothing gets worse, 1 if something does, 2 bad input or usage.
 	}.command(cmd, f)
 }
 
-// loadChange returns nil where the what-ifs are the whole change.
-func loadChange(cmd *cobra.Command, f *flags, paths []string) (*cluster.Snapshot, error) {
+// loadChange reads what is to be applied and deleted. The what-ifs may be the whole change.
+func loadChange(cmd *cobra.Command, f *flags, apply, remove []string, request *diff.Request) (err error) {
 	whatIfs := len(f.addNodes) + len(f.labels) + len(f.taints) + len(f.scales) + len(f.options.Cordons) + len(f.options.Drains) + len(f.options.Rollouts)
-	switch {
-	case len(paths) == 0 && whatIfs == 0:
-		return nil, errors.New("no change: give --apply PATH or a what-if flag; see simulate diff --help")
-	case len(paths) == 0:
-		return nil, nil
-	case slices.Contains(paths, files.StdinPath) && slices.Contains(f.input.Paths, files.StdinPath):
-		return nil, errors.New("-f and --apply cannot both read standard input")
-	case slices.Contains(paths, files.StdinPath) && slices.Contains(f.input.PolicyPaths, files.StdinPath):
-		return nil, errors.New("--policy and --apply cannot both read standard input")
+	if len(apply)+len(remove)+whatIfs == 0 {
+		return errors.New("no change: give --apply PATH, --delete PATH or a what-if flag; see simulate diff --help")
 	}
-	change, err := input.Load(cmd.Context(), paths, input.Options{Namespace: f.input.Namespace, Stdin: cmd.InOrStdin()})
-	if err != nil {
-		return nil, fmt.Errorf("--apply: %w", err)
+	var readers []string
+	for i, paths := range [][]string{f.input.Paths, f.input.PolicyPaths, apply, remove} {
+		if slices.Contains(paths, files.StdinPath) {
+			readers = append(readers, []string{"-f", "--policy", "--apply", "--delete"}[i])
+		}
 	}
-	return change, nil
+	if len(readers) > 1 {
+		return fmt.Errorf("%s and %s cannot both read standard input", readers[0], readers[1])
+	}
+	options := input.Options{Namespace: f.input.Namespace, Stdin: cmd.InOrStdin()}
+	if len(apply) > 0 {
+		if request.Apply, err = input.Load(cmd.Context(), apply, options); err != nil {
+			return fmt.Errorf("--apply: %w", err)
+		}
+	}
+	if len(remove) > 0 {
+		if request.Delete, err = input.Load(cmd.Context(), remove, options); err != nil {
+			return fmt.Errorf("--delete: %w", err)
+		}
+	}
+	return nil
 }

@@ -18,11 +18,12 @@ func explainCommand(f *flags) *cobra.Command {
 		Long: `explain tells which role a pod has, and why each node won, lost or was refused. For a pending pod it lists
 changes that would place it. POD is a pod's or a workload's NAME or NAMESPACE/NAME.
 
-Pods that have a role are placed again first. Add --keep-bound to ask about the cluster as it is.`,
-		Example: "  simulate explain shop/web --live --keep-bound",
+The answer is for the cluster as it is. With --afresh, pods that have a role are placed again first.`,
+		Example: "  simulate explain shop/web --live",
 		Args:    oneArg("pod or workload"),
 	}
 	return question[report.Explanation]{
+		check: f.asItIsUnlessAfresh(cmd),
 		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.Explanation, error) {
 			return explain.Pod(ctx, snap, opts, cmd.Flags().Arg(0))
 		},

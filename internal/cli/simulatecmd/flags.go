@@ -44,6 +44,18 @@ func (f *flags) addTo(cmd *cobra.Command) {
 	complete(cmd, "runs", report.RunNames())
 }
 
+// asItIsUnlessAfresh gives cmd the flag --afresh. Without it, the check that it returns leaves running pods where they are.
+func (f *flags) asItIsUnlessAfresh(cmd *cobra.Command) (check func() error) {
+	afresh := cmd.Flags().Bool("afresh", false, "place the pods that have a role again first, as a replay does")
+	return func() error {
+		if *afresh && f.options.KeepBound {
+			return errors.New("--afresh and --keep-bound ask for opposite things; give one")
+		}
+		f.options.KeepBound = f.options.KeepBound || !*afresh && !f.options.All
+		return nil
+	}
+}
+
 // load reads the input once all flags have been found good, as reading may take long.
 func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, run.Options, error) {
 	opts := f.options

@@ -24,6 +24,7 @@ var harms = map[string]func(report.Outage) int{
 	"badly-spread":   func(o report.Outage) int { return len(o.BadlySpread) },
 	"single-replica": func(o report.Outage) int { return len(o.SingleReplica) },
 	"stranded":       func(o report.Outage) int { return len(o.Stranded) },
+	"stuck":          func(o report.Outage) int { return len(o.Stuck) },
 	"preempted":      func(o report.Outage) int { return len(o.Preemptions) },
 }
 
@@ -38,7 +39,8 @@ as it is (the recorded run), and as role-scheduler would place it (the role-sche
   badly-spread    a workload has several replicas, and loses all that are ready
   single-replica  a workload loses its only replica
   down            either of those
-  stranded        a lost pod gets no new node
+  stranded        a pod gets no new node, or had none to begin with
+  stuck           a lost pod gets a new node only once it is removed by force
   preempted       a running pod is evicted to make room for a lost one
 
 Exit status: 0 done, 1 if --fail-on finds something, 2 bad input or usage.`,

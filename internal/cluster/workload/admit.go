@@ -43,6 +43,9 @@ func (f *Factory) admit(pod *corev1.Pod) {
 	f.applyLimitRanges(pod)
 	f.applyRuntimeClass(pod)
 	f.applyNamespace(pod)
+	if namespace := f.namespaces[pod.Namespace]; namespace != nil && cmp.Or(namespace.Labels["pod-security.kubernetes.io/enforce"], "privileged") != "privileged" {
+		f.warnings.Add("these namespaces enforce Pod Security, by which new pods are not checked here; kubectl apply --dry-run=server does that", pod.Namespace)
+	}
 	f.resolveDevices(pod)
 	mergeLabelKeys(pod)
 }

@@ -86,3 +86,9 @@ func DaemonLimits(w *cluster.Manifest, nodes int) (surge, unavailable int) {
 	}
 	return surge, max(unavailable, 1)
 }
+
+// DaemonSurges reports whether a DaemonSet's rollouts run a new pod beside an old one.
+func DaemonSurges(w *cluster.Manifest) bool {
+	surge, _ := DaemonLimits(w, 1)
+	return surge > 0
+}

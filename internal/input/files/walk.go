@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/transform"
@@ -61,8 +62,15 @@ func (w *Walker) Walk(ctx context.Context, path string) error {
 	if err != nil {
 		return fileError(path, err)
 	}
-	if info.IsDir() {
-		return w.walkFolder(ctx, path)
+	switch {
+	case info.IsDir():
+		var kustomized []string
+		if err := w.walkFolder(ctx, path, &kustomized); err != nil {
+			return err
+		}
+		return w.visitKustomizations(ctx, kustomized)
+	case isKustomization(path):
+		return w.visitKustomizations(ctx, []string{filepath.Dir(path)})
 	}
 	return w.open(ctx, entry{name: path, named: true})
 }
@@ -75,10 +83,15 @@ func DisplayName(path string) string {
 	return message.Escape(path)
 }
 
-func (w *Walker) walkFolder(ctx context.Context, folder string) error {
+// walkFolder leaves the folders that have a kustomization to the caller, in kustomized.
+func (w *Walker) walkFolder(ctx context.Context, folder string, kustomized *[]string) error {
 	children, err := os.ReadDir(folder)
 	if err != nil {
 		return fileError(folder, err)
+	}
+	if slices.ContainsFunc(children, func(child os.DirEntry) bool { return !child.IsDir() && isKustomization(child.Name()) }) {
+		*kustomized = append(*kustomized, folder)
+		return nil
 	}
 	for _, child := range children {
 		if err := ctx.Err(); err != nil {
@@ -87,7 +100,7 @@ func (w *Walker) walkFolder(ctx context.Context, folder string) error {
 		path := filepath.Join(folder, child.Name())
 		switch {
 		case child.IsDir() && !isHidden(child.Name()):
-			err = w.walkFolder(ctx, path)
+			err = w.walkFolder(ctx, path, kustomized)
 		case child.IsDir():
 		case isIgnored(child.Name()) || !isRegular(path):
 			w.Skipped++

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"strings"
 	"unsafe"
 
@@ -44,6 +45,20 @@ func (o *Object) Decode(into any) error {
 		return cmp.Or(o.checkSyntax(), err)
 	}
 	return nil
+}
+
+// DecodeStrict is Decode, and also returns the paths of the unknown fields.
+func (o *Object) DecodeStrict(into any) (unknown []string, err error) {
+	complaints, err := kjson.UnmarshalStrict(o.JSON, into, kjson.DisallowUnknownFields)
+	if err != nil {
+		return nil, cmp.Or(o.checkSyntax(), err)
+	}
+	for _, complaint := range complaints {
+		if field, ok := errors.AsType[kjson.FieldError](complaint); ok {
+			unknown = append(unknown, field.FieldPath())
+		}
+	}
+	return unknown, nil
 }
 
 // newObject reads no further into data than its type and its metadata.

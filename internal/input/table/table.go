@@ -8,6 +8,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -37,6 +38,8 @@ type Row struct {
 	Columns []Column
 	// AllLabels is set for a node that has all its labels.
 	AllLabels bool
+	// Cut is set where the row's line seems to have been cut or wrapped, so that its last cell may be only a part.
+	Cut bool
 	// Described is set for a node or a pod from kubectl describe nodes.
 	Described bool
 
@@ -59,6 +62,9 @@ var (
 func Detect(head string, preamble int) bool {
 	mayBeYAML, above := false, ""
 	for line := range strings.Lines(head) {
+		if isToolJSON(line) {
+			continue
+		}
 		if objectField.MatchString(line) {
 			return false
 		}
@@ -80,6 +86,11 @@ func Detect(head string, preamble int) bool {
 		}
 	}
 	return false
+}
+
+// isToolJSON reports whether the line is one JSON value and no Kubernetes object, as a tool may print above a table.
+func isToolJSON(line string) bool {
+	return strings.HasPrefix(strings.TrimSpace(line), "{") && !strings.Contains(line, `"metadata"`) && !strings.Contains(line, `"items"`) && json.Valid([]byte(line))
 }
 
 func startsTable(cells []string) bool {
@@ -136,7 +147,7 @@ func Read(text io.Reader, visit func(Row) error) error {
 
 // read hands a line to the description that it is part of, or else reads it as a table's.
 func (r *reader) read(line string, number int) ([]Row, error) {
-	if strings.TrimSpace(line) == "" {
+	if strings.TrimSpace(line) == "" || isToolJSON(line) {
 		return nil, nil
 	}
 	if name := describedNode(r.nameLine, line); name != "" {
@@ -154,7 +165,7 @@ func (r *reader) read(line string, number int) ([]Row, error) {
 	}
 	ended, rows := r.endDescription(), r.readLine(line)
 	for i := range rows {
-		rows[i].Line = number
+		rows[i].Line, rows[i].Cut = number, rows[i].Skipped == "" && rows[i].Other == nil && r.isCut(line)
 	}
 	return append(ended, rows...), nil
 }

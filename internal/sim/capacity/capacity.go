@@ -26,7 +26,7 @@ const usualPodLimit = 110
 // Count adds replicas of a workload, after placement, until one finds no node.
 func Count(ctx context.Context, snap *cluster.Snapshot, opts run.Options, name string) (*report.CapacityReport, error) {
 	if slices.Contains(opts.Runs, report.RunRecorded) {
-		return nil, errors.New("--runs: the recorded run places nothing; for the cluster as it is, use --keep-bound")
+		return nil, errors.New("--runs: the recorded run places nothing; with no --runs, the answer is for the cluster as it is")
 	}
 	return run.One(ctx, snap, opts, func(r *run.Run) (*report.CapacityReport, error) {
 		w, err := lookup.Scalable(r.Cluster, opts.Namespace, name)
@@ -59,11 +59,18 @@ func fill(r *run.Run, w *sim.Workload, result *report.CapacityReport) error {
 	belowLimit := limits.Pods - len(r.Cluster.Pods())
 	for p, err := range r.Cluster.Controllers.NewReplicas(w) {
 		r.ShowProgress("adding replicas", result.More, 0)
-		if err == nil {
-			err = r.Cluster.Place(p)
-		}
 		if err != nil {
 			return err
+		}
+		if refusal := r.Cluster.QuotaRefusal(p); refusal != "" {
+			result.RunsOut, result.Refusals = "quota", []report.Refusal{{Reason: refusal, Nodes: len(r.Cluster.Nodes()), Shortage: true}}
+			return nil
+		}
+		if err := r.Cluster.Place(p); err != nil {
+			return err
+		}
+		if result.More == 0 && r.DescribePod(p).Unenforced {
+			r.Warnings.Add("the count follows these workloads' role, which the cluster ignores until they name role-scheduler or are rendered", w.String())
 		}
 		if p.Node() == "" {
 			return r.Cluster.Probe(p, func(probe *engine.Probe) error {

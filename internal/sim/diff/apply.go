@@ -1,17 +1,18 @@
 package diff
 
 import (
+	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 )
 
 // apply makes the change and the what-ifs, and lets the schedulers and controllers act on them.
-func apply(r *run.Run, change *cluster.Snapshot) error {
-	if err := r.Cluster.Apply.Objects(change); err != nil {
+func apply(r *run.Run, request Request) error {
+	change := request.Apply
+	if err := errors.Join(r.Cluster.Apply.Delete(request.Delete), r.Cluster.Apply.Objects(change)); err != nil {
 		return err
 	}
 	for _, node := range change.Nodes {

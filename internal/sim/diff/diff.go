@@ -6,91 +6,98 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
-	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/report"
-	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
-	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
-// Change applies a change as kubectl apply would, with the what-ifs, and lets the controllers act.
-// Unless surviveBy is empty, it also compares outages, as package survive takes them. change may be nil.
-func Change(ctx context.Context, snap *cluster.Snapshot, opts run.Options, change *cluster.Snapshot, surviveBy string) (*report.ChangeReport, error) {
-	change = run.InOneOrder(cmp.Or(change, &cluster.Snapshot{}))
-	if len(change.Conflicts) > 0 {
-		return nil, fmt.Errorf("the change has two versions of %s; keep one", change.Conflicts[0])
-	}
-	if len(change.TablePods)+len(change.TableNodes) > 0 {
-		return nil, errors.New("the change holds a kubectl table, which cannot be applied; give manifests")
-	}
+// Request is a change, and how to judge it. The what-ifs count as part of it.
+type Request struct {
+	// Apply and Delete are as kubectl takes them. Either may be nil.
+	Apply, Delete *cluster.Snapshot
+	// SurviveBy, if set, has outages compared too, as package survive takes them.
+	SurviveBy string
+	// AllowDowntime lets a drain take a workload's last ready pod.
+	AllowDowntime bool
+}
+
+// Change makes a change, lets the controllers act, and compares with the cluster left alone.
+func Change(ctx context.Context, snap *cluster.Snapshot, opts run.Options, request Request) (*report.ChangeReport, error) {
+	request.Apply, request.Delete = run.InOneOrder(cmp.Or(request.Apply, &cluster.Snapshot{})), cmp.Or(request.Delete, &cluster.Snapshot{})
 	r, err := run.AsIs(ctx, snap, opts, false)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Cluster.Close()
-	if err := errors.Join(r.Cluster.Controllers.SyncDaemonSets(), r.Cluster.Schedule(r.Cluster.PodsOn(""))); err != nil {
+	if err := request.check(r); err != nil {
+		return nil, err
+	}
+	controllers := r.Cluster.Controllers
+	if err := errors.Join(controllers.SyncDaemonSets(), controllers.AddMissingReplicas(), r.Cluster.Schedule(r.Cluster.PodsOn(""))); err != nil {
 		return nil, err
 	}
 	preemptions := len(r.Cluster.Preemptions())
-	before, err := measure(r, surviveBy, preemptions)
+	before, err := measure(r, request.SurviveBy, preemptions)
 	if err != nil {
 		return nil, err
 	}
+	out := &report.ChangeReport{TypeMeta: report.TypeMeta("ChangeReport"), Before: before.summary}
 	var after *state
-	var unreplaceable map[*sim.Pod]string
+	var latent []latentFault
 	err = r.Cluster.Try(func() (err error) {
-		if err := apply(r, change); err != nil {
+		serving, cuts := servingWorkloads(r.Cluster), scaledDown(r, request.Apply)
+		r.Cluster.WatchReadiness()
+		if err := apply(r, request); err != nil {
 			return err
 		}
 		r.WarnOfInput()
-		after, err = measure(r, surviveBy, preemptions)
-		if err == nil {
-			unreplaceable, err = unreplaceablePods(r)
+		if after, err = measure(r, request.SurviveBy, preemptions); err != nil {
+			return err
 		}
+		maps.Copy(after.faults, cuts)
+		out.Downtime, out.NotChecked = addDowntime(after, serving, request.AllowDowntime), notChecked(r, request)
+		latent, err = findLatent(r)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	// Only now that the change is undone can we ask whether those pods were any better off before it.
-	if err := addUnreplaceable(r, after, unreplaceable); err != nil {
+	// Only now that the change is undone can we ask whether those workloads were any better off before it.
+	if err := addLatent(r, before, after, latent); err != nil {
 		return nil, err
 	}
-	for _, warning := range change.Warnings {
+	for _, warning := range slices.Concat(request.Apply.Warnings, request.Delete.Warnings) {
 		r.Warnings.Add("in the change: " + warning)
 	}
-	out := &report.ChangeReport{TypeMeta: report.TypeMeta("ChangeReport"), Input: r.Input(), Before: before.summary, After: after.summary}
-	out.Worse, out.Better, out.NotChecked = after.exceeding(before), before.exceeding(after), notChecked(snap, change)
+	out.Input, out.After, out.Worse, out.Better = r.Input(), after.summary, after.exceeding(before), before.exceeding(after)
 	for i := range out.Better {
 		out.Better[i].Message = "no longer: " + out.Better[i].Message
 	}
 	return out, nil
 }
 
-// notChecked names the change's custom resources, and its workloads for a scheduler that may not exist.
-func notChecked(snap, change *cluster.Snapshot) []string {
-	var parts []string
-	for _, resource := range change.Operated {
-		parts = append(parts, resource+" has its pods made by an operator")
+// check refuses a change that cannot be made, or that is not what its author means.
+func (q Request) check(r *run.Run) error {
+	if len(q.Apply.Conflicts) > 0 {
+		return fmt.Errorf("the change has two versions of %s; keep one", q.Apply.Conflicts[0])
 	}
-	schedulers := sets.New("", corev1.DefaultSchedulerName, v1alpha1.SchedulerName)
-	for _, pod := range snap.Pods {
-		if pod.Spec.NodeName != "" {
-			schedulers.Insert(pod.Spec.SchedulerName)
+	if len(q.Apply.TablePods)+len(q.Apply.TableNodes)+len(q.Delete.TablePods)+len(q.Delete.TableNodes) > 0 {
+		return errors.New("the change holds a kubectl table, which cannot be applied; give manifests")
+	}
+	for _, manifest := range slices.Concat(q.Apply.Workloads, q.Delete.Workloads) {
+		id := cluster.IDOf(manifest)
+		if !manifest.NamespaceAssumed || r.Options.Namespace != "" || r.Cluster.Workload(id) != nil {
+			continue
+		}
+		for _, w := range r.Cluster.Workloads() {
+			if w.Kind == id.Kind && w.Name == id.Name {
+				return fmt.Errorf("the manifest of %s %s names no namespace, and %s is in %s; give -n %s, or -n %s for a second one",
+					id.Kind, id.Name, id.Name, w.Namespace, w.Namespace, id.Namespace)
+			}
 		}
 	}
-	for _, w := range change.Workloads {
-		if name := w.Template.Spec.SchedulerName; !schedulers.Has(name) {
-			parts = append(parts, fmt.Sprintf("%s %s/%s names scheduler %q, which has placed no pod here%s",
-				w.Kind, w.Namespace, w.Name, name, message.Hint(name, sets.List(schedulers))))
-		}
-	}
-	slices.Sort(parts)
-	return parts
+	return nil
 }

@@ -34,6 +34,7 @@ func measureOutages(r *run.Run, s *state, by string) error {
 			for _, p := range displaced {
 				key := faultKey{fault.Outage, p.Workload.WorkloadID, domain, down.Has(p.Workload)}
 				if key.down {
+					s.fragile.Insert(key.workload)
 					s.addFault(key, 1, without+", it loses every replica")
 				} else if p.Node() == "" || slices.Contains(domains[domain], p.Node()) {
 					s.addFault(key, 1, without+", pods get no new node: "+cmp.Or(p.Blocked, p.Reason))
@@ -51,7 +52,10 @@ func measureOutages(r *run.Run, s *state, by string) error {
 // faresBetter reports whether the workload runs in this state, and an outage does it less harm than that.
 func (s *state) faresBetter(outage faultKey) bool {
 	_, same := s.faults[outage]
+	takesAll := outage.down
 	outage.down = true
 	_, down := s.faults[outage]
+	// Which domain takes every replica makes no difference.
+	down = down || takesAll && s.fragile.Has(outage.workload)
 	return !same && !down && s.running.Has(outage.workload) && s.domains.Has(outage.domain)
 }

@@ -22,6 +22,8 @@ type state struct {
 	// running holds the workloads that have a pod on a node, and domains the domains that were lost in turn.
 	running sets.Set[cluster.WorkloadID]
 	domains sets.Set[string]
+	// fragile holds the workloads that some outage takes down.
+	fragile sets.Set[cluster.WorkloadID]
 }
 
 type faultKey struct {
@@ -53,7 +55,7 @@ func measure(r *run.Run, surviveBy string, earlierPreemptions int) (*state, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &state{summary: result.Summary, faults: map[faultKey]amount{}, running: sets.New[cluster.WorkloadID](), domains: sets.New[string]()}
+	s := &state{summary: result.Summary, faults: map[faultKey]amount{}, running: sets.New[cluster.WorkloadID](), domains: sets.New[string](), fragile: sets.New[cluster.WorkloadID]()}
 	for _, f := range findings {
 		if f.Pod == nil || !f.Pod.Terminating() {
 			s.add(f.Kind, f.Workload, f.Amount, f.Message)
@@ -69,8 +71,7 @@ func measure(r *run.Run, surviveBy string, earlierPreemptions int) (*state, erro
 			}
 		}
 		if r.Stalled.Has(w) && len(w.Pods()) > 0 {
-			pending := s.faults[faultKey{kind: fault.Pending, workload: w.WorkloadID}]
-			s.add(fault.Stalled, w, 0, "the rollout cannot finish: "+cmp.Or(pending.message, "a pod is not ready"))
+			s.add(fault.Stalled, w, 0, "the rollout cannot finish: "+w.WhyStalled())
 		}
 	}
 	for _, p := range r.Cluster.Preemptions()[earlierPreemptions:] {
@@ -88,9 +89,8 @@ func (s *state) exceeding(other *state) []report.Difference {
 	for _, key := range slices.SortedFunc(maps.Keys(s.faults), func(a, b faultKey) int {
 		return cmp.Or(a.workload.Compare(b.workload), cmp.Compare(a.kind, b.kind), cmp.Compare(a.domain, b.domain))
 	}) {
-		mine := s.faults[key]
-		theirs, both := other.faults[key]
-		if key.kind == fault.Outage && !other.faresBetter(key) || both && mine.pods <= theirs.pods {
+		mine, theirs := s.faults[key], other.faults[key]
+		if !s.exceeds(other, key) {
 			continue
 		}
 		differences = append(differences, report.Difference{
@@ -98,4 +98,10 @@ func (s *state) exceeding(other *state) []report.Difference {
 		})
 	}
 	return differences
+}
+
+func (s *state) exceeds(other *state, key faultKey) bool {
+	mine, has := s.faults[key]
+	theirs, both := other.faults[key]
+	return has && (key.kind != fault.Outage || other.faresBetter(key)) && (!both || mine.pods > theirs.pods)
 }

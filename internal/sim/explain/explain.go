@@ -58,7 +58,7 @@ func explain(r *run.Run, p *sim.Pod, verdicts []report.NodeVerdict) (out *report
 	out = &report.Explanation{
 		TypeMeta: report.TypeMeta("Explanation"), Run: r.Name, Pod: r.DescribePod(p), Profile: string(r.Cluster.SchedulerOf(p)),
 		Rule: r.Cluster.Policies.Why(p.Object), Nodes: verdicts, Fixes: []report.Fix{},
-		RunsOn: p.RecordedNode, RunsOnFault: recordedFault(r, p), ExcludedBy: r.Cluster.Snapshot.ExcludesRole(p.Object, p.Role, r.Cluster.Nodes()),
+		NotCreated: p.NotCreated, RunsOn: p.RecordedNode, RunsOnFault: recordedFault(r, p), ExcludedBy: r.Cluster.Snapshot.ExcludesRole(p.Object, p.Role, r.Cluster.Nodes()),
 	}
 	if verdicts == nil {
 		out.Stayed = p.Node() != "" && !p.Deleted

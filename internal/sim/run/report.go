@@ -55,6 +55,7 @@ func (r *Run) Report() (report.RunReport, []Finding, error) {
 			return out, nil, err
 		}
 		r.warnOfCrowding(pods[0], w)
+		r.warnOfSharedDisks(pods[0], len(w.PerNode))
 		out.Workloads = append(out.Workloads, w)
 	}
 	for _, p := range r.Cluster.Pods() {
@@ -65,7 +66,9 @@ func (r *Run) Report() (report.RunReport, []Finding, error) {
 	for _, p := range out.Preemptions {
 		r.Warnings.Add("in the "+r.Name+" run, these pods are preempted by pods of higher priority", p.Namespace+"/"+p.Pod)
 	}
-	out.Summary = summarise(&out, findings)
+	if out.Summary = summarise(&out, findings); out.Summary.Pending > 0 {
+		r.warnOfRoomToCome()
+	}
 	return out, findings, nil
 }
 

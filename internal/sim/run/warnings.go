@@ -26,6 +26,7 @@ func (r *Run) WarnOfInput() {
 		}
 	}
 	r.warnOfIdleRoles()
+	r.warnOfUnmodelled()
 }
 
 // warnOfIdleRoles warns of roles that match no pod or no node, and of DaemonSets that miss their role.

@@ -22,6 +22,13 @@ func lose(r *run.Run, nodes []string, outage *report.Outage) error {
 			replicas[p.Workload] = len(p.Workload.Replicas())
 		}
 	}
+	for _, p := range r.Cluster.PodsOn("") {
+		if !p.Terminating() {
+			waiting := r.DescribePod(p)
+			waiting.From = ""
+			outage.Stranded = append(outage.Stranded, waiting)
+		}
+	}
 	displaced, err := r.Cluster.Lose(nodes...)
 	if err != nil {
 		return err
@@ -42,7 +49,7 @@ func lose(r *run.Run, nodes []string, outage *report.Outage) error {
 
 	isLost := sets.New(nodes...).Has
 	var stuck []*sim.Pod
-	stuckAt := map[*sim.Pod]int{}
+	described := map[*sim.Pod]report.Pod{}
 	for _, p := range displaced {
 		pod := r.DescribePod(p)
 		pod.From, pod.New = from[p], false
@@ -53,12 +60,15 @@ func lose(r *run.Run, nodes []string, outage *report.Outage) error {
 		switch {
 		case isLost(p.Node()) && p.Blocked != "":
 			pod.Stuck, pod.Reason = true, p.Blocked
-			stuck, stuckAt[p] = append(stuck, p), len(outage.Stranded)
 		case isLost(p.Node()):
 			pod.Reason = "the pod tolerates an unreachable node, and is placed on one again"
 		}
 		pod.Node, pod.Blocked, pod.Misplaced, pod.Intruder = "", "", false, false
-		outage.Stranded = append(outage.Stranded, pod)
+		if pod.Stuck {
+			stuck, described[p] = append(stuck, p), pod
+		} else {
+			outage.Stranded = append(outage.Stranded, pod)
+		}
 	}
 
 	// What an operator would do next.
@@ -67,8 +77,12 @@ func lose(r *run.Run, nodes []string, outage *report.Outage) error {
 	}
 	err = errors.Join(err, r.Cluster.Schedule(stuck))
 	for _, p := range stuck {
-		if !isLost(p.Node()) {
-			outage.Stranded[stuckAt[p]].AfterForce = p.Node()
+		pod := described[p]
+		if p.Node() == "" || isLost(p.Node()) {
+			outage.Stranded = append(outage.Stranded, pod)
+		} else {
+			pod.AfterForce = p.Node()
+			outage.Stuck = append(outage.Stuck, pod)
 		}
 	}
 	return err

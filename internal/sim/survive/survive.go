@@ -141,7 +141,7 @@ func loseInTurn(r *run.Run, domains map[string][]string, names []string) ([]repo
 		if len(nodes) == 0 {
 			continue
 		}
-		outage := report.Outage{Domain: domain, Nodes: len(nodes), SingleReplica: []string{}, BadlySpread: []string{}, Stranded: []report.Pod{}, Moved: []report.Pod{}}
+		outage := report.Outage{Domain: domain, Nodes: len(nodes), SingleReplica: []string{}, BadlySpread: []string{}, Stranded: []report.Pod{}, Stuck: []report.Pod{}, Moved: []report.Pod{}}
 		if err := r.Cluster.Try(func() error { return lose(r, nodes, &outage) }); err != nil {
 			return nil, err
 		}

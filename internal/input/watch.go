@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,8 +14,8 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// WatchedKinds returns the built-in kinds that bear on moving a pod, and the custom ones that a cluster may have.
-func WatchedKinds() (builtIn, custom []schema.GroupVersionKind) {
+// WatchedKinds returns the built-in kinds that bear on moving a pod, and those that a cluster need not have.
+func WatchedKinds() (always, optional []schema.GroupVersionKind) {
 	// A Job's pods never move, and only the stock scheduler's scores read Services.
 	unwatched := []string{policy.KindJob, policy.KindCronJob, "Service", admissionBindingKind.name}
 	watched := func(kinds []*kind) (found []schema.GroupVersionKind) {
@@ -25,7 +26,11 @@ func WatchedKinds() (builtIn, custom []schema.GroupVersionKind) {
 		}
 		return found
 	}
-	return watched(builtInKinds), watched(optionalKinds)
+	// A cluster may serve no devices.
+	isDevice := func(k *kind) bool { return k.group == resourcev1.GroupName }
+	others := slices.DeleteFunc(slices.Clone(builtInKinds), isDevice)
+	devices := slices.DeleteFunc(slices.Clone(builtInKinds), func(k *kind) bool { return !isDevice(k) })
+	return watched(others), watched(slices.Concat(devices, optionalKinds))
 }
 
 // FromWatch turns an object of a watched kind into what a snapshot holds, trimming it in place.

@@ -129,7 +129,8 @@ func TestRandomSharesHoldAtEverySizeAndAfterARollout(t *testing.T) {
 			}
 			off := false
 			for i := range placed {
-				for other := range pools {
+				// An autoscaler could add a node that is in none of the pools.
+				for other := range pools + 1 {
 					off = off || slices.Compare(misses(slices.Replace(slices.Clone(placed), i, i+1, other)), misses(placed)) < 0
 				}
 			}

@@ -120,7 +120,7 @@ func testAZoneReturns(t *testing.T, s *stage) {
 	s.awaitShape("web", zoneOf, even)
 	s.awaitRest("NothingToMove")
 	assert.Equal(t, 4, s.movesAsked())
-	assert.Equal(t, worst{map[string]int{"web": 12}, map[string]int{"web": 4}, 1}, s.seen())
+	assert.Equal(t, worst{map[string]int{"web": 12}, map[string]int{"web": 4}, 1, nil}, s.seen())
 	s.awaitMetric(`moves_total{how="surge",policy=%q,reason="uneven"} 4`, s.namespace)
 	for _, kind := range []string{"Deployment", "RolePolicy"} {
 		notes := s.events(kind, "Moving")
@@ -182,7 +182,7 @@ func testSpot(t *testing.T, s *stage) {
 	s.awaitShape("web", poolOf, map[string]int{"demand": 2, "spot": 4})
 	s.awaitShape("api", poolOf, map[string]int{"spot": 3})
 	s.awaitRest("NothingToMove")
-	assert.Equal(t, worst{map[string]int{"web": 6, "api": 3}, map[string]int{"web": 4, "api": 3}, 1}, s.seen())
+	assert.Equal(t, worst{map[string]int{"web": 6, "api": 3}, map[string]int{"web": 4, "api": 3}, 1, nil}, s.seen())
 	moves := slices.DeleteFunc(s.writesMade(), func(write string) bool { return !strings.HasSuffix(write, "/eviction") })
 	assert.Contains(t, moves[2], "/pods/web-", "a share is mended before a preference")
 }

@@ -153,6 +153,9 @@ func (f fixer) enforce() string {
 		return f.script(applyAdmission(false), "")
 	case !f.editable():
 		return f.script(f.admission(), "")
+	case f.snap.Admission:
+		// Whoever uses admission has chosen to leave the templates alone.
+		return f.restartAfter(applyAdmission(f.keepsScheduler && !hasShares))
 	case f.item.Kind == policy.KindDaemonSet || otherScheduler:
 		return f.script("", f.render(true))
 	}
@@ -164,26 +167,28 @@ func (f fixer) renderAgain() string {
 	if !f.editable() {
 		return f.script(f.admission(), "")
 	}
+	if f.snap.Admission {
+		return f.restartAfter(f.admission())
+	}
 	return f.script("", f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName))
 }
 
-// refresh replaces stale rules. Admission comes first, as it holds its own copy of the roles and would put the old rules back.
+// refresh replaces stale rules. Admission holds its own copy of the roles, so it is that which must be made again.
 func (f fixer) refresh() string {
-	first, source := "", f.item.Source
 	if f.snap.Admission || !f.editable() {
-		first = f.admission()
+		return f.restartAfter(f.admission())
 	}
-	templateIsCurrent := source != nil && len(policy.StaleRules(source.Template.Annotations, &source.Template.Spec, f.role)) == 0
-	if !f.editable() || templateIsCurrent && f.item.Kind != policy.KindDaemonSet {
-		return f.restartAfter(first)
+	source := f.item.Source
+	if source != nil && f.item.Kind != policy.KindDaemonSet && len(policy.StaleRules(source.Template.Annotations, &source.Template.Spec, f.role)) == 0 {
+		return f.restartAfter("")
 	}
-	return f.script(first, f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName))
+	return f.script("", f.render(f.pod.Spec.SchedulerName != v1alpha1.SchedulerName))
 }
 
 // restartAfter runs first, if any, and then has the pods made again, where a controller can do that in turn.
 func (f fixer) restartAfter(first string) string {
 	switch {
-	case len(f.item.Pods) == 0:
+	case len(f.item.Pods) == 0 && f.item.Kind != policy.KindDaemonSet:
 		return f.script(first, "")
 	case f.editable() && f.item.Kind == policy.KindRollout:
 		return f.script(first, f.kubectl("argo rollouts restart", f.item.Name))
@@ -197,7 +202,8 @@ func (f fixer) restartsOnRequest() bool {
 	if source := f.item.Source; source != nil && source.StatefulSetStrategy != nil {
 		return source.StatefulSetStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
 	}
-	return f.item.Kind == policy.KindDeployment || f.item.Kind == policy.KindStatefulSet
+	// A DaemonSet takes no notice of new rules until its template is written to, whatever its strategy.
+	return slices.Contains([]string{policy.KindDeployment, policy.KindStatefulSet, policy.KindDaemonSet}, f.item.Kind)
 }
 
 func (f fixer) render(keepScheduler bool) string {

@@ -202,7 +202,8 @@ func TestIndexEqualsARecount(t *testing.T) {
 		w.index.Sync(nil, false)
 		require.Zero(t, w.index.Size(), "seed %d leaves something behind", seed)
 	}
-	for rule := RuleSoftTaints; rule < RuleStockScores; rule++ {
+	// Packing reads no count of the index.
+	for rule := RuleSoftTaints; rule < RulePack; rule++ {
 		assert.Greater(t, decided[rule], 100, "rule %s is hardly tested", rule)
 	}
 }

@@ -25,6 +25,9 @@ rules:
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies], verbs: [list]}
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+  verbs: [list]
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
 - {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list]}
 ---

@@ -168,6 +168,8 @@ type WorkloadReport struct {
 	EmptyZones []string `json:"emptyZones,omitempty"`
 	// Even is false where a replica, lifted off its node, would move for the sake of spread.
 	Even bool `json:"even"`
+	// LowestReady is the fewest ready pods that it had during the what-ifs.
+	LowestReady int `json:"lowestReady"`
 	// NotCreated counts the pods that an ordered StatefulSet holds back behind one that is not ready.
 	NotCreated int `json:"notCreated,omitempty"`
 	// Refused counts the pods that a ResourceQuota would not let be created, and Refusal says why.

@@ -53,6 +53,7 @@ func (cs Controllers) RollOut(w *Workload) (complete bool, err error) {
 		Schedule: func(fresh []*Pod) error {
 			return errors.Join(cs.cluster.Schedule(cs.cluster.PodsOn("")), cs.attachDisks(fresh, old))
 		},
+		Dip: func(ready int) { set(cs.cluster, &w.fewestReady, min(w.fewestReady, ready)) },
 		Create: func(ordinal int) (*Pod, error) {
 			p := &Pod{FromTable: sample.FromTable && w.Source == nil, RecordedNode: recordedNodes[ordinal]}
 			return p, cs.createReplica(p, revision, ordinal)
@@ -107,6 +108,8 @@ func (w *Workload) WhyStalled() string {
 
 // rollOutDaemons gives a DaemonSet's nodes pods of its template as it is now, as many at a time as its strategy lets.
 func (cs Controllers) rollOutDaemons(w *Workload) (complete bool, err error) {
+	set(cs.cluster, &w.generation, w.generation+1)
+	set(cs.cluster, &w.revision, cs.cluster.Factory.Revision(cs.manifestOf(w), w.generation))
 	old := map[string]*Pod{}
 	for _, p := range w.Replicas() {
 		node, _ := daemonutil.GetTargetNodeName(p.Object)
@@ -153,6 +156,10 @@ func (cs Controllers) replaceDaemons(w *Workload, nodes []string, old map[string
 		if old[node] != nil && !surge {
 			err = errors.Join(err, cs.cluster.Delete(old[node]))
 		}
+	}
+	// Pods that were waiting already are ahead in the queue for the room that old pods leave.
+	err = errors.Join(err, cs.cluster.Schedule(cs.cluster.PodsOn("")))
+	for _, node := range nodes {
 		if daemonStarts(&w.Source.Template.Spec, cs.cluster.Node(node)) {
 			fresh[node] = &Pod{unborn: true}
 			queue = append(queue, fresh[node])
@@ -180,9 +187,6 @@ func (cs Controllers) WhyUnrollable(w *Workload) (why string, err error) {
 	cs.cluster.quiet = true
 	defer func() { cs.cluster.quiet = false }()
 	err = cs.cluster.Try(func() error {
-		if w.Kind == policy.KindDaemonSet {
-			set(cs.cluster, &w.revision, cs.cluster.Factory.Revision(cs.manifestOf(w), w.generation+1))
-		}
 		complete, err := cs.RollOut(w)
 		if !complete {
 			why = w.WhyStalled()
@@ -195,7 +199,7 @@ func (cs Controllers) WhyUnrollable(w *Workload) (why string, err error) {
 // MayStall reports whether a rollout could stall although there is room for one more pod.
 func (cs Controllers) MayStall(w *Workload) bool {
 	c := cs.cluster
-	if w.Source != nil && w.Source.BlueGreen || slices.ContainsFunc(c.Snapshot.ResourceQuotas, func(q *corev1.ResourceQuota) bool { return q.Namespace == w.Namespace }) {
+	if w.Source != nil && w.Source.BlueGreen || c.hasQuota(w.Namespace) {
 		return true
 	}
 	// A new pod then does not simply take the place of an old one.

@@ -119,7 +119,7 @@ func (cs Controllers) NewReplicas(w *Workload) iter.Seq2[*Pod, error] {
 }
 
 // AddMissingReplicas adds the replicas that the input lacks: those that an ordered StatefulSet creates
-// once an earlier one is ready, and those of a ReplicaSet that stands in for its Deployment.
+// once an earlier one is ready, those that a quota may have refused, and those of a ReplicaSet that stands in for its Deployment.
 func (cs Controllers) AddMissingReplicas() error {
 	for _, manifest := range cs.cluster.Snapshot.Workloads {
 		if manifest.Kind == policy.KindReplicaSet && !cluster.IsOutermost(manifest) {
@@ -129,11 +129,13 @@ func (cs Controllers) AddMissingReplicas() error {
 		}
 	}
 	for _, w := range cs.cluster.inputOrder {
-		if w.Source == nil || !w.Source.Ordered || w.Source.Expands() {
+		if w.Source == nil || !w.Rolls() || w.Source.Expands() {
 			continue
 		}
 		replicas := w.Replicas()
-		if len(replicas) < int(w.Source.Replicas) && slices.ContainsFunc(replicas, func(p *Pod) bool { return !p.Ready() }) {
+		heldBack := w.Source.Ordered && slices.ContainsFunc(replicas, func(p *Pod) bool { return !p.Ready() })
+		refused := w.Source.EarlierTemplate == nil && cs.cluster.hasQuota(w.Namespace)
+		if len(replicas) < int(w.Source.Replicas) && (heldBack || refused) {
 			if err := cs.Scale(w, int(w.Source.Replicas)); err != nil {
 				return err
 			}

@@ -50,7 +50,7 @@ func TestWhatAnOutageNeverReplaces(t *testing.T) {
 		pod("apart", "1m", ownedBy("ReplicaSet", "apart"), "nodeName: a, "+apart)), "node")[0]
 
 	stuck := map[string]bool{}
-	for _, pod := range outage.Stranded {
+	for _, pod := range slices.Concat(outage.Stranded, outage.Stuck) {
 		stuck[pod.Name] = pod.Stuck
 	}
 	assert.Equal(t, map[string]bool{"db-0": true, "clings": true, "apart": false}, stuck, "the terminating pod repels its successor")

@@ -95,9 +95,10 @@ func TestSurvive(t *testing.T) {
 		assert.Len(t, east.Stranded, 2)
 		assert.Equal(t, 2, west.Displaced)
 		assert.Equal(t, []string{"default/big"}, west.Down)
-		require.Len(t, west.Stranded, 2)
-		assert.Equal(t, "a", west.Stranded[0].AfterForce, "the first outage left something behind")
-		assert.Equal(t, "big", west.Stranded[1].Name)
+		require.Len(t, west.Stranded, 1)
+		require.Len(t, west.Stuck, 1)
+		assert.Equal(t, "a", west.Stuck[0].AfterForce, "the first outage left something behind")
+		assert.Equal(t, "big", west.Stranded[0].Name)
 	}
 	_, err = simulate.Survive(t.Context(), snap, simulate.Options{}, "topology.kubernetes.io/zones")
 	require.ErrorContains(t, err, `did you mean "topology.kubernetes.io/zone"`)

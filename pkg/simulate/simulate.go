@@ -30,7 +30,7 @@ func Plan(ctx context.Context, snap *snapshot.Snapshot, opts Options, planOpts P
 // Diff applies a change as kubectl apply would, with the what-ifs, and compares with the cluster left
 // alone. Unless surviveBy is empty, it also compares outages, as Survive takes them. change may be nil.
 func Diff(ctx context.Context, snap *snapshot.Snapshot, opts Options, change *snapshot.Snapshot, surviveBy string) (*ChangeReport, error) {
-	return diff.Change(ctx, snap, opts, diff.Request{Apply: change, SurviveBy: surviveBy})
+	return diff.Change(ctx, snap, opts, diff.Request{Apply: change, SurviveBy: surviveBy, NamespaceGiven: opts.Namespace != ""})
 }
 
 // Explain explains a pod. A workload's name stands for a pending pod of it, or else its first.

@@ -1,6 +1,7 @@
 package simulate_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +23,7 @@ func TestAProvisionedVolumeSurvivesInItsZone(t *testing.T) {
 	require.NoError(t, err)
 	afterForce := map[string]string{}
 	for _, outage := range report.Runs[0].Outages {
-		for _, pod := range outage.Stranded {
+		for _, pod := range slices.Concat(outage.Stranded, outage.Stuck) {
 			assert.True(t, pod.Stuck)
 			afterForce[outage.Domain] = pod.AfterForce
 		}

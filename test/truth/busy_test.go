@@ -34,8 +34,20 @@ func (p *play) busy() string {
 		switch {
 		case isWaiting(pod) && (condition(pod, corev1.PodScheduled).Reason != corev1.PodReasonUnschedulable || pod.Status.NominatedNodeName != ""):
 			return pod.Name + " to be scheduled"
+		case len(pod.Status.ResourceClaimStatuses) < len(pod.Spec.ResourceClaims):
+			return pod.Name + " to get its claim"
 		case pod.DeletionTimestamp == nil && p.awaitsTaintEviction(pod):
 			return pod.Name + " to be evicted for a taint"
+		}
+	}
+	if !p.quotaIsCurrent() {
+		return "the quota to be counted"
+	}
+	claims, err := p.informers.Resource().V1().ResourceClaims().Lister().List(labels.Everything())
+	require.NoError(p.t, err)
+	for _, claim := range claims {
+		if claim.Status.Allocation != nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(claim, pod) }) {
+			return claim.Name + " to give its devices back"
 		}
 	}
 	for _, a := range p.Apps {
@@ -83,7 +95,7 @@ func (p *play) controllerIsCurrent(a *app, pods []*corev1.Pod) bool {
 			int(s.Status.Replicas) == len(pods) && s.Status.ReadyReplicas == count(pods, podutil.IsPodReady)
 	case policy.KindDaemonSet:
 		d, err := apps.DaemonSets().Lister().DaemonSets(p.namespace()).Get(a.Name)
-		return err == nil && p.daemonsAreCurrent(d, pods)
+		return err == nil && d.Status.ObservedGeneration >= generation && p.daemonsAreCurrent(d, pods)
 	}
 	return len(pods) == a.Replicas
 }
@@ -93,7 +105,8 @@ func (p *play) replicaSetsAreCurrent(d *appsv1.Deployment, pods []*corev1.Pod) b
 	require.NoError(p.t, err)
 	for _, set := range sets {
 		own := filter(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, set) && controller.IsPodActive(pod) })
-		if set.Status.ObservedGeneration < set.Generation || int(*set.Spec.Replicas) != len(own) ||
+		missing := int(*set.Spec.Replicas) - len(own)
+		if set.Status.ObservedGeneration < set.Generation || missing < 0 || missing > 0 && !p.isOverQuota(p.app(d.Name)) ||
 			int(set.Status.Replicas) != len(own) || set.Status.AvailableReplicas != count(own, isReady) {
 			return false
 		}
@@ -148,6 +161,10 @@ func (p *play) hasStepsLeft(a *app) bool {
 		s, err := apps.StatefulSets().Lister().StatefulSets(p.namespace()).Get(a.Name)
 		require.NoError(p.t, err)
 		return s.Status.Replicas != *s.Spec.Replicas || !a.OnDelete && s.Status.UpdatedReplicas != *s.Spec.Replicas
+	case policy.KindDaemonSet:
+		d, err := apps.DaemonSets().Lister().DaemonSets(p.namespace()).Get(a.Name)
+		require.NoError(p.t, err)
+		return a.Name == p.Change.Rolled && d.Status.UpdatedNumberScheduled != d.Status.DesiredNumberScheduled
 	}
 	return false
 }

@@ -5,25 +5,29 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
 // What is compared for each app.
 const (
-	pending    = "pending"
-	perNode    = "per node"
-	perZone    = "per zone"
-	perPool    = "per pool"
-	notCreated = "not created"
-	renewed    = "renewed"
-	refused    = "refused"
-	stuck      = "stuck"
-	victims    = "victims"
+	pending     = "pending"
+	perNode     = "per node"
+	perZone     = "per zone"
+	perPool     = "per pool"
+	notCreated  = "not created"
+	renewed     = "renewed"
+	refused     = "refused"
+	stuck       = "stuck"
+	victims     = "victims"
+	overQuota   = "over quota"
+	lowestReady = "lowest ready"
 )
 
-var measures = []string{pending, perNode, perZone, perPool, notCreated, renewed, refused, stuck, victims}
+var measures = []string{pending, perNode, perZone, perPool, notCreated, renewed, refused, stuck, victims, overQuota, lowestReady}
 
 type fact struct{ app, measure string }
 
@@ -57,11 +61,13 @@ func (o outcome) facts(s *scenario) map[fact]string {
 			facts[fact{a.Name, perPool}] = fmt.Sprint(byPool)
 		}
 		for measure, applies := range map[string]bool{
-			notCreated: a.Kind == policy.KindStatefulSet && s.Change.Kind != outage,
-			renewed:    a.Kind == policy.KindDeployment && a.Name == s.Change.Rolled,
-			refused:    len(s.Change.Drains) > 0,
-			stuck:      s.Change.Kind == outage,
-			victims:    slices.ContainsFunc(s.Apps, func(other *app) bool { return other.Priority > a.Priority }),
+			notCreated:  a.Kind == policy.KindStatefulSet && s.Change.Kind != outage,
+			renewed:     a.Kind != policy.KindStatefulSet && a.Name == s.Change.Rolled,
+			overQuota:   a.Kind == policy.KindDeployment && s.Quota != nil,
+			lowestReady: a.Kind != policy.KindPod && s.Change.Kind != outage,
+			refused:     len(s.Change.Drains) > 0,
+			stuck:       s.Change.Kind == outage,
+			victims:     slices.ContainsFunc(s.Apps, func(other *app) bool { return other.Priority > a.Priority }),
 		} {
 			if applies {
 				facts[fact{a.Name, measure}] = fmt.Sprint(o.counts[fact{a.Name, measure}])
@@ -88,6 +94,12 @@ func (p *play) observe() outcome {
 		}
 	}
 	for _, a := range p.Apps {
+		o.counts[fact{a.Name, lowestReady}] = p.readiness.lowestOf(p.namespace(), a.Name)
+		replicaSets, err := p.informers.Apps().V1().ReplicaSets().Lister().ReplicaSets(p.namespace()).List(labels.SelectorFromSet(a.selector().MatchLabels))
+		require.NoError(p.t, err)
+		for _, set := range replicaSets {
+			o.counts[fact{a.Name, overQuota}] += int(*set.Spec.Replicas - set.Status.Replicas)
+		}
 		if set, err := p.informers.Apps().V1().StatefulSets().Lister().StatefulSets(p.namespace()).Get(a.Name); err == nil {
 			o.counts[fact{a.Name, notCreated}] = max(0, int(*set.Spec.Replicas-set.Status.Replicas))
 		}

@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +22,7 @@ const (
 	sidecarLabel = "sidecar"
 	lowPriority  = 10
 	highPriority = 1000
+	deviceClass  = "gpu"
 )
 
 func priorityClassName(priority int) string { return fmt.Sprint("priority-", priority) }
@@ -84,6 +86,12 @@ func (a *app) selector() *metav1.LabelSelector {
 func (a *app) template(admission bool) corev1.PodTemplateSpec {
 	labels := map[string]string{appLabel: a.Name}
 	spec := corev1.PodSpec{Containers: []corev1.Container{container("main", a.MilliCPU)}}
+	if a.HostPort {
+		spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
+	}
+	if a.Devices > 0 {
+		spec.ResourceClaims = []corev1.PodResourceClaim{{Name: deviceClass, ResourceClaimTemplateName: &a.Name}}
+	}
 	if a.Sidecar {
 		labels[sidecarLabel] = "inject"
 	}
@@ -124,6 +132,11 @@ func (a *app) objects(namespace string, admission bool) []runtime.Object {
 			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: a.selector(), MinAvailable: amount(b.MinAvailable), MaxUnavailable: amount(b.MaxUnavailable)},
 		})
 	}
+	if a.Devices > 0 {
+		claim := &resourcev1.ResourceClaimTemplate{ObjectMeta: named(a.Name)}
+		claim.Spec.Spec.Devices.Requests = []resourcev1.DeviceRequest{{Name: deviceClass, Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: deviceClass, Count: int64(a.Devices)}}}
+		objects = append(objects, claim)
+	}
 	template, replicas := a.template(admission), new(int32(a.Replicas))
 	switch a.Kind {
 	case policy.KindDeployment:
@@ -135,7 +148,9 @@ func (a *app) objects(namespace string, admission bool) []runtime.Object {
 			Replicas: replicas, Selector: a.selector(), Template: template, PodManagementPolicy: a.podManagement(), UpdateStrategy: a.statefulSetStrategy(),
 		}})
 	case policy.KindDaemonSet:
-		objects = append(objects, &appsv1.DaemonSet{ObjectMeta: named(a.Name), Spec: appsv1.DaemonSetSpec{Selector: a.selector(), Template: template}})
+		objects = append(objects, &appsv1.DaemonSet{ObjectMeta: named(a.Name), Spec: appsv1.DaemonSetSpec{
+			Selector: a.selector(), Template: template, UpdateStrategy: a.daemonSetStrategy(),
+		}})
 	case policy.KindJob:
 		template.Spec.RestartPolicy = corev1.RestartPolicyNever
 		objects = append(objects, &batchv1.Job{ObjectMeta: named(a.Name), Spec: batchv1.JobSpec{Parallelism: replicas, Template: template}})
@@ -161,4 +176,20 @@ func (a *app) statefulSetStrategy() appsv1.StatefulSetUpdateStrategy {
 		return appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
 	}
 	return appsv1.StatefulSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(a.Partition))}}
+}
+
+func (a *app) daemonSetStrategy() appsv1.DaemonSetUpdateStrategy {
+	if a.OnDelete {
+		return appsv1.DaemonSetUpdateStrategy{Type: appsv1.OnDeleteDaemonSetStrategyType}
+	}
+	return appsv1.DaemonSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: amount(a.Surge), MaxUnavailable: amount(a.Unavailable)}}
+}
+
+func (n node) deviceSlice() *resourcev1.ResourceSlice {
+	slice := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}
+	slice.Spec = resourcev1.ResourceSliceSpec{Driver: "gpu.example.com", NodeName: &n.Name, Pool: resourcev1.ResourcePool{Name: n.Name, ResourceSliceCount: 1}}
+	for i := range n.Devices {
+		slice.Spec.Devices = append(slice.Spec.Devices, resourcev1.Device{Name: fmt.Sprint("gpu-", i)})
+	}
+	return slice
 }

@@ -18,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
@@ -42,6 +44,7 @@ type plane struct {
 	gating atomic.Bool
 	// preempted holds, by UID, the pods that the scheduler marked as its victims.
 	preempted sync.Map
+	readiness readiness
 	probes    int
 }
 
@@ -49,12 +52,13 @@ func startPlane(t *testing.T) *plane {
 	t.Helper()
 	p := &plane{
 		Cluster: controlplane.Start(t, controlplane.WithAPIServerFlags("--default-unreachable-toleration-seconds=0")),
-		changed: make(chan struct{}, 1),
+		changed: make(chan struct{}, 1), readiness: readiness{ready: map[string]sets.Set[types.UID]{}, lowest: map[string]int{}},
 	}
 	p.startWebhook(t)
 	for _, priority := range []int{lowPriority, highPriority} {
 		p.Create(t, fmt.Appendf(nil, "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, value: %d}", priorityClassName(priority), priority))
 	}
+	p.Create(t, []byte("{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: "+deviceClass+"}}"))
 	// With no CPU and a taint, it takes only probes.
 	p.Create(t, fmt.Appendf(nil, `{apiVersion: v1, kind: Node, metadata: {name: %s}, spec: {taints: [{key: %s, effect: NoSchedule}]},
 status: {allocatable: {cpu: "0", memory: 1Gi, pods: "110"}}}`, probeNode, probeLabel))
@@ -70,7 +74,7 @@ podMaxBackoffSeconds: 1
 profiles: [{schedulerName: default-scheduler}, {schedulerName: role-scheduler}]
 `, p.Kubeconfig), 0o600))
 	p.RunScheduler(t, "role-scheduler", "--config", config)
-	p.RunControllers(t, "--controllers=disruption,taint-eviction-controller")
+	p.RunControllers(t, "--controllers=disruption,taint-eviction-controller,resourcequota,resourceclaim-controller")
 	p.startInformers(t)
 	return p
 }
@@ -78,7 +82,10 @@ profiles: [{schedulerName: default-scheduler}, {schedulerName: role-scheduler}]
 func (p *plane) startInformers(t *testing.T) {
 	t.Helper()
 	p.informers = informers.NewSharedInformerFactory(p.Client, 0)
-	notice := func(object any) {
+	notice := func(object any, deleted bool) {
+		if pod, ok := object.(*corev1.Pod); ok {
+			p.readiness.see(pod, deleted)
+		}
 		if pod, ok := object.(*corev1.Pod); ok && condition(pod, corev1.DisruptionTarget).Reason == corev1.PodReasonPreemptionByScheduler {
 			p.preempted.Store(pod.UID, pod)
 		}
@@ -90,10 +97,12 @@ func (p *plane) startInformers(t *testing.T) {
 	apps := p.informers.Apps().V1()
 	for _, informer := range []cache.SharedIndexInformer{
 		p.informers.Core().V1().Pods().Informer(), p.informers.Policy().V1().PodDisruptionBudgets().Informer(),
+		p.informers.Core().V1().ResourceQuotas().Informer(), p.informers.Resource().V1().ResourceClaims().Informer(),
 		apps.Deployments().Informer(), apps.ReplicaSets().Informer(), apps.StatefulSets().Informer(), apps.DaemonSets().Informer(),
 	} {
 		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc: notice, DeleteFunc: notice, UpdateFunc: func(_, object any) { notice(object) },
+			AddFunc: func(object any) { notice(object, false) }, UpdateFunc: func(_, object any) { notice(object, false) },
+			DeleteFunc: func(object any) { notice(object, true) },
 		})
 		require.NoError(t, err)
 	}

@@ -41,7 +41,8 @@ type play struct {
 	// clock gives each pod a start time of its own, by which preemption breaks ties.
 	clock time.Time
 	// refused holds the pods that a drain could not evict.
-	refused []*corev1.Pod
+	refused  []*corev1.Pod
+	hasQuota bool
 }
 
 // setUp creates the scenario's cluster and lets it settle.
@@ -58,6 +59,9 @@ func setUp(t *testing.T, shared *plane, s *scenario) *play {
 		created, err := p.Client.CoreV1().Nodes().Create(t.Context(), n.object(), metav1.CreateOptions{})
 		require.NoError(t, err)
 		p.nodes[n.Name] = created
+		if n.Devices > 0 {
+			p.Create(t, manifest(t, n.deviceSlice()))
+		}
 	}
 	p.applyPolicy()
 	for _, a := range s.Apps {
@@ -77,8 +81,12 @@ func setUp(t *testing.T, shared *plane, s *scenario) *play {
 		s.Apps[0].Role = otherPool(s.Apps[0].Role)
 		p.applyPolicy()
 	}
+	if s.Quota != nil {
+		p.addQuota()
+	}
 	p.settle()
 	p.preempted.Clear()
+	p.readiness.restart()
 	return p
 }
 
@@ -132,6 +140,7 @@ func (p *play) tearDown() {
 		apps.Deployments(namespace).DeleteCollection, apps.ReplicaSets(namespace).DeleteCollection,
 		apps.StatefulSets(namespace).DeleteCollection, apps.DaemonSets(namespace).DeleteCollection,
 		p.Client.BatchV1().Jobs(namespace).DeleteCollection, p.Client.CoreV1().Pods(namespace).DeleteCollection,
+		p.Client.CoreV1().ResourceQuotas(namespace).DeleteCollection, p.Client.ResourceV1().ResourceSlices().DeleteCollection,
 		p.Client.CoreV1().Nodes().DeleteCollection, p.Dynamic.Resource(v1alpha1.RolePolicies).DeleteCollection)
 }
 

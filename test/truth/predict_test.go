@@ -65,7 +65,8 @@ func predict(t *testing.T, s *scenario, snap *snapshot.Snapshot) outcome {
 		}
 	}
 	for _, w := range run.Workloads {
-		o.counts[fact{w.Name, notCreated}] = w.NotCreated
+		o.counts[fact{w.Name, notCreated}] = w.NotCreated + w.Refused
+		o.counts[fact{w.Name, overQuota}], o.counts[fact{w.Name, lowestReady}] = w.Refused, w.LowestReady
 	}
 	for _, victim := range run.Preemptions {
 		o.counts[fact{appName(victim.Workload), victims}]++
@@ -91,10 +92,10 @@ func predictOutage(t *testing.T, s *scenario, snap *snapshot.Snapshot) outcome {
 		nodeOf[victim.Pod] = victim.Successor
 		o.counts[fact{appName(victim.Workload), victims}]++
 	}
-	for _, pod := range slices.Concat(outages[0].Moved, outages[0].Stranded) {
+	for _, pod := range slices.Concat(outages[0].Moved, outages[0].Stranded, outages[0].Stuck) {
 		if pod.Stuck {
 			o.counts[fact{appName(pod.Workload), stuck}]++
-		} else {
+		} else if pod.From != "" {
 			nodeOf[pod.Name] = pod.Node
 		}
 	}

@@ -3,6 +3,7 @@ package truth
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,19 +11,22 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
 
-// The kinds of change. Seeds take them in turn, so any eight seeds in a row cover all.
+// The kinds of change. Seeds take them in turn, so any eleven seeds in a row cover all.
 const (
-	drain      = "drain"
-	outage     = "outage"
-	taint      = "taint"
-	label      = "label"
-	scale      = "scale"
-	rollout    = "rollout"
-	preemption = "preemption"
-	movedRole  = "moved-role"
+	drain        = "drain"
+	outage       = "outage"
+	taint        = "taint"
+	label        = "label"
+	scale        = "scale"
+	rollout      = "rollout"
+	preemption   = "preemption"
+	movedRole    = "moved-role"
+	quota        = "quota"
+	devices      = "devices"
+	daemonUpdate = "daemon-update"
 )
 
-var changeKinds = []string{drain, outage, taint, label, scale, rollout, preemption, movedRole}
+var changeKinds = []string{drain, outage, taint, label, scale, rollout, preemption, movedRole, quota, devices, daemonUpdate}
 
 const (
 	poolLabel = "pool"
@@ -38,11 +42,22 @@ type scenario struct {
 	Nodes  []node
 	Apps   []*app
 	Change change
+	// Quota, if set, is made once the apps run.
+	Quota *quotaRoom `json:",omitempty"`
+}
+
+// quotaRoom is a quota that leaves room for some more pods of the first app.
+type quotaRoom struct {
+	Resource corev1.ResourceName
+	Pods     int
+	// ByPriority scopes it to the first app's priority class.
+	ByPriority bool
 }
 
 type node struct {
 	Name, Zone, Pool string
 	MilliCPU         int
+	Devices          int `json:",omitempty"`
 }
 
 // app is a workload with its role and its budgets.
@@ -59,6 +74,9 @@ type app struct {
 	HonorsTaints bool   `json:",omitempty"`
 	OnePerNode   bool   `json:",omitempty"`
 	Sidecar      bool   `json:",omitempty"`
+	HostPort     bool   `json:",omitempty"`
+	// Devices is how many each pod claims.
+	Devices int `json:",omitempty"`
 	// Tolerates is a key that the app tolerates for ever.
 	Tolerates string   `json:",omitempty"`
 	Budgets   []budget `json:",omitempty"`
@@ -121,7 +139,7 @@ func generate(seed int) *scenario {
 	for _, name := range []string{"web", "db", "cache"}[:2+d.IntN(2)] {
 		s.Apps = append(s.Apps, d.app(name))
 	}
-	if d.oneIn(3) || s.Change.Kind == label || s.Change.Kind == taint {
+	if d.oneIn(3) || slices.Contains([]string{label, taint, daemonUpdate}, s.Change.Kind) {
 		s.Apps = append(s.Apps, &app{
 			Name: "agent", Kind: policy.KindDaemonSet, MilliCPU: pick(d, 100, 300), Priority: pick(d, 0, highPriority),
 			Pool: pick(d, "", blue, green), Tolerates: pick(d, "", "", taintKey),
@@ -180,6 +198,14 @@ func (d dice) addChange(s *scenario) {
 		d.addStrategy(first)
 	case preemption:
 		d.addPreemption(s)
+	case quota:
+		d.addQuota(s)
+	case devices:
+		d.addDevices(s)
+	case daemonUpdate:
+		agent := s.app("agent")
+		steps := pick(d, [2]string{"1", "0"}, [2]string{"50%", "0"}, [2]string{"0", "1"}, [2]string{"0", "2"}, [2]string{"0", "100%"})
+		c.Rolled, agent.Surge, agent.Unavailable, agent.HostPort, agent.OnDelete = agent.Name, steps[0], steps[1], d.oneIn(2), d.oneIn(8)
 	case movedRole:
 		first.Role, first.Kind, first.Parallel = blue, policy.KindDeployment, false
 		first.Surge, first.Unavailable = "1", "0"
@@ -188,6 +214,43 @@ func (d dice) addChange(s *scenario) {
 		} else {
 			c.Drains = []string{s.Nodes[0].Name}
 		}
+	}
+}
+
+func (d dice) addQuota(s *scenario) {
+	first := s.Apps[0]
+	s.Quota = &quotaRoom{Resource: pick(d, corev1.ResourcePods, corev1.ResourceRequestsCPU), Pods: d.IntN(3), ByPriority: d.oneIn(3)}
+	if s.Quota.ByPriority {
+		first.Priority = lowPriority
+		for _, other := range s.Apps[1:] {
+			// They are outside the scope, and none is preempted.
+			other.Priority = highPriority
+			other.MilliCPU, first.MilliCPU = 100, 100
+		}
+	}
+	if d.oneIn(2) {
+		s.Change.Scaled, s.Change.Replicas = first.Name, first.Replicas+1+d.IntN(3)
+		return
+	}
+	s.Change.Rolled, s.Quota.Pods = first.Name, d.IntN(2)
+	steps := pick(d, [2]string{"1", "0"}, [2]string{"0", "1"}, [2]string{"1", "1"})
+	first.Surge, first.Unavailable = steps[0], steps[1]
+}
+
+func (d dice) addDevices(s *scenario) {
+	for i := range s.Nodes {
+		s.Nodes[i].Devices = pick(d, 0, 1, 2, 2, 3)
+	}
+	s.Nodes[0].Devices = 2
+	first := s.Apps[0]
+	first.Devices, first.MilliCPU, first.Replicas = pick(d, 1, 1, 2), 300, 1+d.IntN(3)
+	switch d.IntN(3) {
+	case 0:
+		s.Change.Scaled, s.Change.Replicas = first.Name, first.Replicas+2+d.IntN(4)
+	case 1:
+		s.Change.Drains = []string{s.Nodes[0].Name}
+	default:
+		s.Change.Rolled, first.Surge, first.Unavailable = first.Name, "1", "0"
 	}
 }
 

@@ -29,6 +29,8 @@ func (f fixer) reveal() string {
 	switch {
 	case f.snap.Gate || f.templateHasGate():
 		return f.restartAfter("")
+	case f.snap.Admission:
+		return f.restartAfter(f.admission())
 	case !f.editable() || f.item.Source == nil:
 		return withComment("", "add schedulingGates: [{name: "+v1alpha1.RulesGate+"}] to the pod spec where it is made")
 	}

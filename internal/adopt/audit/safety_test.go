@@ -107,7 +107,7 @@ func TestStaleRulesFromAdmission(t *testing.T) {
 
 	const binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: role-scheduler}}`
 	fix := only(t, run(t, binding, workload("DaemonSet", "agent", oldRecord, admitted)), fault.Stale).Fix
-	assert.True(t, strings.HasPrefix(fix, installAdmission+" && sleep 5 && kubectl patch"), "admission would undo a patch alone: %s", fix)
+	assert.Equal(t, installAdmission+" && sleep 5 && kubectl rollout restart -n shop daemonset/agent", fix, "with admission on, no template is patched")
 }
 
 func TestTheWayOutOfAdmissionRestartsThePods(t *testing.T) {

@@ -73,6 +73,7 @@ func loadChange(cmd *cobra.Command, f *flags, apply, remove []string, request *d
 	if len(readers) > 1 {
 		return fmt.Errorf("%s and %s cannot both read standard input", readers[0], readers[1])
 	}
+	request.NamespaceGiven = cmd.Flags().Changed("namespace")
 	options := input.Options{Namespace: f.input.Namespace, Stdin: cmd.InOrStdin()}
 	if len(apply) > 0 {
 		if request.Apply, err = input.Load(cmd.Context(), apply, options); err != nil {

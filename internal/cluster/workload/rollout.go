@@ -33,6 +33,8 @@ type Rollout[R Replica] struct {
 	Delete func(R) error
 	// Schedule binds what it can of the pods.
 	Schedule func([]R) error
+	// Dip, if set, is told how few pods the controller leaves ready before any new one is.
+	Dip func(ready int)
 }
 
 // Run rolls the old pods out, and reports whether it got to the end.
@@ -80,6 +82,9 @@ func (r Rollout[R]) blueGreen(old []R) (bool, error) {
 // availability allows.
 func (r Rollout[R]) rolling(old []R, surge, unavailable int) (bool, error) {
 	desired := int(r.Workload.Replicas)
+	if r.Dip != nil {
+		r.Dip(desired - unavailable)
+	}
 	var fresh []R
 	for {
 		for len(fresh) < desired && len(old)+len(fresh) < desired+surge {

@@ -20,6 +20,8 @@ type Request struct {
 	Apply, Delete *cluster.Snapshot
 	// SurviveBy, if set, has outages compared too, as package survive takes them.
 	SurviveBy string
+	// NamespaceGiven is set where the user has said which namespace a manifest without one goes to.
+	NamespaceGiven bool
 	// AllowDowntime lets a drain take a workload's last ready pod.
 	AllowDowntime bool
 }
@@ -89,7 +91,7 @@ func (q Request) check(r *run.Run) error {
 	}
 	for _, manifest := range slices.Concat(q.Apply.Workloads, q.Delete.Workloads) {
 		id := cluster.IDOf(manifest)
-		if !manifest.NamespaceAssumed || r.Options.Namespace != "" || r.Cluster.Workload(id) != nil {
+		if !manifest.NamespaceAssumed || q.NamespaceGiven || r.Cluster.Workload(id) != nil {
 			continue
 		}
 		for _, w := range r.Cluster.Workloads() {

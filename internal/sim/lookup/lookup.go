@@ -150,7 +150,15 @@ func LabelTexts(nodes []*corev1.Node) []string {
 
 // CheckRolls refuses a pattern that names no workload that has rolling updates.
 func CheckRolls(c *sim.Cluster, pattern string) error {
-	rolling := slices.DeleteFunc(c.Workloads(), func(w *sim.Workload) bool { return !w.Rolls() })
+	rolling := slices.DeleteFunc(c.Workloads(), func(w *sim.Workload) bool { return !w.Rolls() && !Rolls(w, pattern) })
 	_, err := matching(idsOf(rolling), pattern, "Deployment or StatefulSet")
 	return err
+}
+
+// Rolls reports whether a pattern of --rollout picks the workload. A DaemonSet rolls only if it is named in full.
+func Rolls(w *sim.Workload, pattern string) bool {
+	if w.Kind == policy.KindDaemonSet {
+		return w.Source != nil && (pattern == w.Name || pattern == w.String())
+	}
+	return w.Rolls() && Matches(w.WorkloadID, pattern)
 }

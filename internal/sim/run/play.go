@@ -39,7 +39,12 @@ func (r *Run) Play() error {
 		}
 		return r.OnPlaced(p)
 	}
-	if err := r.Cluster.Schedule(waiting); err != nil || len(toDrain)+len(r.Options.Rollouts)+len(r.Edited) == 0 {
+	err := r.Cluster.Schedule(waiting)
+	if r.Name != asIs && (r.Options.LiftsPods() || !HasBoundPods(r.Given)) {
+		// Until now, the run has only been building its cluster.
+		r.Cluster.WatchReadiness()
+	}
+	if err != nil || len(toDrain)+len(r.Options.Rollouts)+len(r.Edited) == 0 {
 		return err
 	}
 	if err := r.drain(toDrain); err != nil {
@@ -56,7 +61,7 @@ func (r *Run) rollsOut(w *sim.Workload) bool {
 	if r.Edited.Has(w) {
 		return w.Rolls() || w.Kind == policy.KindDaemonSet
 	}
-	return w.Rolls() && slices.ContainsFunc(r.Options.Rollouts, func(pattern string) bool { return lookup.Matches(w.WorkloadID, pattern) })
+	return slices.ContainsFunc(r.Options.Rollouts, func(pattern string) bool { return lookup.Rolls(w, pattern) })
 }
 
 func (r *Run) rollOut() error {

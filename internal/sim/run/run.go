@@ -46,6 +46,7 @@ func (s *simulation) newRun(ctx context.Context, name string, scheduler func(*si
 	if err != nil {
 		return nil, err
 	}
+	c.WatchReadiness()
 	return &Run{
 		simulation: s, ctx: ctx, Name: name, Cluster: c, WhatIfs: whatif.NewEditor(c), Warnings: warnings,
 		Edited: sets.New[*sim.Workload](), Stalled: sets.New[*sim.Workload](),

@@ -31,7 +31,7 @@ func (r *Run) describeWorkload(workload *sim.Workload, faults []fault.Fault) rep
 			}
 		}
 	}
-	w.BlockingBudgets = r.blockingBudgetsOf(workload)
+	w.LowestReady, w.BlockingBudgets = workload.FewestReady(), r.blockingBudgetsOf(workload)
 	w.Even, w.OffShare = !has(faults, fault.Uneven), has(faults, fault.OffShare)
 	if !w.Even {
 		w.EmptyZones = r.emptyZones(workload.Pods()[0], w)

@@ -101,10 +101,14 @@ func (c *Cluster) surgesWhenDrained(p *Pod) bool {
 			return compiled.Name == given.Name && compiled.Holds(p.Object.Namespace)
 		})
 	})
-	if i < 0 || c.Snapshot.Policies[i].Spec.Rebalance == nil || !slices.Contains(fault.FromPolicy(c.Snapshot.Policies[i].Spec.Rebalance.Faults()), fault.Draining) {
+	if i < 0 {
 		return false
 	}
-	guarded := c.Guarded(p, guard.Waivers{})
+	rebalance := c.Snapshot.Policies[i].Spec.Rebalance
+	if rebalance == nil || rebalance.DryRun || !slices.Contains(fault.FromPolicy(rebalance.Faults()), fault.Draining) {
+		return false
+	}
+	guarded := c.Guarded(p, guard.Waivers{DeleteEmptyDirData: rebalance.DeleteEmptyDirData})
 	return guard.Check(guarded) == nil && guard.WhyNoSurge(guarded) == "" && !p.Workload.Source.Paused
 }
 

@@ -26,6 +26,8 @@ func (cs Controllers) Evict(p *Pod) (leaving *Pod, err error) {
 // Release is Replace for a Deployment's pod that goes on serving meanwhile. It returns that pod, for the caller to delete.
 func (cs Controllers) Release(p *Pod) (released *Pod, err error) {
 	old := new(cluster.Release).Apply(p.Object, p.Workload.Name, "")
+	// The old pod is away for a moment only in the simulation.
+	defer set(cs.cluster, &p.Workload.fewestReady, p.Workload.fewestReady)
 	if err := cs.replaceAsSized(p); err != nil {
 		return nil, err
 	}

@@ -74,7 +74,8 @@ podMaxBackoffSeconds: 1
 profiles: [{schedulerName: default-scheduler}, {schedulerName: role-scheduler}]
 `, p.Kubeconfig), 0o600))
 	p.RunScheduler(t, "role-scheduler", "--config", config)
-	p.RunControllers(t, "--controllers=disruption,taint-eviction-controller,resourcequota,resourceclaim-controller")
+	// Admission and the controller race to write a quota's use, and only a full count mends that.
+	p.RunControllers(t, "--controllers=disruption,taint-eviction-controller,resourcequota,resourceclaim-controller", "--resource-quota-sync-period=1s")
 	p.startInformers(t)
 	return p
 }

@@ -45,6 +45,10 @@ type Snapshot struct {
 	ResourceClaims         []*resourcev1.ResourceClaim
 	ResourceClaimTemplates []*resourcev1.ResourceClaimTemplate
 
+	// NodePools and NodeTypes tell which nodes could be added.
+	NodePools []*NodePool
+	NodeTypes []NodeType
+
 	// TablePods holds the pods that came from a kubectl table, whose spec is unknown.
 	TablePods sets.Set[types.UID]
 	// TableNodes names the nodes that came from a kubectl table, whose taints are unknown.

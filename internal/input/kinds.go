@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -103,6 +104,7 @@ var (
 	// autoscalerKinds are optional too. The controller need not watch them.
 	autoscalerKinds = []*kind{
 		newKind[autoscaler]("autoscaling", "HorizontalPodAutoscaler", namespaced),
+		newKind[cluster.NodePool]("karpenter.sh", "NodePool", clusterScoped),
 		newKind[autoscaler]("keda.sh", "ScaledObject", namespaced).inVersion("v1alpha1"),
 	}
 	// exactKinds are known only by group and name together, as other controllers use the same names.

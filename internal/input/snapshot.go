@@ -124,6 +124,8 @@ func addTo(s *cluster.Snapshot, o object) {
 		s.RuntimeClasses = append(s.RuntimeClasses, o)
 	case *policyv1.PodDisruptionBudget:
 		s.DisruptionBudgets = append(s.DisruptionBudgets, o)
+	case *cluster.NodePool:
+		s.NodePools = append(s.NodePools, o)
 	case *resourcev1.DeviceClass:
 		s.DeviceClasses = append(s.DeviceClasses, o)
 	case *resourcev1.DeviceTaintRule:

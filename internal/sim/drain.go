@@ -77,7 +77,11 @@ func (c *Cluster) WhyUndrainable(w *Workload) string {
 	if i < 0 || w.IsJob() || w.pods[i].FromTable {
 		return ""
 	}
-	p := w.pods[i]
+	return c.WhyNeverEvicted(w.pods[i])
+}
+
+// WhyNeverEvicted says why a budget would refuse the pod however long a drain waited, or is empty.
+func (c *Cluster) WhyNeverEvicted(p *Pod) string {
 	refusal := c.Budgets.Refusal(p)
 	if refusal == "" || c.Budgets.AllowWhenWhole(p) {
 		return ""

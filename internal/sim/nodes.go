@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,11 +36,34 @@ func (c *Cluster) AddNode(node *corev1.Node) {
 	})
 }
 
-// AddNodeLike adds a node with the attach limits, the devices and the DaemonSet pods of its model.
-// The pods of DaemonSets that the input has wait for SyncDaemonSets.
-func (c *Cluster) AddNodeLike(model string, node *corev1.Node) error {
-	c.AddNode(node)
-	return errors.Join(c.engine.Equip(node.Name, model), c.Controllers.copyDaemonPods(model, node.Name))
+// AddCopies adds nodes like the given one, and returns their names. They get the attach limits, devices and
+// DaemonSet pods of the node called model, if any. The pods of DaemonSets that the input has wait for SyncDaemonSets.
+func (c *Cluster) AddCopies(model string, like *corev1.Node, count int) (names []string, err error) {
+	for number := 1; len(names) < count && err == nil; number++ {
+		name := fmt.Sprintf("%s-new-%d", like.Name, number)
+		if c.Node(name) != nil {
+			continue
+		}
+		names = append(names, name)
+		c.AddNode(NodeLike(like, name))
+		if model != "" {
+			err = errors.Join(c.engine.Equip(name, model), c.Controllers.copyDaemonPods(model, name))
+		}
+	}
+	return names, err
+}
+
+// Retire deletes the pods of a node, and leaves it with no label and no room. It is then as good as gone,
+// but keeps its place in the order by which schedulers break ties.
+func (c *Cluster) Retire(name string) (err error) {
+	for _, p := range c.PodsOn(name) {
+		err = errors.Join(err, c.Delete(p))
+	}
+	c.EditNode(name, func(node *corev1.Node) {
+		Cordon(node)
+		node.Labels, node.Status.Allocatable = nil, nil
+	})
+	return err
 }
 
 // EditNode replaces a node with an edited copy. It does nothing to the node's pods.

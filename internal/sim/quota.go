@@ -55,6 +55,7 @@ func (c *Cluster) QuotaRefusal(p *Pod) string {
 	return ""
 }
 
-func (c *Cluster) hasQuota(namespace string) bool {
+// HasQuota reports whether the namespace has a ResourceQuota.
+func (c *Cluster) HasQuota(namespace string) bool {
 	return slices.ContainsFunc(c.Snapshot.ResourceQuotas, func(quota *corev1.ResourceQuota) bool { return quota.Namespace == namespace })
 }

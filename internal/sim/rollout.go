@@ -199,7 +199,7 @@ func (cs Controllers) WhyUnrollable(w *Workload) (why string, err error) {
 // MayStall reports whether a rollout could stall although there is room for one more pod.
 func (cs Controllers) MayStall(w *Workload) bool {
 	c := cs.cluster
-	if w.Source != nil && w.Source.BlueGreen || c.hasQuota(w.Namespace) {
+	if w.Source != nil && w.Source.BlueGreen || c.HasQuota(w.Namespace) {
 		return true
 	}
 	// A new pod then does not simply take the place of an old one.

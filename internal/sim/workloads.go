@@ -134,7 +134,7 @@ func (cs Controllers) AddMissingReplicas() error {
 		}
 		replicas := w.Replicas()
 		heldBack := w.Source.Ordered && slices.ContainsFunc(replicas, func(p *Pod) bool { return !p.Ready() })
-		refused := w.Source.EarlierTemplate == nil && cs.cluster.hasQuota(w.Namespace)
+		refused := w.Source.EarlierTemplate == nil && cs.cluster.HasQuota(w.Namespace)
 		if len(replicas) < int(w.Source.Replicas) && (heldBack || refused) {
 			if err := cs.Scale(w, int(w.Source.Replicas)); err != nil {
 				return err

@@ -58,6 +58,9 @@ func countChanges(before, after report.Summary) []CountChange {
 
 // textSections puts the counts before the sections, as a table.
 func (d *Document) textSections() []Section {
+	if len(d.Counts) == 0 {
+		return d.Sections
+	}
 	counts := Section{Header: []string{"", "before", "after"}}
 	for _, count := range d.Counts {
 		counts.Rows = append(counts.Rows, []string{count.Key, strconv.Itoa(count.Before), strconv.Itoa(count.After)})

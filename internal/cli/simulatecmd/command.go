@@ -15,6 +15,7 @@ var questions = []func(*flags) *cobra.Command{
 	explainCommand,
 	capacityCommand,
 	surviveCommand,
+	sizeCommand,
 	exportCommand,
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/cli/inputflags"
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/input"
+	"github.com/role-scheduler/role-scheduler/internal/input/nodetypes"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
@@ -24,6 +25,7 @@ type flags struct {
 	input   inputflags.Flags
 	options run.Options
 
+	types                                     string
 	configs, addNodes, labels, taints, scales []string
 }
 
@@ -34,6 +36,7 @@ func (f *flags) addTo(cmd *cobra.Command) {
 	set.BoolVar(&f.options.All, "all", false, "place every pod again, not only those that have a role or name role-scheduler")
 	set.BoolVar(&f.options.KeepBound, "keep-bound", false, "leave running pods where they are, and place only those that have no node")
 	set.StringArrayVar(&f.configs, "config", nil, "use the scheduler profiles of a KubeSchedulerConfiguration: `[stock=|role-scheduler=]FILE`")
+	set.StringVar(&f.types, "types", "", "read node types from a CSV `FILE` with name, cpu, memory and price, for size and for --add-nodes POOL/TYPE/ZONE=COUNT")
 	set.StringArrayVar(&f.addNodes, "add-nodes", nil, "what if: add COUNT nodes like NODES, or like the node in a file: `NODES=COUNT`, as in pool=web=3")
 	set.StringArrayVar(&f.labels, "label", nil, "what if: set a label with `NODES:KEY=VALUE`, or remove it with NODES:KEY-")
 	set.StringArrayVar(&f.taints, "taint", nil, "what if: set a taint with `NODES:KEY=VALUE:EFFECT`, or remove it with NODES:KEY-")
@@ -70,10 +73,19 @@ func (f *flags) load(cmd *cobra.Command) (*cluster.Snapshot, run.Options, error)
 		message.Warn(cmd.ErrOrStderr(), warnings...)
 		err = errors.Join(err, configErr)
 	}
+	var types []cluster.NodeType
+	if f.types != "" && err == nil {
+		var warnings []string
+		types, warnings, err = nodetypes.Load(cmd.Context(), f.types)
+		message.Warn(cmd.ErrOrStderr(), warnings...)
+	}
 	if err != nil {
 		return nil, opts, err
 	}
 	snap, err := f.input.Load(cmd)
+	if err == nil {
+		snap.NodeTypes = types
+	}
 	for i := 0; err == nil && i < len(opts.AddNodes); i++ {
 		err = readModelNode(cmd, snap, &opts.AddNodes[i])
 	}

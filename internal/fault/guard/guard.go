@@ -2,6 +2,8 @@
 package guard
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -67,6 +69,14 @@ func (o *Obstacle) String() string {
 		return o.Cause
 	}
 	return o.Cause + "; " + o.Advice
+}
+
+// HarmOfDrain returns what a drain of its node would do to the pod, downtime aside, or nil.
+func HarmOfDrain(pod *Pod) *Obstacle {
+	if pod.Identity.Kind == policy.KindPod {
+		return unmovable(pod)
+	}
+	return cmp.Or(inGroup(pod), optedOut(pod), localData(pod), noDisruption(pod))
 }
 
 // Check returns why the pod may not move in any way, or nil.

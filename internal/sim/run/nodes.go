@@ -1,19 +1,15 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster/pool"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 )
-
-// poolLabels are the labels by which clouds and provisioners name a node's pool.
-var poolLabels = []string{
-	"karpenter.sh/nodepool", "cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup",
-	"kubernetes.azure.com/agentpool", "doks.digitalocean.com/node-pool", "kops.k8s.io/instancegroup", "agentpool", "pool",
-}
 
 // DescribeNodes returns the nodes as a report has them.
 func (r *Run) DescribeNodes() []report.Node {
@@ -29,10 +25,7 @@ func (r *Run) DescribeNodes() []report.Node {
 		for _, taint := range node.Spec.Taints {
 			described.Taints = append(described.Taints, taint.ToString())
 		}
-		described.Pool = strings.Join(described.Roles, ", ")
-		if i := slices.IndexFunc(poolLabels, func(label string) bool { return node.Labels[label] != "" }); i >= 0 {
-			described.Pool = node.Labels[poolLabels[i]]
-		}
+		described.Pool = cmp.Or(pool.Of(node), strings.Join(described.Roles, ", "))
 		nodes[i] = described
 	}
 	return nodes

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/cluster/pool"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
@@ -41,7 +42,7 @@ func (r *Run) warnOfRoomToCome() {
 			r.Warnings.Add(text+", from an autoscaler; --add-nodes tries that", "Cluster Autoscaler")
 		}
 	}
-	if slices.ContainsFunc(r.Cluster.Nodes(), func(node *corev1.Node) bool { return node.Labels["karpenter.sh/nodepool"] != "" }) {
+	if len(r.Given.NodePools) > 0 || slices.ContainsFunc(r.Cluster.Nodes(), func(node *corev1.Node) bool { return node.Labels[pool.KarpenterLabel] != "" }) {
 		r.Warnings.Add(text+", from an autoscaler; --add-nodes tries that", "Karpenter")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster/pool"
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -19,6 +20,9 @@ import (
 // growPool adds nodes like those that a selector or a glob picks, and keeps their zones level as a
 // cloud's node group does.
 func (e *Editor) growPool(addition NodeAddition) error {
+	if addition.Node == nil && strings.Count(addition.Like, "/") == 2 && !strings.Contains(addition.Like, "=") {
+		return e.addOffer(addition)
+	}
 	if addition.Node != nil || addition.Count < 0 || !strings.ContainsAny(addition.Like, "=*") {
 		return e.addNodes(addition)
 	}
@@ -44,29 +48,36 @@ func (e *Editor) growPool(addition NodeAddition) error {
 	return nil
 }
 
+// addOffer takes POOL/TYPE/ZONE.
+func (e *Editor) addOffer(addition NodeAddition) error {
+	var names []string
+	for _, offer := range pool.Offers(e.cluster.Snapshot) {
+		if offer.Name == addition.Like {
+			return e.addCopies(offer.Model, offer.Node, addition.Count)
+		}
+		names = append(names, offer.Name)
+	}
+	return fmt.Errorf("there is no file %q, and --types gives no such POOL/TYPE/ZONE%s", addition.Like, message.Hint(addition.Like, names))
+}
+
 func (e *Editor) addNodes(addition NodeAddition) error {
 	model := cmp.Or(addition.Node, e.cluster.Node(addition.Like))
-	switch {
-	case model == nil:
+	if model == nil {
 		return fmt.Errorf("there is no node or file %q%s", addition.Like, message.Hint(addition.Like, lookup.NodeNames(e.cluster.Nodes())))
-	case addition.Count < 0 || addition.Count > limits.Nodes-len(e.cluster.Nodes()):
-		return fmt.Errorf("%d more nodes would not be within the limit of %d nodes", addition.Count, limits.Nodes)
 	}
-	for number, added := 1, 0; added < addition.Count; number++ {
-		name := fmt.Sprintf("%s-new-%d", model.Name, number)
-		if e.cluster.Node(name) != nil {
-			continue
-		}
-		added++
-		e.changedNodes = append(e.changedNodes, name)
-		if e.Unlimited.Has(model.Name) {
-			e.Unlimited.Insert(name)
-		}
-		if err := e.cluster.AddNodeLike(model.Name, sim.NodeLike(model, name)); err != nil {
-			return err
-		}
+	return e.addCopies(model.Name, model, addition.Count)
+}
+
+func (e *Editor) addCopies(model string, node *corev1.Node, count int) error {
+	if count < 0 || count > limits.Nodes-len(e.cluster.Nodes()) {
+		return fmt.Errorf("%d more nodes would not be within the limit of %d nodes", count, limits.Nodes)
 	}
-	return nil
+	names, err := e.cluster.AddCopies(model, node, count)
+	e.changedNodes = append(e.changedNodes, names...)
+	if e.Unlimited.Has(node.Name) {
+		e.Unlimited.Insert(names...)
+	}
+	return err
 }
 
 func (e *Editor) editNodes(pick string, edit func(*corev1.Node)) error {

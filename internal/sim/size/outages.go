@@ -1,0 +1,100 @@
+package size
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/role-scheduler/role-scheduler/internal/fault"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
+)
+
+// maxLostNodes bounds the outages that fail in one check. The later ones would tell the same.
+const maxLostNodes = 8
+
+func (k *checker) loseEachDomain() error {
+	if k.Survive == SurviveNothing {
+		return nil
+	}
+	domains := map[string][]string{}
+	for _, node := range k.Cluster.Nodes() {
+		if node.Status.Allocatable != nil {
+			domains[k.domainOf(node)] = append(domains[k.domainOf(node)], node.Name)
+		}
+	}
+	k.findFragile()
+	failed := 0
+	for _, domain := range slices.Sorted(maps.Keys(domains)) {
+		earlier := len(k.problems)
+		if earlier > 0 && !k.thorough || failed == maxLostNodes {
+			break
+		}
+		if err := k.Cluster.Try(func() error { return k.lose(domain, domains[domain]) }); err != nil {
+			return err
+		}
+		failed += min(len(k.problems)-earlier, 1)
+	}
+	return nil
+}
+
+func (k *checker) keyFor(kind fault.Kind, w *sim.Workload, domain string) problemKey {
+	if k.Survive == byNode {
+		domain = ""
+	}
+	return problemKey{kind, w, domain}
+}
+
+// findFragile finds the workloads of several replicas whose ready ones are all in one domain, though they need not be.
+func (k *checker) findFragile() {
+	for _, w := range k.Cluster.Workloads() {
+		replicas, domains := w.Replicas(), sets.New[string]()
+		if len(replicas) < 2 || k.demandOf[w] == nil || w.IsJob() {
+			continue
+		}
+		for _, p := range replicas {
+			if p.Node() != "" {
+				domains.Insert(k.domainOf(k.Cluster.Node(p.Node())))
+			}
+		}
+		if domain, placed := domains.PopAny(); placed && domains.Len() == 0 {
+			k.add(problem{problemKey: k.keyFor(fragile, w, domain), message: fmt.Sprintf("%s would lose every replica with %s", w, cmp.Or(domain, "the nodes of no "+k.Survive))})
+		}
+	}
+}
+
+// lose takes a domain away, and removes by force the pods that nothing else would replace.
+func (k *checker) lose(domain string, nodes []string) error {
+	c := k.Cluster
+	displaced, err := c.Lose(nodes...)
+	if err := errors.Join(err, c.Schedule(displaced)); err != nil {
+		return err
+	}
+	stuck := slices.DeleteFunc(slices.Clone(displaced), func(p *sim.Pod) bool { return p.Blocked == "" })
+	for _, p := range stuck {
+		err = errors.Join(err, c.Controllers.Replace(p))
+	}
+	if err := errors.Join(err, c.Schedule(stuck)); err != nil {
+		return err
+	}
+	remedies := map[*sim.Workload]*group{}
+	for _, p := range c.PodsOn("") {
+		if p.Terminating() || k.unplaced.Has(p) {
+			continue
+		}
+		found := problem{problemKey: k.keyFor(fault.Outage, p.Workload, domain), message: fmt.Sprintf("after the loss of %s, %s would find no node: %s", domain, p, p.Reason)}
+		if err := k.findRemedy(&found, p, remedies); err != nil {
+			return err
+		}
+		// With no remedy, its own rules or volumes tie it to the domain.
+		if found.remedy != nil {
+			k.add(found)
+		} else {
+			k.tied = append(k.tied, p.Workload)
+		}
+	}
+	return nil
+}

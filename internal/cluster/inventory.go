@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,4 +89,12 @@ func (i *Item) RoleOf(set *policy.Set, specimen *corev1.Pod) (*policy.Role, erro
 // Compare orders workloads by namespace, name and kind.
 func (id WorkloadID) Compare(other WorkloadID) int {
 	return cmp.Or(cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name), cmp.Compare(id.Kind, other.Kind))
+}
+
+// Manifest returns that of a workload, or nil.
+func (s *Snapshot) Manifest(id WorkloadID) *Manifest {
+	if i := slices.IndexFunc(s.Workloads, func(w *Manifest) bool { return w.Name == id.Name && w.Kind == id.Kind && w.Namespace == id.Namespace }); i >= 0 {
+		return s.Workloads[i]
+	}
+	return nil
 }

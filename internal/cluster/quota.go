@@ -88,7 +88,7 @@ func QuotaRefusal(all []*corev1.ResourceQuota, pod *corev1.Pod, others []*corev1
 // LimitsWhatPodsNeed reports whether the quota limits objects, other than pods, without which a new pod may not start.
 func LimitsWhatPodsNeed(quota *corev1.ResourceQuota) bool {
 	return slices.ContainsFunc(quotas.ResourceNames(quota.Spec.Hard), func(name corev1.ResourceName) bool {
-		return slices.ContainsFunc([]string{"persistentvolumeclaims", "requests.storage", "resource.k8s.io", "count/replicasets", "count/deployments", "count/statefulsets"},
+		return slices.ContainsFunc([]string{"persistentvolumeclaims", "requests.storage", "resource.k8s.io", "count/pods", "count/replicasets", "count/deployments", "count/statefulsets"},
 			func(part string) bool { return strings.Contains(string(name), part) })
 	})
 }

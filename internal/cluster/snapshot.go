@@ -51,6 +51,8 @@ type Snapshot struct {
 
 	// TablePods holds the pods that came from a kubectl table, whose spec is unknown.
 	TablePods sets.Set[types.UID]
+	// NamespaceAssumed holds the objects, pods aside, that name no namespace.
+	NamespaceAssumed sets.Set[types.UID]
 	// TableNodes names the nodes that came from a kubectl table, whose taints are unknown.
 	TableNodes sets.Set[string]
 	// UnlimitedNodes names the nodes whose size the input does not give.
@@ -70,8 +72,8 @@ type Snapshot struct {
 	Operated []string
 	// Unrendered names the resources that stand for manifests kept elsewhere, such as a HelmRelease.
 	Unrendered []string
-	// MinReplicas holds what autoscalers ask for workloads that the input lacks, by WorkloadID.Key.
-	MinReplicas map[string]int32
+	// Autoscaled holds what autoscalers ask for, by WorkloadID.Key.
+	Autoscaled map[string]ReplicaRange
 	// Skipped counts, by kind, the objects that are not read.
 	Skipped map[string]int
 	// SkippedFiles counts the files in folders and archives that hold no objects and no table.
@@ -79,6 +81,9 @@ type Snapshot struct {
 	// Warnings name what was assumed or passed over.
 	Warnings []string
 }
+
+// ReplicaRange has a Most of 0 where there is no limit.
+type ReplicaRange struct{ Least, Most int32 }
 
 // Manifest is a controller with a pod template: a Deployment, ReplicaSet, ReplicationController,
 // StatefulSet, DaemonSet, Job, CronJob or Argo's Rollout. Only APIVersion tells Kruise's kinds from the built-in ones.
@@ -99,10 +104,6 @@ type Manifest struct {
 	KeepsReplicas bool
 	// MinReplicas is the least that an autoscaler in the input asks for.
 	MinReplicas int32
-	// Autoscaled is set where an autoscaler in the input sets the workload's replicas.
-	Autoscaled bool
-	// NamespaceAssumed is set for a manifest that names no namespace.
-	NamespaceAssumed bool
 	// TemplateDigest differs for templates that differ in anything, also in what Template leaves out.
 	TemplateDigest string
 	// EarlierTemplate is set where the input gives the workload twice. Its pods are of the first one.

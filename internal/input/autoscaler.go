@@ -18,15 +18,17 @@ type autoscaler struct {
 	Spec struct {
 		Target      autoscalingv1.CrossVersionObjectReference `json:"scaleTargetRef"`
 		MinReplicas int32                                     `json:"minReplicas"`
-		// MinReplicaCount is KEDA's.
+		MaxReplicas int32                                     `json:"maxReplicas"`
+		// These two are KEDA's.
 		MinReplicaCount int32 `json:"minReplicaCount"`
+		MaxReplicaCount int32 `json:"maxReplicaCount"`
 	} `json:"spec"`
 }
 
 // applyAutoscalers raises each workload's replicas to its autoscaler's minimum. It returns the
-// minimums of the workloads that the input lacks.
-func (c *collector) applyAutoscalers() map[string]int32 {
-	lacking := map[string]int32{}
+// ranges of all, also for the workloads that the input lacks.
+func (c *collector) applyAutoscalers() map[string]cluster.ReplicaRange {
+	ranges := map[string]cluster.ReplicaRange{}
 	for _, e := range c.entries {
 		scaler, ok := e.object.(*autoscaler)
 		if !ok {
@@ -38,9 +40,10 @@ func (c *collector) applyAutoscalers() map[string]int32 {
 			continue
 		}
 		w := c.workload(objectKey{kind, scaler.Namespace, target.Name})
+		id := cluster.WorkloadID{Namespace: scaler.Namespace, Kind: kind, Name: target.Name}
+		asked := cluster.ReplicaRange{Least: max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount), Most: max(scaler.Spec.MaxReplicas, scaler.Spec.MaxReplicaCount)}
 		if w == nil {
-			id := cluster.WorkloadID{Namespace: scaler.Namespace, Kind: kind, Name: target.Name}
-			lacking[id.Key()] = max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
+			ranges[id.Key()] = asked
 			continue
 		}
 		// Old charts name the legacy group, on either side.
@@ -53,7 +56,7 @@ func (c *collector) applyAutoscalers() map[string]int32 {
 			w.Replicas = max(w.Replicas, scaler.Spec.MinReplicas)
 		}
 		w.Replicas = max(w.Replicas, scaler.Spec.MinReplicaCount)
-		w.Autoscaled, w.MinReplicas = true, max(scaler.Spec.MinReplicas, scaler.Spec.MinReplicaCount)
+		w.MinReplicas, ranges[id.Key()] = asked.Least, asked
 	}
-	return lacking
+	return ranges
 }

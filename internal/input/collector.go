@@ -47,7 +47,8 @@ type origin struct {
 	// recorded is set for an event of a recording, in which objects are expected to change.
 	recorded bool
 	// overrides is set for an object that was given in order to replace another.
-	overrides bool
+	overrides        bool
+	namespaceAssumed bool
 }
 
 type entry struct {
@@ -85,7 +86,7 @@ func (c *collector) add(k *kind, o object, from origin) error {
 		// In place of the API server's random suffix, use one that is unique and repeatable.
 		o.SetName(fmt.Sprintf("%s%05d", o.GetGenerateName(), len(c.entries)))
 	}
-	namespaceAssumed := o.GetNamespace() == ""
+	from.namespaceAssumed = k.namespaced && k != podKind && o.GetNamespace() == ""
 	key := c.identify(k, o)
 	o.GetObjectKind().SetGroupVersionKind(k.groupVersionKind())
 	if errs := validate(o); len(errs) > 0 {
@@ -102,7 +103,7 @@ func (c *collector) add(k *kind, o object, from origin) error {
 	setDefaults(o)
 	if w := asWorkload(o); w != nil {
 		w.KeepsReplicas, w.TemplateDigest = w.KeepsReplicas || keepsReplicas, templateDigest(w.Template)
-		w.NamespaceAssumed, o = namespaceAssumed, w
+		o = w
 	}
 	trim(o)
 	return c.store(k, key, o, from)
@@ -150,17 +151,13 @@ func (c *collector) replace(earlier *entry, later object, from origin) {
 		return
 	}
 	earlier.object.SetResourceVersion(later.GetResourceVersion())
-	before, _ := earlier.object.(*cluster.Manifest)
-	after, _ := later.(*cluster.Manifest)
-	if before != nil && after != nil {
-		before.NamespaceAssumed = after.NamespaceAssumed
-	}
 	if from.table == earlier.table && !from.recorded && !from.overrides && !equality.Semantic.DeepEqual(earlier.object, later) {
 		conflict := fmt.Sprintf("%s at %s and %s", earlier.key, earlier.position, from.position)
 		c.conflicts = append(c.conflicts, conflict)
 		c.warnings.Count(givenTwice, conflict)
 	}
-	if after != nil && before != nil && !from.recorded {
+	before, _ := earlier.object.(*cluster.Manifest)
+	if after, ok := later.(*cluster.Manifest); ok && before != nil && !from.recorded {
 		after.EarlierTemplate = cmp.Or(before.EarlierTemplate, &before.Template)
 	}
 	earlier.origin, earlier.object = from, later

@@ -94,6 +94,9 @@ func load(ctx context.Context, paths []string, policies []*v1alpha1.RolePolicy, 
 	if opts.RefuseEmpty && opts.Cluster == nil && len(l.objects.entries) == 0 {
 		return nil, l.nothingRead(paths)
 	}
+	for _, name := range walker.NotBuilt {
+		l.objects.noteUnrendered(name)
+	}
 	snapshot, err := l.objects.snapshot()
 	if err != nil {
 		return nil, err

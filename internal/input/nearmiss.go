@@ -17,13 +17,13 @@ var (
 	misspeltFields = message.Topic{Noun: "field", Text: "ignored, as Kubernetes has none of that name there", Examples: 10}
 	listIndex      = regexp.MustCompile(`\[\d+]`)
 	// oftenMisplaced are read, and often indented under the wrong parent.
-	oftenMisplaced = sets.New(strings.Fields(podSpecFields + " replicas nodeAffinity podAffinity podAntiAffinity requests limits")...)
+	oftenMisplaced = sets.New(strings.Fields(podSpecFields + " replicas nodeAffinity podAffinity podAntiAffinity requests limits cpu memory maxSurge maxUnavailable strategy updateStrategy")...)
 )
 
 // warnOfNearMisses names those of an object's unknown fields that seem meant as one that we read.
 // The others may be of a later version of Kubernetes.
 func (c *collector) warnOfNearMisses(k *kind, at position, unknown []string) {
-	if len(unknown) == 0 || !slices.Contains(builtInKinds, k) {
+	if len(unknown) == 0 || !slices.Contains(builtInKinds, k) && k.name != "HorizontalPodAutoscaler" {
 		return
 	}
 	for _, path := range unknown {
@@ -40,7 +40,7 @@ func (c *collector) warnOfNearMisses(k *kind, at position, unknown []string) {
 		known := slices.DeleteFunc(slices.Collect(maps.Keys(fields)), func(field string) bool { return !isRead(place, field) })
 		hint := message.Hint(name, known)
 		if hint == "" && oftenMisplaced.Has(name) {
-			hint = "; is it indented under the wrong field?"
+			hint = "; does it belong under another field?"
 		}
 		if hint != "" && isReadHere {
 			c.warnings.Count(misspeltFields, fmt.Sprintf("%s at %s (%s)", message.Escape(path), at, strings.TrimPrefix(hint, "; ")))

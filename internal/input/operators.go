@@ -37,7 +37,7 @@ var (
 		schema.GroupKind{Group: policy.ArgoGroup, Kind: "Application"},
 		schema.GroupKind{Group: policy.ArgoGroup, Kind: "ApplicationSet"},
 		schema.GroupKind{Group: "helm.cattle.io", Kind: "HelmChart"},
-		// One in an archive or a pipe cannot be built.
+		// One in a pipe cannot be built.
 		schema.GroupKind{Group: "kustomize.config.k8s.io", Kind: "Kustomization"},
 	)
 	unrendered = message.Topic{Noun: "resource", Text: "whose manifests are kept elsewhere, so not checked; render them, and give those", Examples: 20}
@@ -56,9 +56,7 @@ type customResource struct {
 func (c *collector) noteCustomResource(raw stream.Object) {
 	group := groupOf(raw.TypeMeta)
 	if deployers.Has(schema.GroupKind{Group: group, Kind: raw.Kind}) {
-		name := objectKey{raw.Kind, gjson.GetBytes(raw.JSON, "metadata.namespace").Str, raw.Name()}.String()
-		c.unrendered = append(c.unrendered, name)
-		c.warnings.Count(unrendered, name)
+		c.noteUnrendered(objectKey{raw.Kind, gjson.GetBytes(raw.JSON, "metadata.namespace").Str, raw.Name()}.String())
 		return
 	}
 	if !strings.Contains(group, ".") || slices.Contains(podlessKinds, raw.Kind) ||
@@ -78,6 +76,11 @@ func (c *collector) noteCustomResource(raw stream.Object) {
 	if resource.makesPods || len(resource.owners) > 0 {
 		c.customResources = append(c.customResources, resource)
 	}
+}
+
+func (c *collector) noteUnrendered(name string) {
+	c.unrendered = append(c.unrendered, name)
+	c.warnings.Count(unrendered, name)
 }
 
 func inDomain(group, domain string) bool {

@@ -29,12 +29,16 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	c.assignUIDs()
 	c.doubtDaemonSets()
 	c.linkPods()
-	minReplicas := c.applyAutoscalers()
+	autoscaled := c.applyAutoscalers()
 	c.scaleDownSuperseded()
 	operated := c.warnOfMissingPods()
 
 	s := &cluster.Snapshot{TablePods: sets.New[types.UID](), UnlimitedNodes: sets.New[string](), UnlabelledNodes: sets.New[string](), Skipped: c.skipped}
+	s.NamespaceAssumed = sets.New[types.UID]()
 	for _, e := range c.entries {
+		if e.namespaceAssumed {
+			s.NamespaceAssumed.Insert(e.object.GetUID())
+		}
 		if c.include(s, e) {
 			addTo(s, e.object)
 		}
@@ -47,7 +51,7 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 	if err := c.completeNodes(s); err != nil {
 		return nil, err
 	}
-	s.Conflicts, s.Unrendered, s.Operated, s.MinReplicas = c.conflicts, c.unrendered, operated, minReplicas
+	s.Conflicts, s.Unrendered, s.Operated, s.Autoscaled = c.conflicts, c.unrendered, operated, autoscaled
 	s.Admission, s.Gate = c.showsAdmission(), c.showsGate()
 	s.AdmissionSetsScheduler = s.Admission && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		return c.wasAdmitted(pod) && policy.RenderPod(pod, nil, true).Spec.SchedulerName != pod.Spec.SchedulerName

@@ -23,8 +23,8 @@ func (m Mover) checkAutoscalerSees(ctx context.Context, old, replacement *corev1
 	if err != nil {
 		return refuse("reading the policies: %w", err)
 	}
-	// A pod whose role is in doubt is judged as one that has none.
-	if role, _ := policies.RoleOf(replacement); reason == fault.OffShare || role.Unseen(replacement) {
+	// A pod whose role is in doubt is judged as one that has none. A move by hand may be for a share, and not say so.
+	if role, _ := policies.RoleOf(replacement); reason == fault.OffShare || reason == "" && role != nil && len(role.Shares) > 0 || role.Unseen(replacement) {
 		return refuse("pod %s stays, as no autoscaler would see which node its replacement needs; add the scheduling gate %s to its template",
 			old.Name, v1alpha1.RulesGate)
 	}

@@ -152,9 +152,6 @@ func (c *Cluster) evict(p *Pod) error {
 	if p.Workload.IsJob() {
 		c.warn("these Jobs lose a pod, and are taken to replace it, though they may fail", p.Workload.String())
 	}
-	if c.Controllers.isLeftBehind(p) {
-		return c.Controllers.replace(p, false)
-	}
 	return c.Controllers.Replace(p)
 }
 

@@ -36,6 +36,12 @@ func (c *Cluster) AddNode(node *corev1.Node) {
 	})
 }
 
+// AddEquipped adds an empty node with the attach limits and the devices of the node called model.
+func (c *Cluster) AddEquipped(node *corev1.Node, model string) error {
+	c.AddNode(node)
+	return c.engine.Equip(node.Name, model)
+}
+
 // AddCopies adds nodes like the given one, and returns their names. They get the attach limits, devices and
 // DaemonSet pods of the node called model, if any. The pods of DaemonSets that the input has wait for SyncDaemonSets.
 func (c *Cluster) AddCopies(model string, like *corev1.Node, count int) (names []string, err error) {
@@ -45,9 +51,8 @@ func (c *Cluster) AddCopies(model string, like *corev1.Node, count int) (names [
 			continue
 		}
 		names = append(names, name)
-		c.AddNode(NodeLike(like, name))
-		if model != "" {
-			err = errors.Join(c.engine.Equip(name, model), c.Controllers.copyDaemonPods(model, name))
+		if err = c.AddEquipped(NodeLike(like, name), model); err == nil && model != "" {
+			err = c.Controllers.copyDaemonPods(model, name)
 		}
 	}
 	return names, err

@@ -32,7 +32,7 @@ func (c *Cluster) accountOf(quota *corev1.ResourceQuota) *account {
 		return open[i]
 	}
 	if cluster.LimitsWhatPodsNeed(quota) {
-		c.warn("these quotas also limit claims, devices or workloads, which are not counted here", quota.Namespace+"/"+quota.Name)
+		c.warn("these quotas also limit claims, devices, workloads or pods that have ended, which are not counted here", quota.Namespace+"/"+quota.Name)
 	}
 	opened := &account{cluster.NewLedger(quota), quota, map[*Pod]corev1.ResourceList{}}
 	for _, p := range c.inNamespace[quota.Namespace] {
@@ -42,10 +42,16 @@ func (c *Cluster) accountOf(quota *corev1.ResourceQuota) *account {
 	return opened
 }
 
-// QuotaRefusal says why a quota would not let a new pod be created, or is empty.
+// QuotaRefusal says why a ResourceQuota or a LimitRange would not let a new pod be created, or is empty.
 func (c *Cluster) QuotaRefusal(p *Pod) string {
+	if !p.unborn || p.FromTable {
+		return ""
+	}
+	if refusal := c.Factory.LimitRefusal(p.Object); refusal != "" {
+		return refusal
+	}
 	for _, quota := range c.Snapshot.ResourceQuotas {
-		if quota.Namespace != p.Object.Namespace || !p.unborn {
+		if quota.Namespace != p.Object.Namespace {
 			continue
 		}
 		if refusal := c.accountOf(quota).Refusal(p.Object); refusal != "" {

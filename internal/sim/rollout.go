@@ -96,6 +96,15 @@ func (cs Controllers) diskHeldBy(old []*Pod, p *Pod) string {
 	return ""
 }
 
+// SharesADisk reports whether the workload's replicas are on several nodes, with a volume that only one node can use.
+func (c *Cluster) SharesADisk(w *Workload) bool {
+	if w.Kind == policy.KindStatefulSet || len(w.pods) == 0 || !hasClaims(&w.pods[len(w.pods)-1].Object.Spec) {
+		return false
+	}
+	replicas := w.Replicas()
+	return len(replicas) > 1 && replicas[0].Node() != "" && c.Controllers.diskHeldBy(replicas[1:], replicas[0]) != ""
+}
+
 // WhyStalled says what holds up a workload whose rollout could not finish.
 func (w *Workload) WhyStalled() string {
 	for _, p := range w.Replicas() {

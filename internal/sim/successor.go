@@ -87,11 +87,9 @@ func (cs Controllers) manifestOf(w *Workload) *cluster.Manifest {
 
 // Replace takes a pod off its node, and puts in its place the unbound pod that its controller and
 // admission would make. That successor keeps the pod's name, so that a report can tell where the pod went.
-func (cs Controllers) Replace(p *Pod) error { return cs.replace(p, cs.getsNewTemplate(p)) }
-
-func (cs Controllers) replace(p *Pod, newTemplate bool) error {
+func (cs Controllers) Replace(p *Pod) error {
 	next, model := *p, policy.BeforePlacement(p.Object)
-	if newTemplate {
+	if cs.getsNewTemplate(p) {
 		model = cs.newObject(cs.revisionOf(p.Workload), workload.Ordinal(p.Object))
 		next.FromTable = false
 	}
@@ -116,17 +114,16 @@ func (cs Controllers) replace(p *Pod, newTemplate bool) error {
 // getsNewTemplate reports whether the pod's successor is of another template than the pod.
 func (cs Controllers) getsNewTemplate(p *Pod) bool {
 	source := p.Workload.Source
-	if p.recorded == nil || p.replaced || source == nil || p.Identity.NodeBound() || cs.lineageOf(p.Workload).current.Has(p) {
+	if p.recorded == nil || p.replaced || source == nil || p.Identity.NodeBound() && p.Workload.generation == 0 {
+		return false
+	}
+	// In mid-rollout, an old pod's own ReplicaSet makes the next one.
+	if current := cs.lineageOf(p.Workload).current; current.Has(p) || current.Len() > 0 && p.Identity.Kind != policy.KindStatefulSet {
 		return false
 	}
 	// These two keep a pod at its revision.
 	belowPartition := p.Identity.Kind == policy.KindStatefulSet && workload.Ordinal(p.Object) < workload.Partition(source)
 	return !source.Paused && !belowPartition
-}
-
-// isLeftBehind reports whether the pod is of an old ReplicaSet, while the input has pods of the new one too.
-func (cs Controllers) isLeftBehind(p *Pod) bool {
-	return p.Identity.Kind != policy.KindStatefulSet && cs.getsNewTemplate(p) && cs.lineageOf(p.Workload).current.Len() > 0
 }
 
 // warnOfGuesses names what the input does not tell about the pod's successor.

@@ -41,7 +41,7 @@ func Generate(seed, nodes int, namespace string) Cluster {
 `, pool, i, zones[i%len(zones)], cpu, map[int]float64{2: 0.11, 4: 0.2}[cpu], taints, 4*cpu)
 	}
 	if d.oneIn(2) {
-		c.Types = "name,cpu,memory,price,pool\n" + pick(d, "c3,3,6Gi,0.13,general", "m8,8,32Gi,0.36,general", "m1,1,4Gi,0.06,general")
+		c.Types = "name,cpu,memory,price,pool\n" + pick(d, "c3,3,6Gi,0.13,general", "m8,8,32Gi,0.36,general", "m6,6,24Gi,0.31,general")
 	}
 	documents := []string{fmt.Sprintf(`{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: %s}, spec: {namespaces: [%[1]s], roles: [
   {name: data, workloads: [db], nodeSelectors: [{matchLabels: {pool: data}}], tolerations: [{key: pool, value: data, effect: NoSchedule}]},

@@ -29,7 +29,7 @@ func types() []fault.Kind {
 }
 
 // notAudited holds the faults that are the scheduler's to tell, or that break no rule.
-var notAudited = []fault.Kind{fault.Pending, fault.Uneven, fault.Draining}
+var notAudited = []fault.Kind{fault.Refused, fault.Pending, fault.Uneven, fault.Draining}
 
 const askForNodes = "add the output of kubectl get nodes -o yaml"
 

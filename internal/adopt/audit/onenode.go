@@ -33,7 +33,7 @@ func (a *auditor) spreadReplicas(items []*cluster.Item) []*replicas {
 	for _, item := range items {
 		for _, pod := range item.Pods {
 			role, _ := a.policies.RoleOf(pod)
-			if role == nil || pod.Spec.NodeName == "" || len(role.SpreadOver) == 0 || !role.Spreads(item.Identity) {
+			if role == nil || pod.Spec.NodeName == "" || role.Pack || len(role.SpreadOver) == 0 || !role.Spreads(item.Identity) {
 				continue
 			}
 			k := key{role, item.Namespace, item}

@@ -28,7 +28,9 @@ func Explanation(w io.Writer, e *report.Explanation) error {
 		page.Line("Its own %s excludes every node of role %s.", e.ExcludedBy, e.Pod.Role)
 	}
 	section(&page, "Preemption", preemptionHeader, preemptionRows(e.Preemptions))
-	section(&page, message.Plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
+	if !e.NotCreated {
+		section(&page, message.Plural(len(e.Nodes), "node"), []string{"NODE", "VERDICT", "WHY"}, verdictRows(e.Nodes))
+	}
 	if e.Pod.Node == "" && !e.NotCreated {
 		page.Blank()
 		if len(e.Fixes) == 0 {

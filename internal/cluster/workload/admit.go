@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -74,6 +75,32 @@ func (f *Factory) applyLimitRanges(pod *corev1.Pod) {
 		utilruntime.Must(limitranger.PodMutateLimitFunc(limitRange, &internal))
 	}
 	utilruntime.Must(coreconversion.Convert_core_PodSpec_To_v1_PodSpec(&internal.Spec, &pod.Spec, nil))
+}
+
+// LimitRefusal says why a LimitRange would not let the pod be created, or is empty.
+func (f *Factory) LimitRefusal(pod *corev1.Pod) string {
+	limitRanges := f.limitRanges[pod.Namespace]
+	if len(limitRanges) == 0 {
+		return ""
+	}
+	// A successor copies a pod that may be older than the LimitRange.
+	fresh := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace}, Spec: *pod.Spec.DeepCopy()}
+	f.applyLimitRanges(fresh)
+	var internal core.Pod
+	utilruntime.Must(coreconversion.Convert_v1_PodSpec_To_core_PodSpec(&fresh.Spec, &internal.Spec, nil))
+	for _, limitRange := range limitRanges {
+		if err := limitranger.PodValidateLimitFunc(limitRange, &internal); err != nil {
+			return fmt.Sprintf("LimitRange %s refuses a new pod: %v", limitRange.Name, err)
+		}
+	}
+	for _, container := range slices.Concat(fresh.Spec.InitContainers, fresh.Spec.Containers) {
+		for _, name := range slices.Sorted(maps.Keys(container.Resources.Limits)) {
+			if limit := container.Resources.Limits[name]; limit.Cmp(container.Resources.Requests[name]) < 0 {
+				return fmt.Sprintf("container %s requests more %s than its limit of %s, which may be a LimitRange's default", container.Name, name, &limit)
+			}
+		}
+	}
+	return ""
 }
 
 func (f *Factory) applyRuntimeClass(pod *corev1.Pod) {

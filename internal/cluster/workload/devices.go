@@ -43,6 +43,11 @@ func (f *Factory) KnowsDevices(namespace string, spec *corev1.PodSpec) bool {
 // resolveDevices drops the claims that the input does not describe.
 func (f *Factory) resolveDevices(pod *corev1.Pod) {
 	if f.KnowsDevices(pod.Namespace, &pod.Spec) {
+		if slices.ContainsFunc(pod.Status.ResourceClaimStatuses, func(status corev1.PodResourceClaimStatus) bool {
+			return status.ResourceClaimName != nil && f.devices.lacks(pod.Namespace, corev1.PodResourceClaim{ResourceClaimName: status.ResourceClaimName})
+		}) {
+			f.warnings.Add("the input lacks these pods' ResourceClaims, so their devices count as free; add "+cluster.DeviceDump, pod.Namespace+"/"+pod.Name)
+		}
 		return
 	}
 	f.warnings.Add("the input does not describe these pods' device claims, so they fit anywhere; add "+cluster.DeviceDump, pod.Namespace+"/"+pod.Name)

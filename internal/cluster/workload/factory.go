@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	apisscheduling "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 
@@ -87,3 +88,20 @@ func (f *Factory) With(merged, change *cluster.Snapshot) Factory {
 
 // ReleaseName lets a new pod take a generated name again.
 func (f *Factory) ReleaseName(namespace, name string) { f.names.Delete(namespace + "/" + name) }
+
+// Lacks names a class or a claim that the workload's pods need, and that the input does not describe, or is empty.
+func (f *Factory) Lacks(w *cluster.Manifest) string {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace}, Spec: w.Template.Spec}
+	if name := pod.Spec.PriorityClassName; name != "" && f.priorityClasses[name] == nil {
+		return "PriorityClass " + name
+	}
+	if name := pod.Spec.RuntimeClassName; name != nil && f.runtimeClasses[*name] == nil {
+		return "RuntimeClass " + *name
+	}
+	for _, v := range pod.Spec.Volumes {
+		if key, claim := f.storage.claimOf(pod, &v); v.PersistentVolumeClaim != nil && !f.storage.locatable(claim) {
+			return "the volume of claim " + key.Name
+		}
+	}
+	return ""
+}

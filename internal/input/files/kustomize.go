@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -33,21 +34,35 @@ func (w *Walker) visitKustomizations(ctx context.Context, folders []string) erro
 		}
 		disk := &localOnly{FileSystem: filesys.MakeFsOnDisk()}
 		built[folder], failures[folder] = disk.build(folder)
-		bases.Insert(disk.folders[min(1, len(disk.folders)):]...)
+		if failures[folder] == nil {
+			bases.Insert(disk.folders[min(1, len(disk.folders)):]...)
+		}
 	}
 	for _, folder := range folders {
-		// A cycle makes a folder its own base, so a folder that stands alone is never passed over.
-		if resolved, _, err := filesys.MakeFsOnDisk().CleanedAbs(folder); err == nil && bases.Has(string(resolved)) && len(folders) > 1 {
+		if bases.Has(resolved(folder)) {
 			continue
 		}
 		if err := failures[folder]; err != nil {
 			return fmt.Errorf("%s: %s", message.Escape(folder), message.Escape(strings.Join(strings.Fields(err.Error()), " ")))
 		}
+		// A folder that cannot be read holds nothing that was meant.
+		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+			if inner := filepath.Dir(path); isKustomization(path) && inner != filepath.Clean(folder) && !bases.Has(resolved(inner)) {
+				w.NotBuilt = append(w.NotBuilt, "Kustomization "+message.Escape(inner))
+			}
+			return nil
+		})
 		if err := w.visitText(ctx, entry{name: folder + " (as kustomize builds it)", named: true}, bytes.NewReader(built[folder])); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// resolved returns the path as kustomize has it, or "" if there is no such folder.
+func resolved(folder string) string {
+	path, _, _ := filesys.MakeFsOnDisk().CleanedAbs(folder)
+	return string(path)
 }
 
 // localOnly is the disk as kustomize sees it. Kustomize has no switch against the network, so
@@ -70,7 +85,7 @@ func (d *localOnly) build(folder string) ([]byte, error) {
 	switch {
 	case d.refusal != nil:
 		return nil, fmt.Errorf("%w; %s", d.refusal, kustomizeAdvice)
-	case err != nil && strings.Contains(err.Error(), "plugin"):
+	case err != nil && aboutPlugins.MatchString(err.Error()):
 		return nil, fmt.Errorf("%w; no plugin is run here, so %s", err, kustomizeAdvice)
 	case err != nil:
 		return nil, err
@@ -81,7 +96,9 @@ func (d *localOnly) build(folder string) ([]byte, error) {
 var (
 	notLocal      = regexp.MustCompile(`(?i)^(\S+=)?(git::|[a-z+]+://|github\.com[:/]|[a-z][\w.-]*@)`)
 	builtinConfig = regexp.MustCompile(`apiVersion\W+builtin`)
-	webAddress    = regexp.MustCompile(`(?i)https?://\S*`)
+	aboutPlugins  = regexp.MustCompile(`external plugins|plugin root|loading \w+ plugins`)
+	// webFile is an address that is the value of a path, or an item of a list.
+	webFile = regexp.MustCompile(`(?i)(?:(?:path|env)\W*:[\s>|+-]*|[-\[,]\s*)["']?(?:\S+=)?(https?://[^\s"']*)`)
 )
 
 func (d *localOnly) ReadFile(path string) ([]byte, error) {
@@ -101,8 +118,8 @@ func (d *localOnly) ReadFile(path string) ([]byte, error) {
 		}
 	}
 	// The configuration of a built-in transformer, in a file or inline, may name files too.
-	if address == "" && builtinConfig.Match(text) {
-		address = string(webAddress.Find(text))
+	if found := webFile.FindSubmatch(text); address == "" && found != nil && builtinConfig.Match(text) {
+		address = string(found[1])
 	}
 	if address != "" {
 		d.refusal = fmt.Errorf("%s needs the network, for %s", path, withoutCredentials.ReplaceAllString(address, "//"))

@@ -39,6 +39,8 @@ type Walker struct {
 	Visit func(File) error
 	// Skipped counts the files in folders and archives that were not visited.
 	Skipped int
+	// NotBuilt holds the kustomizations that lie within another, which does not use them.
+	NotBuilt []string
 
 	unpacked int64
 }
@@ -155,6 +157,9 @@ func (w *Walker) open(ctx context.Context, e entry) error {
 }
 
 func (w *Walker) visitText(ctx context.Context, e entry, content io.Reader) error {
+	if e.layers > 0 && isKustomization(e.name) {
+		return fmt.Errorf("%s: a kustomization in an archive cannot be built; unpack it, or %s", message.Escape(e.name), kustomizeAdvice)
+	}
 	text, err := decode(&countingReader{ctx: ctx, source: content, total: &w.unpacked})
 	// A manifest in an encoding that we cannot read must not be skipped as if it were a picture.
 	if errors.Is(err, errNotText) && !e.named && !manifestName.MatchString(e.name) {

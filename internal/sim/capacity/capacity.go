@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -43,6 +44,7 @@ func Count(ctx context.Context, snap *cluster.Snapshot, opts run.Options, name s
 			TypeMeta: report.TypeMeta("CapacityReport"), Run: r.Name, Namespace: w.Namespace, Workload: w.Name, PerNode: map[string]int{}, Refusals: []report.Refusal{},
 		}
 		err = fill(r, w, result)
+		r.WarnOfSharedDisk(w)
 		result.Input = r.Input()
 		return result, err
 	})
@@ -96,7 +98,7 @@ func countRefusals(probe *engine.Probe, result *report.CapacityReport) {
 			continue
 		}
 		for _, reason := range status.Reasons() {
-			nodes[report.Refusal{Reason: reason, Shortage: status.Code() == fwk.Unschedulable || status.Plugin() == noderesources.Name}]++
+			nodes[report.Refusal{Reason: reason, Shortage: status.Code() == fwk.Unschedulable || status.Plugin() == noderesources.Name || status.Plugin() == names.DynamicResources}]++
 		}
 	}
 	for refusal, count := range nodes {
@@ -108,6 +110,6 @@ func countRefusals(probe *engine.Probe, result *report.CapacityReport) {
 		return cmp.Or(rank[a.Shortage]-rank[b.Shortage], b.Nodes-a.Nodes, cmp.Compare(a.Reason, b.Reason))
 	})
 	if len(result.Refusals) > 0 && result.Refusals[0].Shortage {
-		result.RunsOut = strings.NewReplacer("Insufficient ", "", "Too many pods", "pods").Replace(result.Refusals[0].Reason)
+		result.RunsOut = strings.NewReplacer("Insufficient ", "", "Too many pods", "pods", "cannot allocate all claims", "devices").Replace(result.Refusals[0].Reason)
 	}
 }

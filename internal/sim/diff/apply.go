@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -37,8 +38,9 @@ func apply(r *run.Run, request Request) error {
 	}
 	for _, w := range r.Cluster.Workloads() {
 		// Zero replicas switch an autoscaler off.
-		if have, least := len(w.Replicas()), int(change.MinReplicas[w.Key()]); have > 0 && have < least {
-			if err := r.Cluster.Controllers.Scale(w, least); err != nil {
+		asked, have := change.Autoscaled[w.Key()], len(w.Replicas())
+		if want := max(min(have, cmp.Or(int(asked.Most), have)), int(asked.Least)); have > 0 && want != have {
+			if err := r.Cluster.Controllers.Scale(w, want); err != nil {
 				return err
 			}
 		}

@@ -50,7 +50,7 @@ func Change(ctx context.Context, snap *cluster.Snapshot, opts run.Options, reque
 	var after *state
 	var latent []latentFault
 	err = r.Cluster.Try(func() (err error) {
-		serving, cuts := servingWorkloads(r.Cluster), scaledDown(r, request.Apply)
+		serving, cuts := servingWorkloads(r.Cluster), scaledDown(r, request)
 		r.Cluster.WatchReadiness()
 		if err := apply(r, request); err != nil {
 			return err
@@ -89,17 +89,8 @@ func (q Request) check(r *run.Run) error {
 	if len(q.Apply.TablePods)+len(q.Apply.TableNodes)+len(q.Delete.TablePods)+len(q.Delete.TableNodes) > 0 {
 		return errors.New("the change holds a kubectl table, which cannot be applied; give manifests")
 	}
-	for _, manifest := range slices.Concat(q.Apply.Workloads, q.Delete.Workloads) {
-		id := cluster.IDOf(manifest)
-		if !manifest.NamespaceAssumed || q.NamespaceGiven || r.Cluster.Workload(id) != nil {
-			continue
-		}
-		for _, w := range r.Cluster.Workloads() {
-			if w.Kind == id.Kind && w.Name == id.Name {
-				return fmt.Errorf("the manifest of %s %s names no namespace, and %s is in %s; give -n %s, or -n %s for a second one",
-					id.Kind, id.Name, id.Name, w.Namespace, w.Namespace, id.Namespace)
-			}
-		}
+	if q.NamespaceGiven {
+		return nil
 	}
-	return nil
+	return cmp.Or(checkNamespaces(r.Cluster, q.Apply), checkNamespaces(r.Cluster, q.Delete))
 }

@@ -44,15 +44,19 @@ func addDowntime(after *state, serving []*sim.Workload, allowed bool) []report.D
 }
 
 // scaledDown finds the manifests whose replicas would undo an autoscaler's work. The change is yet to be made.
-func scaledDown(r *run.Run, change *cluster.Snapshot) map[faultKey]amount {
+func scaledDown(r *run.Run, request Request) map[faultKey]amount {
 	cuts := map[faultKey]amount{}
-	for _, manifest := range change.Workloads {
+	for _, manifest := range request.Apply.Workloads {
 		w := r.Cluster.Workload(cluster.IDOf(manifest))
 		if w == nil || manifest.KeepsReplicas || !cluster.IsOutermost(manifest) {
 			continue
 		}
 		have, want := w.Desired(), int(manifest.Replicas)
-		if _, listed := r.Given.MinReplicas[w.Key()]; have > want && (listed || manifest.Autoscaled || w.Source != nil && w.Source.Autoscaled) {
+		scales := func(snap *cluster.Snapshot) bool {
+			_, autoscaled := snap.Autoscaled[w.Key()]
+			return autoscaled
+		}
+		if have > want && (scales(request.Apply) || scales(r.Given) && !scales(request.Delete)) {
 			cuts[faultKey{kind: fault.ScaledDown, workload: w.WorkloadID}] = amount{
 				have - want, fmt.Sprintf("the manifest cuts it from %d to %d replicas, whatever its autoscaler wants; leave replicas out", have, want),
 			}

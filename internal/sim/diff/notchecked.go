@@ -5,11 +5,14 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
@@ -36,6 +39,19 @@ func notChecked(r *run.Run, request Request) []string {
 		}
 		if !r.Cluster.Factory.KnowsDevices(w.Namespace, &w.Template.Spec) {
 			parts.Insert(subject + " claims devices that the input does not describe")
+		}
+		if was := r.Given.Manifest(cluster.IDOf(w)); was != nil && !equality.Semantic.DeepEqual(was.Selector, w.Selector) && w.Kind != policy.KindJob && w.Kind != policy.KindCronJob {
+			parts.Insert(subject + " changes its selector, which the API server refuses")
+		}
+		if now := r.Cluster.Workload(cluster.IDOf(w)); now != nil && slices.ContainsFunc(now.Pods(), func(p *sim.Pod) bool { return !p.FromInput() }) {
+			if lacking := r.Cluster.Factory.Lacks(w); lacking != "" {
+				parts.Insert(subject + " needs " + lacking + ", which the input does not describe")
+			}
+		}
+	}
+	for _, w := range r.Cluster.Workloads() {
+		if r.Cluster.SharesADisk(w) && slices.ContainsFunc(w.Pods(), func(p *sim.Pod) bool { return !p.FromInput() && p.WaitsForDisk == "" }) {
+			parts.Insert(w.Key() + " has a ReadWriteOnce volume and pods on several nodes, of which only one node's can start")
 		}
 	}
 	for _, p := range r.Cluster.Pods() {

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
@@ -88,7 +87,7 @@ func (e *Engine) Equip(node, model string) error {
 	meta := metav1.ObjectMeta{Name: node, UID: types.UID("of/" + node)}
 	published, err := e.informers.Resource().V1().ResourceSlices().Lister().List(labels.Everything())
 	for _, slice := range published {
-		if ptr.Deref(slice.Spec.NodeName, "") == model {
+		if slice.Spec.NodeName != nil && *slice.Spec.NodeName == model {
 			own := &resourcev1.ResourceSlice{ObjectMeta: meta, Spec: slice.Spec}
 			own.Name, own.Spec.NodeName, own.Spec.Pool.Name = node+"-"+slice.Name, &node, node+"/"+slice.Spec.Pool.Name
 			err = errors.Join(err, e.put(own))

@@ -73,7 +73,7 @@ func draftAddition(r *run.Run, p *sim.Pod, model *corev1.Node) *trial {
 	if !belongsOn(r, p, node) || len(edits) > 0 && r.Cluster.Policies.DedicatedTo(model) != nil {
 		return nil
 	}
-	t := &trial{Fix: report.Fix{Node: node.Name}, node: node, added: true, pod: engine.Unbound(p.Object), size: float64(len(edits))}
+	t := &trial{Fix: report.Fix{Node: node.Name}, node: node, model: model.Name, pod: engine.Unbound(p.Object), size: float64(len(edits))}
 	if len(edits) == 0 {
 		t.change("add", "add a node like %s", model.Name)
 	} else {

@@ -30,8 +30,8 @@ type trial struct {
 	report.Fix
 	// node is nil where only the pod changes, which may then land on any node.
 	node *corev1.Node
-	// added is set where node is a new one.
-	added bool
+	// model is set where node is a new one, like that.
+	model string
 	pod   *corev1.Pod
 	// kinds tells fixes apart, whatever their node and amounts.
 	kinds []string
@@ -103,8 +103,10 @@ func belongsOn(r *run.Run, p *sim.Pod, node *corev1.Node) bool {
 // landsOn makes the changes, asks the scheduler, and undoes the changes. It is empty if the pod would not be rightly placed.
 func landsOn(r *run.Run, p *sim.Pod, t *trial) (landed string, err error) {
 	err = r.Cluster.Try(func() error {
-		if t.added {
-			r.Cluster.AddNode(t.node)
+		if t.model != "" {
+			if err := r.Cluster.AddEquipped(t.node, t.model); err != nil {
+				return err
+			}
 		} else if t.node != nil {
 			r.Cluster.EditNode(t.Node, func(node *corev1.Node) { *node = *t.node })
 		}

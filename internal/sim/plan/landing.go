@@ -157,7 +157,7 @@ func (p *planner) whyNoRoom(successor *sim.Pod, reason fault.Kind, better func(*
 		return nil
 	})
 	if nodes == 0 && reason == fault.OffShare {
-		return guard.Because(fault.NoRoom, "no node of its role is on the side that its shares ask for", "add one, request nodes, or check the shares' selectors"), err
+		return guard.Because(fault.NoRoom, "no node of its role is on the side that its shares ask for", "add one, request nodes, or check the shares' selectors and the nodes' soft taints"), err
 	}
 	if nodes == 0 {
 		return guard.Because(fault.NoRoom, "no node would be better", "add one to its role, or check the role's selectors"), err

@@ -62,6 +62,13 @@ func (p *planner) requestForShares(b Blocked, requested map[*sim.Pod]bool) (foun
 	g := p.groups[slices.IndexFunc(p.groups, func(g *group) bool { return slices.Contains(g.workloads, b.Workload) })]
 	sample, left := g.pods()[0], p.rankable(g)
 	moves := p.ShareTally(g.pods()).Moves(sample.Role, sample.Object.Namespace, sample.Identity)
+	// The replacements of pods that leave their node anyway are pinned too.
+	for _, pod := range g.pods() {
+		if requested[pod] && len(p.mostHelpfulFirst([]*sim.Pod{pod}, moves)) > 0 {
+			moves.Make(p.Node(pod.Node()))
+		}
+	}
+	left = slices.DeleteFunc(left, func(pod *sim.Pod) bool { return requested[pod] })
 	for {
 		helpful := p.mostHelpfulFirst(left, moves)
 		if len(helpful) == 0 {
@@ -73,6 +80,8 @@ func (p *planner) requestForShares(b Blocked, requested map[*sim.Pod]bool) (foun
 		}
 		if found == nil {
 			moves.Make(p.Node(pod.Node()))
+		} else if pod.Object.UID != b.Pod.UID {
+			found = guard.Because(found.Kind, "for "+pod.Object.Name+", "+found.Cause, "")
 		}
 		left = slices.DeleteFunc(left, func(other *sim.Pod) bool { return other == pod })
 	}

@@ -55,7 +55,7 @@ func (r *Run) Report() (report.RunReport, []Finding, error) {
 			return out, nil, err
 		}
 		r.warnOfCrowding(pods[0], w)
-		r.warnOfSharedDisks(pods[0], len(w.PerNode))
+		r.WarnOfSharedDisk(workload)
 		out.Workloads = append(out.Workloads, w)
 	}
 	for _, p := range r.Cluster.Pods() {

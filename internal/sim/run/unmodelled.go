@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,13 +16,18 @@ import (
 // warnOfUnmodelled names the parts of the input that will act in ways that the simulation leaves out.
 func (r *Run) warnOfUnmodelled() {
 	for _, w := range r.Cluster.Workloads() {
-		if _, listed := r.Given.MinReplicas[w.Key()]; listed || w.Source != nil && w.Source.Autoscaled {
+		if _, autoscaled := r.Given.Autoscaled[w.Key()]; autoscaled {
 			r.Warnings.Add("these workloads have an autoscaler, which may add replicas that are not counted here; --scale tries that", w.String())
 		}
-		if replicas := w.Replicas(); w.Rolls() && slices.ContainsFunc(replicas, func(p *sim.Pod) bool {
-			return p.FromInput() && replicas[0].FromInput() && p.Identity.Revision != replicas[0].Identity.Revision
-		}) {
-			r.Warnings.Add("these workloads are in mid-rollout, which is not played on", w.String())
+	}
+	revisions := map[*sim.Workload]string{}
+	for _, p := range r.Cluster.Pods() {
+		if given := p.Given(); given == p.Object && !p.FromInput() || !p.Workload.Rolls() || given.DeletionTimestamp != nil || cluster.IsReleased(given) {
+			continue
+		}
+		revision := policy.IdentityOf(p.Given()).Revision
+		if revisions[p.Workload] = cmp.Or(revisions[p.Workload], revision); revisions[p.Workload] != revision {
+			r.Warnings.Add("these workloads are in mid-rollout, which is not played on", p.Workload.String())
 		}
 	}
 	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
@@ -47,15 +53,9 @@ func (r *Run) warnOfRoomToCome() {
 	}
 }
 
-// warnOfSharedDisks names a workload whose replicas, on several nodes, have a volume that only one node can use.
-func (r *Run) warnOfSharedDisks(sample *sim.Pod, nodes int) {
-	if nodes < 2 || sample.Identity.Kind == policy.KindStatefulSet {
-		return
-	}
-	snap, namespace := r.Cluster.Snapshot, sample.Object.Namespace
-	for _, v := range sample.Object.Spec.Volumes {
-		if claim := snap.ClaimOf(namespace, v); claim != nil && !cluster.IsForManyNodes(claim) && cluster.IsAttached(snap.VolumeOf(namespace, v)) {
-			r.Warnings.Add("these workloads have a ReadWriteOnce volume and pods on several nodes, of which only one node's can start", sample.Workload.String())
-		}
+// WarnOfSharedDisk names a workload whose pods, on several nodes, have a volume that only one node can use.
+func (r *Run) WarnOfSharedDisk(w *sim.Workload) {
+	if r.Cluster.SharesADisk(w) {
+		r.Warnings.Add("these workloads have a ReadWriteOnce volume and pods on several nodes, of which only one node's can start", w.String())
 	}
 }

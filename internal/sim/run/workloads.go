@@ -65,7 +65,7 @@ func (r *Run) describeShares(tally *policy.ShareTally, sample *sim.Pod, w *repor
 		w.Shares = append(w.Shares, report.Share{Share: share.String(), Have: status.Have[i], Want: share.Want(status.Replicas), Holds: share.Miss(status.Have[i], status.Replicas) == 0})
 		missed = missed || !w.Shares[i].Holds
 	}
-	if missed && (r.Name == report.RunRoleScheduler || r.Name == asIs) && !tally.CanHold(sample.Role, status.Replicas) {
+	if missed && len(status.Shares) > 1 && (r.Name == report.RunRoleScheduler || r.Name == asIs) && !tally.CanHold(sample.Role, status.Replicas) {
 		r.Warnings.Add("the shares of role "+sample.Role.String()+" cannot all hold on its nodes, and the earlier one wins, for these workloads",
 			fmt.Sprintf("%s (%s)", sample.Workload, message.Plural(status.Replicas, "replica")))
 	}

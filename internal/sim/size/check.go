@@ -197,7 +197,7 @@ func (k *checker) findPending(evicted sets.Set[*sim.Pod]) error {
 		if p.Terminating() {
 			continue
 		}
-		found := problem{problemKey: problemKey{kind: fault.Pending, workload: p.Workload}, message: fmt.Sprintf("%s would find no node: %s", p, p.Reason)}
+		found := problem{problemKey: problemKey{kind: fault.Pending, workload: p.Workload}, message: p.String() + " would find no node"}
 		if err := k.findRemedy(&found, p, remedies); err != nil {
 			return err
 		}
@@ -291,7 +291,7 @@ func (k *checker) rollEach() error {
 			return err
 		}
 		if why != "" {
-			k.add(problem{problemKey: problemKey{kind: fault.Unrollable, workload: w}, message: fmt.Sprintf("%s could no longer roll: %s", w, why)})
+			k.add(problem{problemKey: problemKey{kind: fault.Unrollable, workload: w}, message: w.String() + " would have no room to roll"})
 		}
 	}
 	return nil

@@ -19,6 +19,9 @@ import (
 	"github.com/role-scheduler/role-scheduler/test/sizing"
 )
 
+// maxCostForBruteForce is that of six nodes. The answers below it number some thousands.
+const maxCostForBruteForce = 1.2
+
 var clusters = flag.Int("clusters", 12, "how many clusters to compare with brute force")
 
 func generated(t *testing.T, seed int) (*cluster.Snapshot, run.Options, Options) {
@@ -32,37 +35,64 @@ func generated(t *testing.T, seed int) (*cluster.Snapshot, run.Options, Options)
 	}
 	var whatIfs run.Options
 	if seed%5 == 0 {
-		whatIfs.Scales = []whatif.Scale{{Workload: "api", Replicas: 7}}
+		whatIfs.Scales = []whatif.Scale{{Workload: "api", Replicas: 6}}
 	}
 	return snap, whatIfs, Options{Survive: []string{SurviveNothing, byNode, "zone"}[seed%3]}
 }
 
-// bruteForce checks each answer that costs less than the ceiling, and has the CPUs for the pods that run. It knows nothing of needs.
+// hasCPUs reports whether each pool has the CPUs for its pods, also without any one domain. No generated pod may use
+// two pools, and only one with a spread constraint may be tied to a domain.
+func hasCPUs(s *sizer, a *answer) bool {
+	have, lost, need := map[string]float64{}, map[[2]string]float64{}, map[string]float64{}
+	for i, count := range s.counts(a) {
+		g := s.groups[i]
+		have[g.pool] += float64(count) * g.room[0]
+		if place := [2]string{g.pool, g.domain}; s.Survive == "zone" {
+			lost[place] += float64(count) * g.room[0]
+		} else if s.Survive == byNode && count > 0 {
+			lost[place] = max(lost[place], g.room[0])
+		}
+	}
+	for _, d := range s.demands {
+		if d.home != nil && len(d.pod.Object.Spec.TopologySpreadConstraints) == 0 {
+			need[d.home.group.pool] += d.size[0]
+		}
+	}
+	for name, cpu := range need {
+		for place, gone := range lost {
+			if place[0] == name && have[name]-gone < cpu && len(s.waived) == 0 {
+				return false
+			}
+		}
+		if have[name] < cpu {
+			return false
+		}
+	}
+	return true
+}
+
+// bruteForce checks each answer that costs less than the ceiling, and has the CPUs. It knows nothing of the search's needs.
 func bruteForce(t *testing.T, s *sizer, ceiling money) money {
 	t.Helper()
-	running := 0.0
-	for _, m := range s.members {
-		running += m.load[0]
-	}
 	a := s.unchanged()
-	var decide func(next int, cost money, cpu float64)
-	decide = func(next int, cost money, cpu float64) {
+	var decide func(next int, cost money)
+	decide = func(next int, cost money) {
 		switch g := next - len(s.members); {
 		case cost >= ceiling:
 		case g < 0:
 			m := s.members[next]
 			if a.removed[next] = true; !m.isPinned() {
-				decide(next+1, cost, cpu)
+				decide(next+1, cost)
 			}
 			a.removed[next] = false
-			decide(next+1, cost+m.group.cost, cpu+m.room[0])
+			decide(next+1, cost+m.group.cost)
 		case g < len(s.groups):
 			for a.added[g] = 0; cost < ceiling && (a.added[g] == 0 || s.groups[g].offer != nil); a.added[g]++ {
-				decide(next+1, cost, cpu)
-				cost, cpu = cost+s.groups[g].cost, cpu+s.groups[g].room[0]
+				decide(next+1, cost)
+				cost += s.groups[g].cost
 			}
 			a.added[g] = 0
-		case cpu >= running:
+		case hasCPUs(s, a):
 			problems, err := s.check(a, false)
 			require.NoError(t, err)
 			if len(problems) == 0 {
@@ -70,7 +100,7 @@ func bruteForce(t *testing.T, s *sizer, ceiling money) money {
 			}
 		}
 	}
-	decide(0, 0, 0)
+	decide(0, 0)
 	return ceiling
 }
 
@@ -84,12 +114,17 @@ func replayOf(result *report.SizeReport, whatIfs run.Options) run.Options {
 
 func TestAnswersAreTheCheapest(t *testing.T) {
 	cheapest := 0
-	for seed := range *clusters {
+	for seed, compared := 0, 0; compared < *clusters; seed++ {
 		snap, whatIfs, opts := generated(t, seed)
 		s, err := newSizer(t.Context(), snap, whatIfs, opts)
 		require.NoError(t, err)
 		require.NoError(t, s.search(t.Context()), "seed %d", seed)
 		result := s.report(nil)
+		if result.Cost.After > maxCostForBruteForce {
+			s.Cluster.Close()
+			continue
+		}
+		compared++
 		// Unlike the report's, this bound is not held below the answer.
 		_, bound := s.relax(outlook{})
 		optimum := bruteForce(t, s, s.costOf(s.best))

@@ -85,7 +85,7 @@ func (k *checker) lose(domain string, nodes []string) error {
 		if p.Terminating() || k.unplaced.Has(p) {
 			continue
 		}
-		found := problem{problemKey: k.keyFor(fault.Outage, p.Workload, domain), message: fmt.Sprintf("after the loss of %s, %s would find no node: %s", domain, p, p.Reason)}
+		found := problem{problemKey: k.keyFor(fault.Outage, p.Workload, domain), message: fmt.Sprintf("after the loss of %s, %s would find no node", domain, p)}
 		if err := k.findRemedy(&found, p, remedies); err != nil {
 			return err
 		}

@@ -148,7 +148,7 @@ func (s *sizer) sizeClasses() []float64 {
 	return classes
 }
 
-// round takes the nearest whole counts, and then evens out the zones of the new nodes, to which the program is blind.
+// round takes the nearest whole counts, and then evens out the zones, to which the program is blind.
 func (s *sizer) round(parts []float64) []int {
 	counts := make([]int, len(parts))
 	for i, part := range parts {
@@ -168,7 +168,8 @@ func (s *sizer) round(parts []float64) []int {
 				continue
 			}
 			for step := (counts[from.index] - counts[to.index]) / 2; step > 0; step /= 2 {
-				moved := min(step, counts[from.index]-len(from.members), (counts[from.index]-counts[to.index])/2)
+				// That must change no more nodes: either both are new, or neither is.
+				moved := min(step, (counts[from.index]-counts[to.index])/2, max(counts[from.index]-len(from.members), len(to.members)-counts[to.index]))
 				if moved <= 0 {
 					continue
 				}

@@ -64,7 +64,7 @@ func BacksOff(past v1alpha1.MoveHistory, now time.Time) bool {
 // HasFailed reports whether a move of the workload has gone wrong lately.
 func (o *Outcome) HasFailed(w *Workload) bool {
 	return slices.ContainsFunc(o.Status.History, func(past v1alpha1.MoveHistory) bool {
-		return past.WorkloadReference == w.WorkloadReference && past.Failures > 0
+		return past.WorkloadReference == w.WorkloadReference && past.Failures > 0 && BacksOff(past, o.decision.now.Add(-restedAfter))
 	})
 }
 

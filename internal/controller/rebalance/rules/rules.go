@@ -108,7 +108,7 @@ func Decide(options Options, view View, memory Memory, now time.Time) *Decision 
 			due, why = o.dueWorkloads(moving)
 		}
 		if why == nil {
-			why = o.withinLimits()
+			due, why = o.withinLimits(due)
 		}
 		if why == nil {
 			why = o.try(due, memory.attempts[o.Object.Name])
@@ -177,14 +177,22 @@ func (o *Outcome) dueWorkloads(moving sets.Set[Group]) (due []*Workload, why *Wa
 
 func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func (o *Outcome) withinLimits() *Wait {
-	if len(o.Status.InFlight) >= o.Object.Spec.Rebalance.InFlightLimit() {
-		return WaitFor(InFlight, "maxInFlight is reached.")
+// withinLimits returns those of the due workloads that may move now.
+func (o *Outcome) withinLimits(due []*Workload) ([]*Workload, *Wait) {
+	if limit := o.Object.Spec.Rebalance.InFlightLimit(); len(o.Status.InFlight) >= limit {
+		// A drain cannot wait as long as an autoscaler may take, and a replacement that waits for a node disturbs nothing.
+		holdingUp := slices.DeleteFunc(slices.Clone(o.Status.InFlight), func(move v1alpha1.MoveInFlight) bool {
+			return move.To == "" && !move.Landed && !isDrain(move.Reason)
+		})
+		due = slices.DeleteFunc(due, func(w *Workload) bool { return !isDrain(w.Moves[0].Reason) })
+		if len(holdingUp) >= limit || len(due) == 0 {
+			return nil, WaitFor(InFlight, "maxInFlight is reached.")
+		}
 	}
 	if len(o.Status.History) >= historyLimit && o.firstForgettable() < 0 {
-		return WaitFor(BackingOff, "So many moves have gone wrong that no other is tried; status.history says why.")
+		return nil, WaitFor(BackingOff, "So many moves have gone wrong that no other is tried; status.history says why.")
 	}
-	return nil
+	return due, nil
 }
 
 // whyTaken holds the moves to a node that a replacement is on its way to, as both could count on the same room.

@@ -29,7 +29,7 @@ import (
 // 150,000 pods, 1% of them in the wrong pool. Run it with -benchtime 1x.
 func BenchmarkController(b *testing.B) {
 	const changes = 20
-	snap, plane := outOfPlace(5000, 150_000), controlplane.Start(b)
+	snap, plane := outOfPlace(5000, 150_000, 100), controlplane.Start(b)
 	storeRunning(b, plane, snap)
 
 	scheduler := plane.RunScheduler(b, "role-scheduler", "--leader-elect=false")
@@ -70,10 +70,8 @@ func BenchmarkController(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// storeRunning gives the pods their Deployments and ReplicaSets, and makes them ready.
-func storeRunning(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
-	var deployments []*appsv1.Deployment
-	var replicaSets []*appsv1.ReplicaSet
+// startRunning makes the pods ready, and returns Deployments and ReplicaSets for them.
+func startRunning(snap *cluster.Snapshot) (deployments []*appsv1.Deployment, replicaSets []*appsv1.ReplicaSet) {
 	for i, pod := range snap.Pods {
 		pod.Spec.SchedulerName, pod.UID = v1alpha1.SchedulerName, uuid.NewUUID()
 		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
@@ -97,6 +95,11 @@ func storeRunning(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snaps
 			Spec: appsv1.ReplicaSetSpec{Replicas: deployment.Spec.Replicas, Selector: metav1.SetAsLabelSelector(pod.Labels), Template: template},
 		})
 	}
+	return deployments, replicaSets
+}
+
+func storeRunning(b *testing.B, plane *controlplane.Cluster, snap *cluster.Snapshot) {
+	deployments, replicaSets := startRunning(snap)
 	createNamespacesAndPolicy(b, plane, snap)
 	controlplane.Store(b, plane, "minions", snap.Nodes)
 	controlplane.Store(b, plane, "deployments", deployments)

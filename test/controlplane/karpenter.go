@@ -39,11 +39,17 @@ func (c *Cluster) RunKarpenter(t testing.TB) *Process {
 	return Run(t, "env", "KUBECONFIG="+c.Kubeconfig, binary, "--disable-leader-election", "--metrics-port=0", "--health-probe-port=0")
 }
 
-func (c *Cluster) installKarpentersCRDs(t testing.TB) {
+// KarpenterSource returns the folder of Karpenter's module.
+func KarpenterSource(t testing.TB) string {
 	t.Helper()
 	source, err := exec.Command("go", "-C", inRepository(karpenterModule), "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/karpenter").Output()
 	require.NoError(t, err)
-	crds, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(source)), "*", "apis", "crds", "*.yaml"))
+	return strings.TrimSpace(string(source))
+}
+
+func (c *Cluster) installKarpentersCRDs(t testing.TB) {
+	t.Helper()
+	crds, err := filepath.Glob(filepath.Join(KarpenterSource(t), "*", "apis", "crds", "*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, crds)
 	for _, path := range crds {
@@ -73,6 +79,12 @@ func (c *Cluster) CreateMixedNodePool(t testing.TB, name string) {
 	c.createNodePool(t, name, "s-1x-amd64-linux, s-2x-amd64-linux, s-4x-amd64-linux, s-8x-amd64-linux", "spot, on-demand", nil)
 }
 
+// CreateOnDemandNodePool is CreateNodePool for nodes of those types.
+func (c *Cluster) CreateOnDemandNodePool(t testing.TB, name string, instanceTypes []string) {
+	t.Helper()
+	c.createNodePool(t, name, strings.Join(instanceTypes, ", "), "on-demand", nil)
+}
+
 func (c *Cluster) createNodePool(t testing.TB, name, instanceTypes, capacityTypes string, taintKeys []string) {
 	t.Helper()
 	var taints []string
@@ -91,6 +103,7 @@ spec:
       taints: [%[2]s]
       requirements:
       - {key: node.kubernetes.io/instance-type, operator: In, values: [%[3]s]}
+      - {key: topology.kubernetes.io/zone, operator: In, values: [test-zone-a, test-zone-b, test-zone-c, test-zone-d]}
       - {key: karpenter.sh/capacity-type, operator: In, values: [%[4]s]}`, name, strings.Join(taints, ", "), instanceTypes, capacityTypes))
 }
 

@@ -74,7 +74,7 @@ func IsControlPlane(node *corev1.Node) bool {
 type Offer struct {
 	// Name is POOL/TYPE/ZONE.
 	Name string
-	// Model names the node whose DaemonSet pods and attach limits it gets. It is empty for a pool that has no node.
+	// Model names the node whose DaemonSet pods and attach limits it gets. It is empty where the pool has no node.
 	Model string
 	Node  *corev1.Node
 }
@@ -99,15 +99,14 @@ func Offers(snap *cluster.Snapshot) []Offer {
 	return offers
 }
 
-// models returns a node for each pool and zone. Those that stand for an empty NodePool have no name.
+// models returns a node for each pool and zone. Those that stand for a NodePool in a zone where it has no node have no name.
 func models(snap *cluster.Snapshot) []*corev1.Node {
-	byPlace, zones, pools := map[string]*corev1.Node{}, sets.New[string](), sets.New[string]()
+	byPlace, zones := map[string]*corev1.Node{}, sets.New[string]()
 	for _, node := range snap.Nodes {
 		if IsControlPlane(node) {
 			continue
 		}
 		zones.Insert(ZoneOf(node))
-		pools.Insert(Of(node))
 		// A list price is one for a node on demand.
 		rank := func(n *corev1.Node) string { return fmt.Sprint(CapacityTypeOf(n) == "spot", n.Name) }
 		if place := Of(node) + "/" + ZoneOf(node); byPlace[place] == nil || rank(node) < rank(byPlace[place]) {
@@ -118,11 +117,10 @@ func models(snap *cluster.Snapshot) []*corev1.Node {
 		zones.Insert("")
 	}
 	for _, given := range snap.NodePools {
-		if pools.Has(given.Name) {
-			continue
-		}
 		for _, zone := range valuesFor(given, corev1.LabelTopologyZone, sets.List(zones)) {
-			byPlace[given.Name+"/"+zone] = firstNodeOf(given, zone)
+			if place := given.Name + "/" + zone; byPlace[place] == nil {
+				byPlace[place] = firstNodeOf(given, zone)
+			}
 		}
 	}
 	var sorted []*corev1.Node

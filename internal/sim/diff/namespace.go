@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -35,14 +35,15 @@ func checkNamespaces(c *sim.Cluster, change *cluster.Snapshot) (err error) {
 	}
 	for _, budget := range change.DisruptionBudgets {
 		check("PodDisruptionBudget", budget, "its pods are", func() (found []string) {
-			guards := cluster.GuardedBy(budget)
+			// The loader has refused a selector that does not parse.
+			selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 			for _, manifest := range change.Workloads {
-				if guards(&corev1.Pod{ObjectMeta: manifest.Template.ObjectMeta}) {
+				if selector.Matches(labels.Set(manifest.Template.Labels)) {
 					found = append(found, manifest.Namespace)
 				}
 			}
 			for _, p := range c.Pods() {
-				if guards(p.Object) {
+				if selector.Matches(labels.Set(p.Object.Labels)) {
 					found = append(found, p.Object.Namespace)
 				}
 			}

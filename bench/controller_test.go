@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/policy"
+	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 )
@@ -33,7 +35,6 @@ func BenchmarkController(b *testing.B) {
 	storeRunning(b, plane, snap)
 
 	scheduler := plane.RunScheduler(b, "role-scheduler", "--leader-elect=false")
-	// Its first pod makes it build its index.
 	awaitBinding(b, plane, snap.Pods[1])
 	address := net.JoinHostPort(controlplane.Loopback, controlplane.FreePort(b))
 	controller := controlplane.Run(b, controlplane.Binary(b, "role-controller"),
@@ -61,6 +62,7 @@ func BenchmarkController(b *testing.B) {
 	// Rechecks are of other workloads, and take a share of the time however many changes there are.
 	full, rechecks := metric(plans+`sum{scope="all"}`), metric(plans+`sum{scope="recheck"}`)
 	change := (metric(passes) - before - rechecks) / changes
+	b.ReportMetric(full/timeOfANode(b, plane, snap.Nodes[0], metric), "full-plan/node")
 	b.ReportMetric(rechecks, "rechecks-s")
 	b.ReportMetric(full, "full-plan-s")
 	b.ReportMetric(change*1000, "change-ms")
@@ -68,6 +70,37 @@ func BenchmarkController(b *testing.B) {
 	b.ReportMetric(peakMiB(b, controller), "controller-MiB")
 	b.ReportMetric(peakMiB(b, controller)/peakMiB(b, scheduler), "controller/scheduler-memory")
 	b.ReportMetric(0, "ns/op")
+}
+
+// timeOfANode returns the mean seconds that the controller takes, rechecks aside, for a node that comes or goes.
+func timeOfANode(b *testing.B, plane *controlplane.Cluster, model *corev1.Node, metric func(string) float64) float64 {
+	const rounds, passes = 5, `controller_runtime_reconcile_time_seconds_sum{controller="rolepolicies"}`
+	spent := func() float64 {
+		return metric(passes) - metric(`role_controller_plan_duration_seconds_sum{scope="recheck"}`)
+	}
+	awaitNodes := func(count float64) {
+		require.Eventually(b, func() bool {
+			policy, err := plane.Dynamic.Resource(v1alpha1.RolePolicies).Get(b.Context(), "bench", metav1.GetOptions{})
+			if err != nil {
+				return false
+			}
+			text, _ := policy.MarshalJSON()
+			return gjson.GetBytes(text, "status.roles.0.nodes").Float() == count
+		}, 5*time.Minute, 200*time.Millisecond)
+		// A pass is counted only once it has ended.
+		time.Sleep(2 * time.Second)
+	}
+	before, nodes := spent(), plane.Client.CoreV1().Nodes()
+	for i := range rounds {
+		node := sim.NodeLike(model, fmt.Sprint("new", i))
+		node.UID, node.ResourceVersion = "", ""
+		_, err := nodes.Create(b.Context(), node, metav1.CreateOptions{})
+		require.NoError(b, err)
+		awaitNodes(5000/fleetRoles + 1)
+		require.NoError(b, nodes.Delete(b.Context(), node.Name, metav1.DeleteOptions{}))
+		awaitNodes(5000 / fleetRoles)
+	}
+	return (spent() - before) / (2 * rounds)
 }
 
 // startRunning makes the pods ready, and returns Deployments and ReplicaSets for them.

@@ -39,7 +39,7 @@ func (r *replica) Current() *corev1.Pod { return r.pod }
 
 // newReplay loads the cluster and makes the pods, but places none. The caller closes its engine.
 func newReplay(ctx context.Context, snap *cluster.Snapshot, s setup) (*replay, error) {
-	e, err := engine.New(ctx, engine.Config{Policies: snap.Policies, Parallelism: int32(parallelize.DefaultParallelism)})
+	e, err := engine.New(ctx, engine.Config{AsLive: true, Policies: snap.Policies, Parallelism: int32(parallelize.DefaultParallelism)})
 	if err != nil {
 		return nil, err
 	}

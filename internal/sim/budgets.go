@@ -15,11 +15,22 @@ import (
 )
 
 // Budgets is the disruption controller and the Eviction API.
-type Budgets struct{ cluster *Cluster }
+type Budgets struct {
+	cluster *Cluster
+	guards  map[*policyv1.PodDisruptionBudget]func(*corev1.Pod) bool
+}
+
+// guardOf parses a budget's selector only once.
+func (b Budgets) guardOf(budget *policyv1.PodDisruptionBudget) func(*corev1.Pod) bool {
+	if b.guards[budget] == nil {
+		b.guards[budget] = cluster.GuardedBy(budget)
+	}
+	return b.guards[budget]
+}
 
 // Status counts a budget as the disruption controller does.
 func (b Budgets) Status(budget *policyv1.PodDisruptionBudget) policyv1.PodDisruptionBudgetStatus {
-	guards := cluster.GuardedBy(budget)
+	guards := b.guardOf(budget)
 	var guarded []*Pod
 	healthy := 0
 	for _, p := range b.cluster.inNamespace[budget.Namespace] {
@@ -92,7 +103,7 @@ func (b Budgets) Of(p *Pod) []*policyv1.PodDisruptionBudget {
 		if p.FromTable {
 			b.cluster.warn("a table does not give its pods' labels, so no budget is known to guard these workloads", p.Workload.String())
 		}
-		if cluster.GuardedBy(budget)(p.Object) {
+		if b.guardOf(budget)(p.Object) {
 			budgets = append(budgets, budget)
 		}
 	}

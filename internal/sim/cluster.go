@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
@@ -90,7 +91,7 @@ func New(ctx context.Context, snap *cluster.Snapshot, config Config) (*Cluster, 
 		workloads: map[cluster.WorkloadID]*Workload{}, onNode: map[string]sets.Set[*Pod]{},
 		inNamespace: map[string][]*Pod{}, accounts: map[string][]*account{}, unlabelled: snap.UnlabelledNodes, lowestPriority: math.MaxInt32, epoch: 1,
 	}
-	c.Controllers, c.Budgets, c.Ranker, c.Apply = Controllers{c}, Budgets{c}, Ranker{c}, Applier{c}
+	c.Controllers, c.Budgets, c.Ranker, c.Apply = Controllers{c}, Budgets{c, map[*policyv1.PodDisruptionBudget]func(*corev1.Pod) bool{}}, Ranker{c}, Applier{c}
 	for i, node := range c.nodes {
 		c.nodeIndex[node.Name] = i
 	}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/policy"
 )
@@ -84,6 +85,9 @@ func (c *Cluster) EditNode(name string, edit func(*corev1.Node)) {
 		return nil
 	})
 }
+
+// Requested returns what the pods of a node request.
+func (c *Cluster) Requested(node string) (fwk.Resource, error) { return c.engine.Requested(node) }
 
 // KnowsLabels reports whether the input gives the node's labels.
 func (c *Cluster) KnowsLabels(node string) bool { return !c.unlabelled.Has(node) }

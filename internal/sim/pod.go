@@ -54,8 +54,6 @@ type Pod struct {
 	position int
 	// started orders pods that started at the same time, or at no known time.
 	started int
-	// twins is shared by pods that the scheduler cannot tell apart, and is otherwise nil.
-	twins *workload.Revision
 }
 
 // Current implements workload.Replica.
@@ -190,9 +188,6 @@ func (c *Cluster) asSchedulerTakes(pod *corev1.Pod, role *policy.Role) *corev1.P
 func (cs Controllers) createReplica(p *Pod, revision *workload.Revision, ordinal int) error {
 	object := cs.newObject(revision, ordinal)
 	p.unborn = true
-	if policy.IdentityOf(object).Kind != policy.KindStatefulSet || len(cs.cluster.Factory.ClaimsOf(object)) == 0 {
-		p.twins = revision
-	}
 	return cs.cluster.create(p, object)
 }
 

@@ -46,5 +46,37 @@ func (c *Cluster) Refresh(observed []Observed) (dropped int, err error) {
 	return dropped, err
 }
 
+// RefreshNode adds or replaces a node, or removes it if it is nil. It is not for use inside Try. It drops the pods
+// that name a node which comes or goes, and returns their workloads, for Refresh to bring those pods back.
+func (c *Cluster) RefreshNode(name string, node *corev1.Node) (stale []cluster.WorkloadID, err error) {
+	known := c.Node(name)
+	if (known == nil) != (node == nil) {
+		for _, p := range c.PodsOn(name, "") {
+			if p.RecordedNode == name {
+				stale, err = append(stale, p.Workload.WorkloadID), errors.Join(err, c.Delete(p))
+			}
+		}
+	}
+	switch {
+	case node != nil && known == nil:
+		c.AddNode(node)
+	case node != nil:
+		c.EditNode(name, func(edited *corev1.Node) { *edited = *node })
+	case known != nil:
+		c.forgetSpread()
+		at := c.nodeIndex[name]
+		delete(c.nodeIndex, name)
+		c.nodes = slices.Delete(c.nodes, at, at+1)
+		for i, later := range c.nodes[at:] {
+			c.nodeIndex[later.Name] = at + i
+		}
+		err = errors.Join(err, c.engine.RemoveNode(known))
+	}
+	if node != nil && node.Spec.Unschedulable {
+		c.EditNode(name, Cordon)
+	}
+	return stale, err
+}
+
 // Workload returns the workload of that ID, or nil.
 func (c *Cluster) Workload(id cluster.WorkloadID) *Workload { return c.workloads[id] }

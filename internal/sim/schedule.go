@@ -2,6 +2,8 @@ package sim
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +32,7 @@ func (c *Cluster) SchedulerOf(p *Pod) engine.Side {
 func (c *Cluster) Schedule(pods []*Pod) error {
 	queue := queueOf(slices.Clone(pods))
 	// refused spares a pod the cycle that its twin has just lost against the same cluster.
-	refused := map[*workload.Revision]string{}
+	refused := map[*Workload]*Pod{}
 	for refusedInARow := 0; refusedInARow < len(queue); {
 		p := queue[0]
 		queue = queue[1:]
@@ -62,7 +64,7 @@ func queueOf(pods []*Pod) []*Pod {
 }
 
 // attempt gives a pod its turn, and returns the pods that it preempted.
-func (c *Cluster) attempt(p *Pod, refused map[*workload.Revision]string) ([]*Pod, error) {
+func (c *Cluster) attempt(p *Pod, refused map[*Workload]*Pod) ([]*Pod, error) {
 	if earlier := p.waitsFor(); earlier != nil {
 		next := *p
 		next.NotCreated, next.Refused, next.Reason = true, false, "its StatefulSet does not create it until "+earlier.Object.Name+" is ready"
@@ -73,17 +75,27 @@ func (c *Cluster) attempt(p *Pod, refused map[*workload.Revision]string) ([]*Pod
 		next.NotCreated, next.Refused, next.Reason = true, true, refusal
 		return nil, c.update(p, next)
 	}
-	if reason, isRepeat := refused[p.twins]; isRepeat {
-		return nil, c.record(p, engine.Result{Reason: reason})
+	if other := refused[p.Workload]; other != nil && (other == p || p.isTwinOf(other)) {
+		return nil, c.record(p, engine.Result{Reason: other.Reason})
 	}
 	result, err := c.cycle(p, "")
 	if err != nil || p.Node() != "" {
 		return nil, err
 	}
-	if p.twins != nil {
-		refused[p.twins] = result.Reason
-	}
+	refused[p.Workload] = p
 	return preemptor{c}.preempt(p, result)
+}
+
+// isTwinOf reports whether no scheduler can tell two unbound pods of a workload apart.
+func (p *Pod) isTwinOf(other *Pod) bool {
+	a, b := p.Object, other.Object
+	sameLabels := maps.Equal(a.Labels, b.Labels)
+	if p.Identity.Kind == policy.KindStatefulSet {
+		// They differ in the labels that name them.
+		sameLabels = !p.replaced && !other.replaced && !p.FromInput() && !other.FromInput() && p.Identity == other.Identity
+	}
+	return sameLabels && p.Role == other.Role && reflect.DeepEqual(&a.Spec, &b.Spec) &&
+		!slices.ContainsFunc(a.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 }
 
 // waitsFor returns the earlier pod that keeps an ordered StatefulSet from creating this one, or nil.

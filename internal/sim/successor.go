@@ -3,11 +3,15 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -36,10 +40,18 @@ func (cs Controllers) lineageOf(w *Workload) *lineage {
 		return w.lineage
 	}
 	found := &lineage{current: sets.New[*Pod]()}
+	var last *Pod
 	for _, p := range w.pods {
 		if p.recorded == nil || cluster.IsReleased(p.recorded) {
 			continue
 		}
+		if last != nil && p.isMadeLike(last) {
+			if found.current.Has(last) {
+				found.current.Insert(p)
+			}
+			continue
+		}
+		last = p
 		recorded, origin := policy.BeforePlacement(p.recorded), workload.Origin{Current: true}
 		if w.Source != nil {
 			origin = cs.cluster.Factory.OriginOf(recorded, p.Role, w.Source)
@@ -56,6 +68,22 @@ func (cs Controllers) lineageOf(w *Workload) *lineage {
 	}
 	set(cs.cluster, &w.lineage, found)
 	return found
+}
+
+// isMadeLike reports whether two pods of the input have one origin, at far less cost than finding that.
+func (p *Pod) isMadeLike(other *Pod) bool {
+	a, b := p.recorded, other.recorded
+	hash := a.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	return hash != "" && hash == b.Labels[appsv1.DefaultDeploymentUniqueLabelKey] && p.Role == other.Role && len(a.Labels) == len(b.Labels) &&
+		a.Annotations[v1alpha1.AppliedAnnotation] == b.Annotations[v1alpha1.AppliedAnnotation] && a.Spec.SchedulerName == b.Spec.SchedulerName &&
+		len(a.Spec.Tolerations) == len(b.Spec.Tolerations) && (a.Spec.Affinity == nil) == (b.Spec.Affinity == nil) && sameRequests(&a.Spec, &b.Spec)
+}
+
+func sameRequests(a, b *corev1.PodSpec) bool {
+	same := func(a, b corev1.Container) bool {
+		return maps.EqualFunc(a.Resources.Requests, b.Resources.Requests, resource.Quantity.Equal)
+	}
+	return slices.EqualFunc(a.Containers, b.Containers, same) && slices.EqualFunc(a.InitContainers, b.InitContainers, same) && reflect.DeepEqual(a.Resources, b.Resources)
 }
 
 // revisionOf returns what makes the workload's next pods.
@@ -102,8 +130,7 @@ func (cs Controllers) Replace(p *Pod) error {
 	}
 	cs.warnOfGuesses(p)
 
-	// Its twins may be held to other zones by now.
-	next.twins, next.replaced, next.unborn, next.Reason, next.Blocked, next.WaitsForDisk = nil, true, true, "", "", ""
+	next.replaced, next.unborn, next.Reason, next.Blocked, next.WaitsForDisk = true, true, "", "", ""
 	cs.cluster.admit(&next, successor)
 	if next.pinned() {
 		next.Reason = "the pod's template names its node"

@@ -27,6 +27,7 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
+	"github.com/role-scheduler/role-scheduler/internal/sim/size"
 	"github.com/role-scheduler/role-scheduler/test/controlplane"
 	"github.com/role-scheduler/role-scheduler/test/random"
 	"github.com/role-scheduler/role-scheduler/test/sizing"
@@ -62,6 +63,7 @@ func (s *stage) awaitSettled(mayBePending bool) {
 func TestAnswersOfSizeHold(t *testing.T) {
 	t.Parallel()
 	kubectl, rolectl, shared := tools.Path(t, "kubectl"), controlplane.Binary(t, "rolectl"), startPlane(t)
+	shared.RunScheduler(t, "kube-scheduler", "--leader-elect=false")
 	for seed := range *sizings {
 		shared.run(t, fmt.Sprint(seed), func(t *testing.T, s *stage) {
 			execute := func(program string, args ...string) {

@@ -89,6 +89,7 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options, plugins
 		return fmt.Errorf("--config %s: %w", opts.ConfigFile, err)
 	}
 	rolefit.EnableSearch(sched)
+	rolefit.WarmIndex(ctx, sched)
 	if err := fenceByLease(ctx, config, sched); err != nil {
 		return err
 	}

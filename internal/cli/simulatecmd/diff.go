@@ -47,8 +47,9 @@ Exit status: 0 if nothing gets worse, 1 if something does, 2 bad input or usage.
 		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.ChangeReport, error) {
 			return diff.Change(ctx, snap, opts, request)
 		},
-		inputOf: func(r *report.ChangeReport) report.Input { return r.Input },
-		formats: writers,
+		isFrugal: true,
+		inputOf:  func(r *report.ChangeReport) report.Input { return r.Input },
+		formats:  writers,
 		verdict: func(r *report.ChangeReport) error {
 			if len(r.Worse) == 0 {
 				return nil

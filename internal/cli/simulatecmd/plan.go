@@ -45,7 +45,8 @@ Each move is tried in the simulator first. plan itself changes nothing.`,
 		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.MovePlan, error) {
 			return moveplan.Make(ctx, snap, opts, asked)
 		},
-		inputOf: func(r *report.MovePlan) report.Input { return r.Input },
-		formats: documentFormats(output.PlanDocument),
+		isFrugal: true,
+		inputOf:  func(r *report.MovePlan) report.Input { return r.Input },
+		formats:  documentFormats(output.PlanDocument),
 	}.command(cmd, f)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ import (
 	htmlreport "github.com/role-scheduler/role-scheduler/internal/cli/output/html"
 	"github.com/role-scheduler/role-scheduler/internal/cli/progress"
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/input/files"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
@@ -34,6 +36,10 @@ type question[T any] struct {
 	inputOf func(*T) report.Input
 	// formats holds those other than json, which every question has.
 	formats formats[T]
+	// isFrugal is set for a question that gates a build, where memory is short. It makes little garbage.
+	isFrugal bool
+	// stopsItself is set where ask has a result to give when it is interrupted.
+	stopsItself bool
 	// verdict, if set, turns findings into an exit status.
 	verdict func(*T) error
 }
@@ -74,13 +80,20 @@ func (q question[T]) answer(cmd *cobra.Command, f *flags) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
+	paceGarbageCollection(q.isFrugal)
 	stderr := cmd.ErrOrStderr()
 	meter := progress.New(stderr, time.Now)
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		opts.Progress = func(p run.Progress) { meter.Update(p.Step, p.Done, p.Total) }
 	}
 	opts.Notify = func(text string) { message.Warn(stderr, text) }
-	result, err := q.ask(cmd.Context(), snap, opts)
+	ask := func() (*T, error) { return q.ask(cmd.Context(), snap, opts) }
+	if !q.stopsItself {
+		// Undoing what a large simulation has done takes seconds, and nobody needs it.
+		whole := ask
+		ask = func() (*T, error) { return files.UntilDone(cmd.Context(), whole) }
+	}
+	result, err := ask()
 	meter.Clear()
 	if err != nil {
 		return nil, err
@@ -88,6 +101,17 @@ func (q question[T]) answer(cmd *cobra.Command, f *flags) (*T, error) {
 	// The snapshot's own warnings come first, and were printed when it was loaded.
 	message.Warn(stderr, q.inputOf(result).Warnings[len(snap.Warnings):]...)
 	return result, nil
+}
+
+// paceGarbageCollection is for the time after loading. A scheduling cycle leaves some 50 KiB of garbage.
+func paceGarbageCollection(frugal bool) {
+	switch {
+	case os.Getenv("GOGC") != "":
+	case frugal:
+		debug.SetGCPercent(60)
+	default:
+		debug.SetGCPercent(200)
+	}
 }
 
 func complete(cmd *cobra.Command, flag string, choices []string) {

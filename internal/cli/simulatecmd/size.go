@@ -53,7 +53,8 @@ Prices come from --types, or from the node label eks-node-viewer/instance-price.
 		formats: documentFormats(func(r *report.SizeReport) *output.Document {
 			return output.SizeDocument(r, f.words(r.Input), asked.Flags())
 		}),
-		verdict: func(*report.SizeReport) error { return cmd.Context().Err() },
+		stopsItself: true,
+		verdict:     func(*report.SizeReport) error { return cmd.Context().Err() },
 	}.command(cmd, f)
 }
 

@@ -194,6 +194,12 @@ func (m *Mirror) leaveWorkload(object metav1.Object) {
 // Released returns the pods that are in mid-move, in no order.
 func (m *Mirror) Released() []*corev1.Pod { return m.released.UnsortedList() }
 
+// Node returns nil if there is no such node.
+func (m *Mirror) Node(name string) *corev1.Node {
+	node, _ := m.objects[nodeKind][types.NamespacedName{Name: name}].(*corev1.Node)
+	return node
+}
+
 // NodeCreated returns zero for a node that is not there.
 func (m *Mirror) NodeCreated(name string) time.Time {
 	if node := m.objects[nodeKind][types.NamespacedName{Name: name}]; node != nil {

@@ -77,7 +77,7 @@ func (s *Survey) Update(ctx context.Context, changes mirror.Changes) (affected s
 		metrics.PlanDuration.WithLabelValues(scope).Observe(s.clock.Since(start).Seconds())
 	}
 	if err == nil {
-		s.markDisturbed(changes, affected)
+		s.markDisturbed(changes)
 		s.roomChanged = scope != metrics.ScopeAll && (s.roomChanged || len(affected) > 0 || s.outdated || changes.Admission || len(changes.Nodes) > 0)
 		err = s.recheck(ctx, affected)
 	}
@@ -100,24 +100,20 @@ func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[
 	s.outdated = s.outdated || changes.Others || changes.Admission
 	affected := changes.Workloads.Clone()
 	s.touched = s.touched.Union(changes.Hosts)
-	if !everything && len(changes.Nodes) == 0 && s.garbageLeft > 0 {
-		return affected, s.refresh(affected.UnsortedList())
-	}
 	if everything {
 		// Every plan is made after these changes.
 		s.touched = sets.New[string]()
 		return affected.Union(sets.KeySet(s.Findings)).Insert(s.mirror.Workloads()...), s.rebuild(ctx)
 	}
-	for _, node := range changes.Nodes {
-		s.touched.Insert(node.Name)
+	hosted, err := s.refreshNodes(changes.Nodes)
+	if err != nil {
+		return nil, err
 	}
-	// A node that is gone takes its pods with it, and one that has come may bring some.
-	s.addBearingOn(changes.Nodes, affected)
-	err := s.rebuild(ctx)
-	if err == nil {
-		s.addBearingOn(changes.Nodes, affected)
+	affected = affected.Union(hosted).Union(s.rankedAnew(changes.Nodes))
+	if s.garbageLeft <= 0 {
+		return affected, s.rebuild(ctx)
 	}
-	return affected, err
+	return affected, s.refresh(hosted.Union(changes.Workloads).UnsortedList())
 }
 
 func (s *Survey) refresh(ids []cluster.WorkloadID) error {
@@ -150,21 +146,6 @@ func (s *Survey) rebuild(ctx context.Context) (err error) {
 	return err
 }
 
-// addBearingOn adds the workloads that have a pod on one of the nodes, or could have.
-func (s *Survey) addBearingOn(nodes []*corev1.Node, ids sets.Set[cluster.WorkloadID]) {
-	for _, node := range nodes {
-		for _, p := range s.Cluster.PodsOn(node.Name) {
-			ids.Insert(p.Workload.WorkloadID)
-		}
-	}
-	mayUse := s.mayUse(nodes)
-	for id, finding := range s.Findings {
-		if mayUse(finding) {
-			ids.Insert(id)
-		}
-	}
-}
-
 // mayUse returns a test for the workloads that are ranked on one of the nodes.
 func (s *Survey) mayUse(nodes []*corev1.Node) func(*Finding) bool {
 	roles := sets.New[*policy.Role]()
@@ -178,10 +159,13 @@ func (s *Survey) mayUse(nodes []*corev1.Node) func(*Finding) bool {
 	}
 }
 
-func (s *Survey) markDisturbed(changes mirror.Changes, affected sets.Set[cluster.WorkloadID]) {
+func (s *Survey) markDisturbed(changes mirror.Changes) {
+	if !changes.Policies && len(changes.Nodes) == 0 {
+		return
+	}
 	mayUse, now := s.mayUse(changes.Nodes), s.clock.Now()
-	for id := range affected {
-		if finding := s.Findings[id]; finding != nil && !finding.firstLook && (changes.Policies || mayUse(finding)) {
+	for _, finding := range s.Findings {
+		if !finding.firstLook && (changes.Policies || mayUse(finding)) {
 			finding.Disturbed = now
 		}
 	}

@@ -55,13 +55,46 @@ func (x *Index) Sync(nodes []fwk.NodeInfo, inPlace bool) {
 		x.reassignSlots(nodes)
 	}
 	for slot, info := range nodes {
-		if generation := info.GetGeneration(); generation != x.generations[slot] || inPlace || x.editedInPlace {
-			x.generations[slot] = generation
-			x.syncNode(x.nodes[slot])
-			x.syncPods(x.nodes[slot], info.GetPods())
+		if info.GetGeneration() != x.generations[slot] || inPlace || x.editedInPlace {
+			x.syncEntry(x.nodes[slot])
 		}
 	}
 	x.editedInPlace = inPlace
+}
+
+func (x *Index) syncEntry(entry *nodeEntry) {
+	x.generations[entry.slot] = entry.info.GetGeneration()
+	x.syncNode(entry)
+	x.syncPods(entry, entry.info.GetPods())
+}
+
+// ChangesKey is where a cycle's state may hold Changes.
+const ChangesKey fwk.StateKey = "RoleFitChanges"
+
+// Changes spares Sync its look at every node. Only a caller that makes all changes itself, as the simulator does, can know them.
+type Changes struct {
+	// Hosts names the nodes whose pods have changed. It counts only while Complete is set.
+	Hosts    []string
+	Complete bool
+}
+
+// Clone implements fwk.StateData.
+func (c *Changes) Clone() fwk.StateData { return c }
+
+// SyncFor is Sync for a cycle. It uses up the cycle's Changes, if it has any.
+func (x *Index) SyncFor(state fwk.CycleState, nodes []fwk.NodeInfo) {
+	data, _ := state.Read(ChangesKey)
+	changes, given := data.(*Changes)
+	if given && changes.Complete && !slices.ContainsFunc(changes.Hosts, func(name string) bool { return x.byName[name] == nil }) {
+		for _, name := range changes.Hosts {
+			x.syncEntry(x.byName[name])
+		}
+	} else {
+		x.Sync(nodes, state.IsPodGroupSchedulingCycle())
+	}
+	if given {
+		changes.Hosts, changes.Complete = changes.Hosts[:0], true
+	}
 }
 
 // reassignSlots handles nodes that were added, removed or reordered.

@@ -50,7 +50,7 @@ func Change(ctx context.Context, snap *cluster.Snapshot, opts run.Options, reque
 	var after *state
 	var latent []latentFault
 	err = r.Cluster.Try(func() (err error) {
-		serving, cuts := servingWorkloads(r.Cluster), scaledDown(r, request)
+		serving, cuts, reached := servingWorkloads(r.Cluster), scaledDown(r, request), newReach(r, request)
 		r.Cluster.WatchReadiness()
 		if err := apply(r, request); err != nil {
 			return err
@@ -61,7 +61,7 @@ func Change(ctx context.Context, snap *cluster.Snapshot, opts run.Options, reque
 		}
 		maps.Copy(after.faults, cuts)
 		out.Downtime, out.NotChecked = addDowntime(after, serving, request.AllowDowntime), notChecked(r, request)
-		latent, err = findLatent(r)
+		latent, err = findLatent(r, reached.workloads())
 		return err
 	})
 	if err != nil {

@@ -18,9 +18,8 @@ type latentFault struct {
 	message string
 }
 
-func findLatent(r *run.Run) ([]latentFault, error) {
+func findLatent(r *run.Run, workloads []*sim.Workload) ([]latentFault, error) {
 	var found []latentFault
-	workloads := r.Cluster.Workloads()
 	for i, w := range workloads {
 		r.ShowProgress("trying successors", i, len(workloads))
 		stuck, hasRoom, err := unreplaceablePods(r.Cluster, w)

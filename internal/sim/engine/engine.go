@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
+	"github.com/role-scheduler/role-scheduler/internal/scheduling/ranking"
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 	"github.com/role-scheduler/role-scheduler/pkg/plugins/rolefit"
 )
@@ -35,6 +37,8 @@ type Config struct {
 	Parallelism int32
 	// Plain turns the search off, so that RoleFit scores every node.
 	Plain bool
+	// AsLive has each cycle find out what has changed, as it must in a cluster. It is for benchmarks.
+	AsLive bool
 }
 
 // Engine is a scheduler and the cluster that it sees. It is not safe for concurrent use.
@@ -51,11 +55,17 @@ type Engine struct {
 	grants          map[grant]*resourcev1.AllocationResult
 	policies        []*v1alpha1.RolePolicy
 	setPolicies     func(...*v1alpha1.RolePolicy)
+	// lags holds the changes to pods that the cache has yet to hear of, and lagIndex each pod's place there.
+	lags     []lag
+	lagIndex map[types.UID]int
+	// changes is for the index of our side.
+	changes ranking.Changes
 	// written holds what plugins sent to the API server.
 	written []runtime.Object
 	// undo holds the steps that undo the current Try.
 	undo   []func() error
 	trying bool
+	live   bool
 }
 
 // New builds an engine with an empty cluster. Close releases it.
@@ -64,7 +74,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{logger: logr.Discard(), snapshot: cache.NewEmptySnapshot()}
+	e := &Engine{logger: logr.Discard(), snapshot: cache.NewEmptySnapshot(), lagIndex: map[types.UID]int{}, live: cfg.AsLive}
 	e.ctx, e.stop = context.WithCancel(klog.NewContext(ctx, e.logger))
 	// The informers never start: Store fills their caches, and nothing reads the client.
 	client := fake.NewSimpleClientset()
@@ -107,29 +117,25 @@ func (e *Engine) SetPolicies(policies []*v1alpha1.RolePolicy) {
 
 // AddNode adds a node. Repeatable placements need nodes added in a fixed order.
 func (e *Engine) AddNode(node *corev1.Node) {
+	e.changes.Complete = false
 	e.sched.Cache.AddNode(e.logger, node)
-	e.OnUndo(func() error { return e.sched.Cache.RemoveNode(e.logger, node) })
+	e.OnUndo(func() error { return e.RemoveNode(node) })
+}
+
+// RemoveNode removes a node that has no pods. No Try undoes that.
+func (e *Engine) RemoveNode(node *corev1.Node) error {
+	e.changes.Complete = false
+	return errors.Join(e.tellCache(), e.sched.Cache.RemoveNode(e.logger, node))
 }
 
 // UpdateNode replaces a node.
 func (e *Engine) UpdateNode(before, after *corev1.Node) {
+	e.changes.Complete = false
 	e.sched.Cache.UpdateNode(e.logger, before, after)
 	e.OnUndo(func() error {
 		e.UpdateNode(after, before)
 		return nil
 	})
-}
-
-// AddPod adds a pod that has a nodeName.
-func (e *Engine) AddPod(pod *corev1.Pod) error {
-	e.OnUndo(func() error { return e.sched.Cache.RemovePod(e.logger, pod) })
-	return errors.Join(e.sched.Cache.AddPod(e.logger, pod), e.holdDevices(pod))
-}
-
-// RemovePod removes a pod that was added or placed.
-func (e *Engine) RemovePod(pod *corev1.Pod) error {
-	e.OnUndo(func() error { return e.sched.Cache.AddPod(e.logger, pod) })
-	return errors.Join(e.sched.Cache.RemovePod(e.logger, pod), e.releaseDevices(pod))
 }
 
 // Result is the outcome of one scheduling cycle.
@@ -159,10 +165,13 @@ func (e *Engine) Choose(side Side, pod *corev1.Pod) (Result, error) {
 		return Result{}, err
 	}
 	named, err := e.withDeviceClaims(pod)
-	if err := errors.Join(err, e.storeController(pod)); err != nil {
+	if err := errors.Join(err, e.storeController(pod), e.tellCache()); err != nil {
 		return Result{}, err
 	}
 	start := time.Now()
+	if err := e.catchUp(); err != nil {
+		return Result{}, err
+	}
 	result, err := e.cycle(inNodeOrder{e.sched.Profiles[string(side)]}, named)
 	result.Took = time.Since(start)
 	if result.Pod != nil {
@@ -188,10 +197,7 @@ func (f inNodeOrder) RunPreFilterPlugins(ctx context.Context, state fwk.CycleSta
 }
 
 func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, error) {
-	if err := e.sched.Cache.UpdateSnapshot(e.logger, e.snapshot); err != nil {
-		return Result{}, err
-	}
-	state := framework.NewCycleState()
+	state := e.newCycleState(profile)
 	chosen, err := e.sched.SchedulePod(e.ctx, profile, state, &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
 	if unfit, ok := errors.AsType[*framework.FitError](err); ok {
 		return e.diagnose(profile, state, unfit), nil

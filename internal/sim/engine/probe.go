@@ -29,14 +29,15 @@ type Probe struct {
 // Probe starts a cycle for an unbound pod.
 func (e *Engine) Probe(side Side, pod *corev1.Pod) (*Probe, error) {
 	pod, err := e.withDeviceClaims(pod)
-	if err := errors.Join(err, e.ctx.Err(), e.storeController(pod), e.sched.Cache.UpdateSnapshot(e.logger, e.snapshot)); err != nil {
+	if err := errors.Join(err, e.ctx.Err(), e.storeController(pod), e.catchUp()); err != nil {
 		return nil, err
 	}
 	nodes, err := e.snapshot.NodeInfos().List()
 	if err != nil {
 		return nil, fmt.Errorf("listing nodes: %w", err)
 	}
-	p := &Probe{engine: e, profile: e.sched.Profiles[string(side)], pod: pod, state: framework.NewCycleState(), Nodes: nodes}
+	p := &Probe{engine: e, profile: e.sched.Profiles[string(side)], pod: pod, Nodes: nodes}
+	p.state = e.newCycleState(p.profile)
 	p.filters = sync.OnceValue(func() (names []string) {
 		for _, plugin := range p.profile.ListPlugins().Filter.Enabled {
 			names = append(names, plugin.Name)

@@ -138,6 +138,9 @@ func (e *Engine) storeController(pod *corev1.Pod) error {
 		return nil
 	}
 	meta := metav1.ObjectMeta{Namespace: pod.Namespace, Name: owner.Name}
+	if _, missing := e.informers.Apps().V1().ReplicaSets().Lister().ReplicaSets(pod.Namespace).Get(owner.Name); missing == nil && owner.Kind == policy.KindReplicaSet {
+		return nil
+	}
 	shared := maps.Clone(pod.Labels)
 	for _, key := range cluster.BindingLabels {
 		delete(shared, key)

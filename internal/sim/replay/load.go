@@ -2,7 +2,6 @@ package replay
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
 	"github.com/role-scheduler/role-scheduler/internal/report"
@@ -13,14 +12,16 @@ import (
 const unlimitedCores = 1_000_000_000
 
 // describeLoads returns each node with the requests of its pods, counted as the scheduler counts them.
-func describeLoads(r *run.Run) []report.NodeLoad {
+func describeLoads(r *run.Run) ([]report.NodeLoad, error) {
 	loads := make([]report.NodeLoad, len(r.Cluster.Nodes()))
 	for i, node := range r.DescribeNodes() {
+		requested, err := r.Cluster.Requested(node.Name)
+		if err != nil {
+			return nil, err
+		}
 		load := emptyLoad(node, r.Cluster.Node(node.Name).Status.Allocatable)
+		load.CPUMillis.Requested, load.MemoryBytes.Requested = requested.GetMilliCPU(), requested.GetMemory()
 		for _, p := range r.Cluster.PodsOn(node.Name) {
-			requests := (&framework.PodInfo{Pod: p.Object}).CalculateResource().Resource
-			load.CPUMillis.Requested += requests.GetMilliCPU()
-			load.MemoryBytes.Requested += requests.GetMemory()
 			load.Pods.Requested++
 			if p.FromTable {
 				load.UnknownRequests++
@@ -28,7 +29,7 @@ func describeLoads(r *run.Run) []report.NodeLoad {
 		}
 		loads[i] = load
 	}
-	return loads
+	return loads, nil
 }
 
 // emptyLoad leaves out the amounts that only stand in for unknown ones.

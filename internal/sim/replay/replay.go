@@ -22,7 +22,9 @@ func Compare(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*re
 			return report.RunReport{}, err
 		}
 		result, _, err := r.Report()
-		result.Nodes = describeLoads(r)
+		if err == nil {
+			result.Nodes, err = describeLoads(r)
+		}
 		return result, err
 	})
 	if err != nil {

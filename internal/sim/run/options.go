@@ -50,5 +50,10 @@ func (o *Options) whatIfs() whatif.Changes {
 	return whatif.Changes{AddNodes: o.AddNodes, Labels: o.Labels, Taints: o.Taints, Cordons: o.Cordons, Drains: o.Drains, Scales: o.Scales, Rollouts: o.Rollouts}
 }
 
+// HasWhatIfs reports whether any what-if is set.
+func (o *Options) HasWhatIfs() bool {
+	return len(o.AddNodes)+len(o.Labels)+len(o.Taints)+len(o.Cordons)+len(o.Drains)+len(o.Scales)+len(o.Rollouts) > 0
+}
+
 // LiftsPods reports whether running pods are taken off their nodes and placed again.
 func (o *Options) LiftsPods() bool { return !o.KeepBound && len(o.Cordons)+len(o.Drains) == 0 }

@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,7 +43,15 @@ const (
 	stockCostPerNode = 3 * time.Microsecond
 )
 
-func (r *Run) announceStockRuns(runs []string) {
+// long is the estimate from which the stock scheduler's cycles are worth a word.
+const long = 10 * time.Second
+
+func (r *Run) estimate(cycles int) time.Duration {
+	return time.Duration(cycles) * (time.Duration(r.podCount)*stockCostPerPod + time.Duration(r.nodeCount)*stockCostPerNode)
+}
+
+// leavesOutStockRuns goes by the size of the input, and not by the clock. Runs that were asked for are only announced.
+func (r *Run) leavesOutStockRuns(runs []string) bool {
 	pods := len(r.Waiting()) + len(r.Cluster.PodsOn(r.WhatIfs.Drained.UnsortedList()...))
 	for _, w := range r.Cluster.Workloads() {
 		if r.rollsOut(w) {
@@ -50,14 +59,18 @@ func (r *Run) announceStockRuns(runs []string) {
 		}
 	}
 	stockRuns := sets.New(runs...).Intersection(sets.New(report.RunStock, report.RunStockRendered)).Len()
+	if len(r.Options.Runs) == 0 && r.estimate(stockRuns*pods) >= long {
+		r.Warnings.Add("the stock runs are left out, as they would take long at this size; --runs " + strings.Join(runs, ",") + " makes them")
+		return true
+	}
 	r.AnnounceIfLong("the stock runs", stockRuns*pods, "--runs recorded,role-scheduler leaves them out")
+	return false
 }
 
 // AnnounceIfLong warns beforehand where the stock scheduler's own cycles will take long.
 func (r *Run) AnnounceIfLong(what string, cycles int, advice string) {
-	perCycle := time.Duration(r.podCount)*stockCostPerPod + time.Duration(r.nodeCount)*stockCostPerNode
-	estimate := time.Duration(cycles) * perCycle
-	if estimate < 10*time.Second || r.Options.Notify == nil {
+	estimate := r.estimate(cycles)
+	if estimate < long || r.Options.Notify == nil {
 		return
 	}
 	length := message.Plural(int(estimate.Minutes())+1, "minute")

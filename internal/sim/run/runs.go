@@ -45,25 +45,33 @@ func Each[T any](ctx context.Context, snap *cluster.Snapshot, opts Options, defa
 	if names[0] == report.RunRecorded {
 		order = slices.Concat(names[1:], names[:1])
 	}
-	s.progress.unfinished = slices.Clone(order)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runsAtOnce)
 
-	first, err := s.start(ctx, order[0])
+	// The stock runs may yet be left out, so they are not the first to start.
+	firstName := order[0]
+	if len(opts.Runs) == 0 && slices.Contains(order, report.RunRoleScheduler) {
+		firstName = report.RunRoleScheduler
+	}
+	first, err := s.start(ctx, firstName)
 	if err != nil {
 		return nil, report.Input{}, err
 	}
 	s.nodeCount, s.podCount = len(first.Cluster.Nodes()), len(first.Cluster.Pods())
 	first.WarnOfInput()
+	if first.leavesOutStockRuns(names) {
+		isStock := func(name string) bool { return name == report.RunStock || name == report.RunStockRendered }
+		names, order = slices.DeleteFunc(slices.Clone(names), isStock), slices.DeleteFunc(slices.Clone(order), isStock)
+	}
+	s.progress.unfinished = slices.Clone(order)
 	if err := prepare(first); err != nil {
 		first.Cluster.Close()
 		return nil, report.Input{}, err
 	}
-	first.announceStockRuns(names)
 
 	answers, warnings := make([]T, len(names)), make([]*message.Warnings, len(names))
 	started := make([]*Run, len(order))
-	started[0] = first
+	started[slices.Index(order, firstName)] = first
 	for i, name := range order {
 		group.Go(func() (err error) {
 			defer s.progress.finish(name)

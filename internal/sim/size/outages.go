@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
@@ -33,12 +34,30 @@ func (k *checker) loseEachDomain() error {
 		if earlier > 0 && !k.thorough || failed == maxLostNodes {
 			break
 		}
-		if err := k.Cluster.Try(func() error { return k.lose(domain, domains[domain]) }); err != nil {
-			return err
+		for _, order := range k.orders() {
+			if len(k.problems) > earlier {
+				break
+			}
+			if err := k.Cluster.Try(func() error { return k.lose(domain, domains[domain], order) }); err != nil {
+				return err
+			}
 		}
 		failed += min(len(k.problems)-earlier, 1)
 	}
 	return nil
+}
+
+// maxPodsInTwoOrders is the size up to which a loss is also tried in the order that survive takes.
+const maxPodsInTwoOrders = 500
+
+// orders returns those in which lost pods come back. A cluster may take any, and the smallest first packs worst.
+func (k *checker) orders() []func(a, b *sim.Pod) int {
+	sizeOf := func(p *sim.Pod) amounts { return ptr.Deref(k.demandFor(p), demand{}).size }
+	orders := []func(a, b *sim.Pod) int{func(a, b *sim.Pod) int { return slices.Compare(sizeOf(a), sizeOf(b)) }}
+	if len(k.demands) <= maxPodsInTwoOrders {
+		orders = append(orders, func(_, _ *sim.Pod) int { return 0 })
+	}
+	return orders
 }
 
 func (k *checker) keyFor(kind fault.Kind, w *sim.Workload, domain string) problemKey {
@@ -67,9 +86,10 @@ func (k *checker) findFragile() {
 }
 
 // lose takes a domain away, and removes by force the pods that nothing else would replace.
-func (k *checker) lose(domain string, nodes []string) error {
+func (k *checker) lose(domain string, nodes []string, order func(a, b *sim.Pod) int) error {
 	c := k.Cluster
 	displaced, err := c.Lose(nodes...)
+	slices.SortStableFunc(displaced, order)
 	if err := errors.Join(err, c.Schedule(displaced)); err != nil {
 		return err
 	}

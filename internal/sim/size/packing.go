@@ -76,6 +76,7 @@ func (p *packing) lose(bins []*bin) []*demand {
 	for _, b := range bins {
 		b.lost, displaced = true, append(displaced, b.pods...)
 	}
+	slices.SortStableFunc(displaced, func(a, b *demand) int { return slices.Compare(a.size, b.size) })
 	used, left := p.place(displaced)
 	for _, b := range used {
 		last := len(b.pods) - 1

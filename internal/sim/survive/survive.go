@@ -23,15 +23,26 @@ import (
 
 var defaultRuns = []string{report.RunRecorded, report.RunRoleScheduler}
 
+// maxPodsAfresh is the most pods that are placed afresh unless that is asked for.
+const maxPodsAfresh = 5000
+
 // Outages takes away, in turn, the nodes that share a value of a label. Where no node has such a
 // label, node, zone and pool stand for the usual ones.
 func Outages(ctx context.Context, snap *cluster.Snapshot, opts run.Options, by string) (*report.SurvivalReport, error) {
 	var domains map[string][]string
+	// What-ifs show only in the role-scheduler run.
+	isLarge := len(opts.Runs) == 0 && opts.LiftsPods() && !opts.HasWhatIfs() && !opts.All && len(snap.Pods) > maxPodsAfresh && run.HasBoundPods(snap)
+	if isLarge {
+		opts.Runs = []string{report.RunRecorded}
+	}
 	prepare := func(r *run.Run) (err error) {
 		// All runs go by the domains of the first, in which the what-ifs have set their labels.
 		domains, err = Domains(r, by)
 		if err != nil {
 			return fmt.Errorf("--by: %w", err)
+		}
+		if isLarge {
+			r.Warnings.Add("the role-scheduler run is left out, as it would place every pod afresh; --runs recorded,role-scheduler makes it")
 		}
 		announceStockOutages(r)
 		return nil

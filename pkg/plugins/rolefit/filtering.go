@@ -41,7 +41,7 @@ func (p *roleFit) PreFilter(ctx context.Context, state fwk.CycleState, pod *core
 	}
 	stored, pod := pod, policies.AsPlaced(pod, role)
 
-	p.index.Sync(nodes, state.IsPodGroupSchedulingCycle())
+	p.index.SyncFor(state, nodes)
 	p.counts.setIndexSize(p.index.Size())
 	candidate, err := p.index.Candidate(pod, role, p.namespaces)
 	if err != nil {

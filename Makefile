@@ -43,7 +43,7 @@ PAGE_TOOLS := .tools/node/installed
 PAGE_PATH := PATH="$(CURDIR)/.tools/node/bin:$(CURDIR)/hack/page-tools/node_modules/.bin:$$PATH"
 
 # The binaries are phony because go build knows best when they are stale.
-.PHONY: build $(PROGRAMS) $(STOCK_PROGRAMS) bin/karpenter install image push dist demo test-programs test truth soak autoscaler race-packages test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
+.PHONY: build $(PROGRAMS) $(STOCK_PROGRAMS) bin/karpenter install image push dist demo test-programs test test-node sizes truth soak autoscaler race-packages test-race fuzz bench bench-check vet lint lint-page tools generate tidy verify-generated help
 
 build: $(PROGRAMS) ## Build the programs into bin/
 
@@ -87,6 +87,16 @@ test: test-programs ## Run every test, those against a real API server included
 	PROGRAMS_BUILT=true go test -vet=off $(USUAL_GC) -timeout 45m -parallel 4 ./test/e2e ./...
 	go -C hack/release test -vet=off $(USUAL_GC) ./...
 
+# The image has a version of its own, so that the test knows its tag.
+test-node: $(STOCK_PROGRAMS) ## Install the image and the chart on two real kubelets, and move a server under load; needs root on Linux
+	$(MAKE) image VERSION=test DIST=bin/node IMAGE_PLATFORMS=linux/$$(go env GOARCH)
+	go build -o bin/node/server ./test/node/server
+	PROGRAMS_BUILT=true go test -vet=off $(USUAL_GC) -count 1 -v ./test/node -built "$(CURDIR)/bin/node"
+
+sizes: ## Hold simulate size to brute force on 200 clusters, and carry 20 answers out on a real control plane
+	go test -vet=off -timeout 0 -count 1 -v -run Cheapest ./internal/sim/size -clusters 200
+	go test -vet=off -timeout 0 -count 1 -v -run AnswersOfSize ./test/controller -sizings 20
+
 truth: ## Play SCENARIOS generated scenarios on a real control plane and on the simulator, and compare
 	go test -vet=off -timeout 0 -count 1 -v -run 'Agrees|Plan|Diff' ./test/truth -scenarios $(SCENARIOS)
 
@@ -109,7 +119,7 @@ fuzz: ## Fuzz each parser for FUZZTIME
 
 bench: ## Print the tables of docs/performance.md; BENCH_FLAGS='-f cluster.json' replays your own snapshot
 	go run ./bench $(BENCH_FLAGS)
-	$(if $(BENCH_FLAGS),,go test -vet=off -timeout 30m -run '^$$' -bench Throughput -benchtime 1x ./bench)
+	$(if $(BENCH_FLAGS),,go test -vet=off -timeout 30m -run '^$$' -bench 'Throughput|Commands|Size' -benchtime 1x ./bench)
 
 bench-check: ## Run the short benchmarks, and fail on worse spread or more allocations than the baseline
 	go run ./bench --check
@@ -118,7 +128,9 @@ vet: ## Run go vet
 	go vet ./...
 	go -C hack/release vet ./...
 
-lint: $(GOLANGCI_LINT) lint-page ## Run golangci-lint and lint-page
+lint: $(GOLANGCI_LINT) lint-page ## Run golangci-lint, actionlint and lint-page
+	hack/install-tools.sh
+	.tools/actionlint/bin/actionlint .github/workflows/*.yml
 	$(GOLANGCI_LINT) run
 	cd hack/release && ../../$(GOLANGCI_LINT) run
 
@@ -128,6 +140,7 @@ lint-page: $(PAGE_TOOLS) ## Lint and type-check the scripts of the HTML report
 
 tools: $(GOLANGCI_LINT) $(PAGE_TOOLS) ## Install Chromium, and into .tools/ the other programs that checks use
 	hack/install-chromium.sh
+	hack/install-node-tools.sh
 	hack/install-tools.sh
 
 $(GOLANGCI_LINT):

@@ -26,3 +26,5 @@ install_tool kustomize kustomize kustomize 5.8.1
 install_tool kubectl kubectl kubernetes-client 1.34.3
 install_tool kube-apiserver-1.34 kube-apiserver kubernetes-server 1.34.3
 install_tool jq jq jq 1.8.2 oniguruma==6.9.10
+install_tool kubelet kubelet kubernetes-node 1.34.3
+install_tool actionlint actionlint actionlint 1.7.12

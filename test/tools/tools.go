@@ -23,11 +23,12 @@ var known = map[string]tool{
 	"helm4":               {"helm", []string{"version", "--short"}, regexp.MustCompile(`^v4\.`)},
 	"kustomize":           {"kustomize", []string{"version"}, regexp.MustCompile(`^v5\.`)},
 	"kubectl":             {"kubectl", []string{"version", "--client"}, regexp.MustCompile(`Client Version: v1\.`)},
+	"kubelet":             {"kubelet", []string{"--version"}, regexp.MustCompile(`v1\.34\.`)},
 	"jq":                  {"jq", []string{"--version"}, regexp.MustCompile(`^jq-1\.`)},
 	"kube-apiserver-1.34": {"kube-apiserver", []string{"--version"}, regexp.MustCompile(`v1\.34\.`)},
 }
 
-// Path returns the absolute path of helm3, helm4, kustomize, kubectl, jq or kube-apiserver-1.34, from
+// Path returns the absolute path of helm3, helm4, kustomize, kubectl, kubelet, jq or kube-apiserver-1.34, from
 // .tools/ or PATH. Where the tool is absent it skips the test, or fails it if CI is true.
 func Path(t testing.TB, name string) string {
 	t.Helper()

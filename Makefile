@@ -135,7 +135,7 @@ lint: $(GOLANGCI_LINT) lint-page ## Run golangci-lint, actionlint and lint-page
 	cd hack/release && ../../$(GOLANGCI_LINT) run
 
 lint-page: $(PAGE_TOOLS) ## Lint and type-check the scripts of the HTML report
-	$(PAGE_PATH) biome check --error-on-warnings --config-path hack/page-tools internal/cli/output/html/assets/*.js
+	$(PAGE_PATH) biome check --error-on-warnings --config-path hack/page-tools internal/cli/output/html/assets/*.js internal/cli/output/html/assets/document/*.js
 	$(PAGE_PATH) tsc -p hack/page-tools
 
 tools: $(GOLANGCI_LINT) $(PAGE_TOOLS) ## Install Chromium, and into .tools/ the other programs that checks use

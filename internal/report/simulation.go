@@ -36,6 +36,8 @@ type Node struct {
 	// Pool is the node's pool, by a cloud's label for that, or else its roles.
 	Pool string `json:"pool,omitempty"`
 	Zone string `json:"zone,omitempty"`
+	// CapacityType is spot or on-demand, where a label tells.
+	CapacityType string `json:"capacityType,omitempty"`
 	// Roles holds the roles that select the node.
 	Roles  []string `json:"roles,omitempty"`
 	Taints []string `json:"taints,omitempty"`
@@ -98,6 +100,8 @@ type Budget struct {
 	Evicted   int    `json:"evicted"`
 	// ForGood is set where waiting for replacement pods would not help.
 	ForGood bool `json:"forGood"`
+	// Overlaps is set where another budget guards one of those pods too. The Eviction API then refuses it, whatever both allow.
+	Overlaps bool `json:"overlaps,omitempty"`
 }
 
 // Summary counts pods, except for Uneven and OffShare, which count workloads.

@@ -132,7 +132,14 @@ func kwokTypes(b *testing.B, names []string, model *corev1.Node) (types []cluste
 		Offerings []struct{ Price float64 }
 	}
 	require.NoError(b, json.Unmarshal(read(b, filepath.Join(controlplane.KarpenterSource(b), "kwok/cloudprovider/instance_types.json")), &all))
-	reserved := quotas.Subtract(model.Status.Capacity, model.Status.Allocatable)
+	var reserved corev1.ResourceList
+	for _, t := range all {
+		// The node's own capacity does not tell, as kwok puts the pods' requests there.
+		if t.Name == pool.TypeOf(model) {
+			reserved = quotas.Subtract(t.Resources, model.Status.Allocatable)
+		}
+	}
+	require.Equal(b, "100m", reserved.Cpu().String())
 	for _, t := range all {
 		if slices.Contains(names, t.Name) {
 			// The first offering is on spot.

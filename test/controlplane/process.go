@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -27,6 +28,8 @@ func Run(t testing.TB, binary string, args ...string) *Process {
 	p.command.Stdout, p.command.Stderr = &p.output, &p.output
 	p.command.Env = append(os.Environ(),
 		"KUBECONFIG="+filepath.Join(t.TempDir(), "absent"), "KUBERNETES_MASTER=", "KUBERNETES_SERVICE_HOST=")
+	// A child of the program may keep its output open.
+	p.command.WaitDelay = time.Second
 	p.command.SysProcAttr = dieWithParent()
 	require.NoError(t, p.command.Start())
 	go func() {

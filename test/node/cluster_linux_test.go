@@ -28,7 +28,7 @@ const (
 	apiAddress  = "10.96.0.1"
 	token       = "for-this-namespace-only"
 	serverImage = "docker.io/library/server:test"
-	patience    = 3 * time.Minute
+	patience    = 40 * time.Second
 )
 
 // realCluster is a control plane and its kubelets, inside the namespaces.
@@ -68,7 +68,7 @@ func startControlPlane(t *testing.T, stage string) *realCluster {
 	kubeconfig := c.write("kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: test, contexts: [{name: test, context: {cluster: test, user: test}}],
   clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}], users: [{name: test, user: {token: %s}}]}`, apiAddress, certificateFile, token))
 	t.Setenv("KUBECONFIG", kubeconfig)
-	c.client = kubernetes.NewForConfigOrDie(&rest.Config{Host: "https://" + apiAddress, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: certificateFile}, QPS: 100})
+	c.client = kubernetes.NewForConfigOrDie(&rest.Config{Host: "https://" + apiAddress, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: certificateFile}, QPS: -1})
 	c.eventually("the API server", func(collect *assert.CollectT) {
 		require.NoError(collect, c.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(t.Context()).Error())
 	})

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/message"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 )
@@ -24,6 +25,8 @@ func PlanDocument(plan *report.MovePlan) *Document {
 		d.Verdict += "; " + message.Plural(plan.Before.Unchecked, "pod") + " could not be checked"
 	}
 	d.WhatIfs, d.Counts, d.Pictures = plan.Input.WhatIfs, countChanges(plan.Before, plan.After), planPictures(plan)
+	// The verdict has that count, for all that is blocked.
+	d.Counts = slices.DeleteFunc(d.Counts, func(count CountChange) bool { return count.Key == string(fault.Blocked) })
 
 	var moves, blocked [][]string
 	var commands []string
@@ -36,7 +39,7 @@ func PlanDocument(plan *report.MovePlan) *Document {
 	}
 	d.addTable("Blocked", []string{"POD", "NODE", "REASON", "OBSTACLE", "WHY, AND WHAT WOULD UNBLOCK IT"}, blocked)
 	if len(commands) > 0 {
-		script := Section{Title: "Commands. Each waits for its move, and a failure stops the rest.", Script: commands}
+		script := Section{Title: "Commands. Each waits for its move, and a failure stops the rest.", Script: commands, IsWarning: true}
 		if len(plan.Assumes) > 0 {
 			script.Text = "Run them only once this holds: " + strings.Join(plan.Assumes, "; ") + "."
 		}
@@ -46,6 +49,9 @@ func PlanDocument(plan *report.MovePlan) *Document {
 		d.Sections = append(d.Sections, script)
 	}
 	d.addTable("Moves, in order", []string{"", "POD", "FROM", "TO", "REASON", "HOW"}, moves)
+	if len(moves) > 0 {
+		d.Sections[len(d.Sections)-1].IsDetail = true
+	}
 	return d
 }
 

@@ -16,6 +16,9 @@ func writeBudgets(page *message.Page, run *report.RunReport) {
 		if budget.ForGood {
 			blocks = "for good"
 		}
+		if budget.Overlaps {
+			blocks = "for good, as a pod under two budgets is never evicted"
+		}
 		rows = append(rows, []string{budget.Namespace + "/" + budget.Name, strconv.Itoa(budget.Allowed), strconv.Itoa(budget.Evicted), blocks})
 	}
 	section(page, run.Name+": "+message.Plural(len(rows), "disruption budget")+" would block the drain", []string{"BUDGET", "ALLOWS", "EVICTED", "BLOCKS"}, rows)

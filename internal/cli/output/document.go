@@ -26,8 +26,10 @@ type Document struct {
 // Section holds any of a text, a table and commands.
 type Section struct {
 	Title, Text string
-	Header      []string
-	Rows        [][]string
+	// IsWarning is set for a text that must not be missed, and IsDetail for a table that the page may fold away.
+	IsWarning, IsDetail bool
+	Header              []string
+	Rows                [][]string
 	// Script is lines for a shell.
 	Script []string
 }

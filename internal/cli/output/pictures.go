@@ -72,7 +72,24 @@ func planPictures(plan *report.MovePlan) []Picture {
 		groups := withNames(Group{"leave", leaves, t.leaving}, Group{"arrive", arrives, t.arriving}, Group{"cannot move", bad, t.blocked})
 		picture.Cards = append(picture.Cards, Card{Title: node, Bad: len(t.blocked) > 0, Groups: groups})
 	}
-	return []Picture{picture}
+	if len(plan.Moves) == 0 {
+		return []Picture{picture}
+	}
+	return []Picture{movesByWorkload(plan.Moves), picture}
+}
+
+func movesByWorkload(moves []report.PlannedMove) Picture {
+	picture, at := Picture{Title: "Moves by workload"}, map[string]int{}
+	for i, m := range moves {
+		workload := m.Namespace + "/" + m.Workload
+		if _, seen := at[workload]; !seen {
+			at[workload], picture.Cards = len(picture.Cards), append(picture.Cards, Card{Title: workload, Groups: []Group{{}}})
+		}
+		card := &picture.Cards[at[workload]]
+		card.Groups[0].Names = append(card.Groups[0].Names, fmt.Sprintf("%d · %s → %s (%s)", i+1, m.From, report.Target(m.To), m.Reason))
+		card.Note = message.Plural(len(card.Groups[0].Names), "move")
+	}
+	return picture
 }
 
 // diffPictures draws each workload that the change touches, first those that it harms.

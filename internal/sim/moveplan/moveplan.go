@@ -90,6 +90,7 @@ func Make(ctx context.Context, snap *cluster.Snapshot, opts run.Options, asked O
 			Reason: b.Reason, Obstacle: b.Obstacle, Message: b.Message,
 		})
 	}
+	out.Blocked = append(out.Blocked, blockingTheDrain(r, made)...)
 	warnOfWhatNobodyMoves(r, made)
 	sortDowntimeFirst(out.Blocked)
 	out.More, out.Input = made.More, r.Input()
@@ -152,4 +153,17 @@ func assumptions(r *run.Run, asked Options) []string {
 		assumes = append(assumes, "the what-ifs have been carried out")
 	}
 	return assumes
+}
+
+// blockingTheDrain returns the pods that a what-if's drain cannot evict, and that the plan says nothing of.
+func blockingTheDrain(r *run.Run, made *plan.Plan) (blocked []report.BlockedPod) {
+	for _, p := range r.Cluster.PodsOn(r.WhatIfs.Drained.UnsortedList()...) {
+		isMoved := slices.ContainsFunc(made.Moves, func(m plan.Step) bool { return m.Pod.UID == p.Object.UID })
+		if p.Blocked != "" && !isMoved && !slices.ContainsFunc(made.Blocked, func(b plan.Blocked) bool { return b.Pod.UID == p.Object.UID }) {
+			blocked = append(blocked, report.BlockedPod{
+				Namespace: p.Object.Namespace, Pod: p.Object.Name, Workload: p.Workload.Name, Node: p.Node(), Reason: fault.Draining, Obstacle: fault.Budget, Message: p.Blocked,
+			})
+		}
+	}
+	return blocked
 }

@@ -45,6 +45,7 @@ func (r *Run) drain(pods []*sim.Pod) error {
 	for _, p := range refused {
 		for _, budget := range guarding[p] {
 			blocking.Insert(budget)
+			budget.Overlaps = budget.Overlaps || len(guarding[p]) > 1
 			budget.ForGood = budget.ForGood || p.Blocked != "" && !p.Deleted
 		}
 	}

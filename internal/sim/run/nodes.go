@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/role-scheduler/role-scheduler/internal/cluster/pool"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 )
@@ -16,7 +14,7 @@ func (r *Run) DescribeNodes() []report.Node {
 	roles := r.Cluster.Policies.Roles()
 	nodes := make([]report.Node, len(r.Cluster.Nodes()))
 	for i, node := range r.Cluster.Nodes() {
-		described := report.Node{Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone]}
+		described := report.Node{Name: node.Name, Zone: pool.ZoneOf(node), CapacityType: pool.CapacityTypeOf(node)}
 		for _, role := range roles {
 			if len(role.NodeSelectors) > 0 && !slices.Contains(described.Roles, role.Name) && role.HasNode(node) {
 				described.Roles = append(described.Roles, role.Name)

@@ -31,7 +31,7 @@ const (
 )
 
 // hangAfter ends the wait for an element that never comes.
-const hangAfter = 3 * time.Minute
+const hangAfter = 2 * time.Minute
 
 func findChromium(t *testing.T) string {
 	t.Helper()

@@ -72,7 +72,7 @@ func (p *packer) addNode(node report.Node) {
 
 func (p *packer) packNode(node report.Node) packedNode {
 	return packedNode{
-		Name: p.intern(node.Name), Pool: p.intern(node.Pool), Zone: p.intern(node.Zone),
+		Name: p.intern(node.Name), Pool: p.intern(node.Pool), Zone: p.intern(node.Zone), CapacityType: p.intern(node.CapacityType),
 		Roles: p.internAll(node.Roles), Taints: p.internAll(node.Taints),
 	}
 }
@@ -99,12 +99,13 @@ func (p *packer) addRun(run *report.RunReport) {
 			Namespace: p.intern(w.Namespace), Name: p.intern(w.Name), Kind: p.intern(w.Kind),
 			Uneven: !w.Even, PerNode: mostFirst(w.PerNode), PerZone: mostFirst(w.PerZone),
 			Shares: p.packShares(w.Shares), OffShare: w.OffShare, PooledBy: p.intern(w.PooledBy),
+			Refused: w.Refused, Refusal: p.intern(w.Refusal),
 			Zones: p.intern(w.ZonesText()), Budgets: p.internAll(w.BlockingBudgets),
 		})
 	}
 	for _, b := range run.BlockingBudgets {
 		out.Budgets = append(out.Budgets, packedBudget{
-			Namespace: p.intern(b.Namespace), Name: p.intern(b.Name), Allowed: b.Allowed, Evicted: b.Evicted, ForGood: b.ForGood,
+			Namespace: p.intern(b.Namespace), Name: p.intern(b.Name), Allowed: b.Allowed, Evicted: b.Evicted, ForGood: b.ForGood, Overlaps: b.Overlaps,
 		})
 	}
 	p.Runs = append(p.Runs, out)
@@ -176,7 +177,7 @@ func stateOf(pod report.Pod) state {
 		return 0
 	}
 	return alive | bit(moved, pod.From != "" && pod.Node != "") | bit(misplaced, pod.Misplaced) | bit(intruder, pod.Intruder) | bit(unenforced, pod.Unenforced) |
-		bit(landed, pod.New) | bit(blocked, pod.Blocked != "") | bit(unchecked, pod.Unchecked)
+		bit(landed, pod.New) | bit(blocked, pod.Blocked != "") | bit(unchecked, pod.Unchecked) | bit(evicted, pod.From != "" && pod.Node == "")
 }
 
 func mostFirst(perDomain map[string]int) []int {

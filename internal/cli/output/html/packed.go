@@ -19,6 +19,8 @@ const (
 	landed
 	blocked
 	unchecked
+	// evicted is a pod that has left its node, and found no other.
+	evicted
 )
 
 // packed is a report that holds each text once, and each pod once for all runs.
@@ -36,11 +38,12 @@ type packed struct {
 }
 
 type packedNode struct {
-	Name   text   `json:"name"`
-	Pool   text   `json:"pool"`
-	Zone   text   `json:"zone"`
-	Roles  []text `json:"roles,omitempty"`
-	Taints []text `json:"taints,omitempty"`
+	Name         text   `json:"name"`
+	Pool         text   `json:"pool"`
+	Zone         text   `json:"zone"`
+	CapacityType text   `json:"capacityType,omitempty"`
+	Roles        []text `json:"roles,omitempty"`
+	Taints       []text `json:"taints,omitempty"`
 }
 
 type packedWhatIf struct {
@@ -103,6 +106,8 @@ type packedWorkload struct {
 
 	Shares   []packedShare `json:"shares,omitempty"`
 	OffShare bool          `json:"offShare,omitempty"`
+	Refused  int           `json:"refused,omitempty"`
+	Refusal  text          `json:"refusal,omitempty"`
 	PooledBy text          `json:"pooledBy,omitempty"`
 }
 
@@ -119,4 +124,5 @@ type packedBudget struct {
 	Allowed   int  `json:"allowed"`
 	Evicted   int  `json:"evicted"`
 	ForGood   bool `json:"forGood"`
+	Overlaps  bool `json:"overlaps,omitempty"`
 }

@@ -58,7 +58,7 @@ func TestShares(t *testing.T) {
 	p.screenshot("shares")
 
 	const share = "at least 2 on {karpenter.sh/capacity-type=on-demand}"
-	assert.Equal(t, "offShare", p.text("#summary thead th:nth-child(8)"))
+	assert.Equal(t, "off-share", p.text("#summary thead th:nth-child(8)"))
 	assert.Equal(t, []string{"1", "0"}, p.texts("#summary tbody td:nth-child(8)"))
 	assert.Contains(t, p.text("#faults"), share+": have 0, want 2")
 	assert.Equal(t, []string{share, "have 0, want 2", "have 2, want 2"}, p.texts("#shares td"))
@@ -77,7 +77,7 @@ func TestPooledWorkloadsAreOffTheirShareOnce(t *testing.T) {
 	p := open(t, write(t, &report.Report{Runs: []report.RunReport{{Name: report.RunStock, Workloads: []report.WorkloadReport{
 		off("a", "mon-a", "p/mon"), off("a", "mon-b", "p/mon"), off("b", "mon-a", "p/mon"), off("a", "web", ""), off("a", "api", ""),
 	}}}}))
-	assert.Equal(t, []string{"4 offShare"}, p.texts("#faults h4"))
+	assert.Equal(t, []string{"4 off-share"}, p.texts("#faults h4"))
 	assert.Equal(t, 4, p.count("#shares tbody tr"))
 }
 
@@ -142,7 +142,7 @@ func TestUsersTextStaysText(t *testing.T) {
 			for _, selector := range []string{"tr.group", "#what-ifs", "#load", "#faults", "#faults .victim", "#moves", "#spread", "#shares"} {
 				assert.Contains(t, p.text(selector), shown, selector)
 			}
-			assert.Equal(t, []string{"1 pending", "1 misplaced", "1 intruders", "1 uneven", "2 unenforced", "1 offShare", "1 preempted", "1 blocked", "1 blocking budget"}, p.texts("#faults h4"))
+			assert.Equal(t, []string{"1 pending", "1 misplaced", "1 intruders", "1 uneven", "2 unenforced", "1 off-share", "1 preempted", "1 blocked", "1 blocking budget"}, p.texts("#faults h4"))
 			assert.True(t, evaluate[bool](p, "document.documentElement.scrollWidth <= innerWidth"), "the page fits the window")
 			p.press("tr.node button", "\r")
 			assert.Contains(t, p.texts("dialog p"), "Taints: "+shown)

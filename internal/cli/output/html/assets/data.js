@@ -14,7 +14,7 @@
  * @property {PackedRun[]} runs
  */
 
-/** @typedef {{name: number, pool: number, zone: number, roles?: number[], taints?: number[]}} PackedNode */
+/** @typedef {{name: number, pool: number, zone: number, capacityType?: number, roles?: number[], taints?: number[]}} PackedNode */
 
 /** @typedef {{requested: number, allocatable?: number}} Usage */
 
@@ -29,7 +29,7 @@
  * @property {Record<number, number>} reason
  * @property {(PackedNode & Load)[]} [nodes]
  * @property {PackedWorkload[]} [workloads]
- * @property {{namespace: number, name: number, allowed: number, evicted: number, forGood: boolean}[]} [budgets]
+ * @property {{namespace: number, name: number, allowed: number, evicted: number, forGood: boolean, overlaps?: boolean}[]} [budgets]
  * @property {{pod: number, node: number, by: number, budgets?: number[], successor: number, gone?: boolean}[]} [preemptions]
  */
 
@@ -44,6 +44,8 @@
  * @property {number} [zones]
  * @property {{share: number, have: number, want: number, holds: boolean}[]} [shares]
  * @property {boolean} [offShare]
+ * @property {number} [refused]
+ * @property {number} [refusal]
  * @property {number} [pooledBy]
  * @property {number[]} [budgets]
  */

@@ -21,6 +21,7 @@ function rolesOfNode(run, pod) {
 /** @type {(run: WholeRun, pod: Pod) => string[]} */
 function remarks(run, pod) {
   return [
+    run.has(pod, EVICTED) && `${MOVE_WORDS.stranded}; it was on ${pods.from[pod]}`,
     !run.node[pod] && run.reason(pod),
     run.has(pod, MISPLACED) && `misplaced: the node has ${rolesOfNode(run, pod)}`,
     run.has(pod, INTRUDER) && `intruder: the node is dedicated, and has ${rolesOfNode(run, pod)}`,

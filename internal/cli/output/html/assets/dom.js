@@ -115,7 +115,8 @@ function bar(parts, full) {
  * @param {string} id
  */
 function goTo(id) {
-  const section = byID(id);
+  const section = document.getElementById(id);
+  if (!section) return;
   section.tabIndex = -1;
   section.focus({preventScroll: true});
   section.scrollIntoView();

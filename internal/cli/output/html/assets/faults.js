@@ -2,7 +2,8 @@
 
 /**
  * @typedef {object} Fault
- * @property {"pending" | "misplaced" | "intruders" | "uneven" | "unenforced" | "offShare" | "preempted" | "blocked" | "unchecked"} key
+ * @property {"pending" | "misplaced" | "intruders" | "uneven" | "unenforced" | "offShare" | "refused" | "preempted" | "blocked" | "unchecked"} key
+ * @property {string} [word] is set where the key is none
  * @property {string} meaning
  * @property {(run: Run) => Content} list
  * @property {(run: WholeRun) => boolean} [arises] is set for a fault that most reports have no column for
@@ -13,6 +14,12 @@ const largestFirst = groups => [...groups].sort((a, b) => b[1].length - a[1].len
 
 /** @type {(run: Run, ...body: Content[]) => HTMLElement} */
 const runColumn = (run, ...body) => make("div", {}, make("h3", {}, run.name), body);
+
+/** @param {Fault} fault */
+const wordFor = fault => fault.word ?? fault.key;
+
+/** @type {(run: Run, key: string) => string} */
+const faultID = (run, key) => `${key}-in-${runs.findIndex(({name}) => name === run.name)}`;
 
 /** @param {string} words */
 const allClear = words => make("p", {class: "all-clear"}, words);
@@ -64,9 +71,16 @@ const FAULTS = [
   },
   {
     key: "offShare",
-    meaning: "Workloads that would come closer to their role's shares if one replica moved, whether or not there is room.",
+    word: "off-share",
+    meaning: "Workloads with a share that does not hold, whether or not there is a node for it.",
     list: run => pagedTable(["Workload", "Shares"], run.offShare, w => [shareOwner(w), shareLines(w)]),
     arises: run => run.workloads.some(w => w.shares.length > 0),
+  },
+  {
+    key: "refused",
+    meaning: "Pods that a quota would not let be created.",
+    list: run => pagedTable(["Workload", "Pods", "Why"], [...new Set(run.refused)], w => [w.key, number(w.refused ?? 0), text(w.refusal)]),
+    arises: run => run.workloads.some(w => Boolean(w.refused)),
   },
   {
     key: "preempted",
@@ -101,20 +115,25 @@ const faultList = (title, meaning, list) => [make("h4", {class: "bad"}, title), 
 function budgetList(run) {
   const list = pagedTable(["Budget", "Evictions", "Effect"], run.budgets, budget => [
     budget.key,
-    `${budget.allowed} allowed, ${budget.evicted} needed`,
+    budget.overlaps ? "none, of a pod that another budget guards too" : `${budget.allowed} allowed, ${budget.evicted} needed`,
     budget.forGood ? "blocks the drain for good" : "the drain waits for replacements",
   ]);
   return faultList(
     plural(run.budgets.length, "blocking budget"),
-    "Disruption budgets that allow fewer evictions at once than the drain needs.",
+    "Disruption budgets that hold the drain up. Kubernetes never evicts a pod that two of them guard.",
     list,
   );
 }
 
 /** @param {Run} run */
 function faultsOf(run) {
-  const lists = FAULTS.filter(({key}) => run[key].length > 0).map(({key, meaning, list}) =>
-    faultList(`${number(run[key].length)} ${key}`, meaning, list(run)),
+  /** @type {Content[]} */
+  const lists = FAULTS.filter(({key}) => run[key].length > 0).map(fault =>
+    make(
+      "div",
+      {id: faultID(run, fault.key), class: "fault"},
+      faultList(`${number(run[fault.key].length)} ${wordFor(fault)}`, fault.meaning, fault.list(run)),
+    ),
   );
   if (run.budgets.length > 0) lists.push(budgetList(run));
   if (lists.length > 0) return lists;

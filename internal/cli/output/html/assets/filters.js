@@ -51,9 +51,26 @@ function applyComparison() {
   view.compared = [...names].flatMap(name => view.runs.filter(run => run.name === name));
 }
 
+// elsewhereHint offers the other namespaces that have the workload or pod which the filters ask for.
+function elsewhereHint() {
+  const typed = typedIn("workload");
+  if (view.pods.length > 0 || !typed || !typedIn("namespace")) return null;
+  const found = matching(allPods, typed, pod => POD_FILTERS.workload(pod, typed));
+  const namespaces = [...new Set(found.map(pod => pods.namespace[pod]))].filter(name => name !== typedIn("namespace"));
+  const links = namespaces.slice(0, 5).map(namespace => [" ", link(() => show({namespace}), namespace)]);
+  return links.length > 0 && make("span", {class: "hint"}, `; ${typed} is in another namespace:`, links);
+}
+
 // foundNodes returns the nodes that the Find field leaves.
 const foundNodes = () =>
-  matching(nodes, typedIn("node"), node => [node.name, node.pool, node.zone, node.group, ...whatIfsOn(node).map(w => w.words)]);
+  matching(nodes, typedIn("node"), node => [
+    node.name,
+    node.pool,
+    node.zone,
+    node.group,
+    node.capacityType,
+    ...whatIfsOn(node).map(w => w.words),
+  ]);
 
 /**
  * show sets fields as the user could have, and goes to a section.
@@ -62,6 +79,7 @@ const foundNodes = () =>
  */
 function show(values, section) {
   for (const [id, value] of Object.entries(values)) field(id).value = value;
+  field("at").value = section ?? "";
   writeAddress();
   closeDetails();
   drawAll();
@@ -99,6 +117,7 @@ function onTyping(id, draw) {
     clearTimeout(timer);
     input.setAttribute("aria-busy", "true");
     timer = setTimeout(() => {
+      field("at").value = "";
       writeAddress(id);
       draw();
       input.removeAttribute("aria-busy");

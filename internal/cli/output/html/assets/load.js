@@ -81,9 +81,8 @@ function loadTable(run, page) {
 }
 
 function drawLoad() {
-  const found = foundNodes();
   const columns = view.compared.map(run => {
-    const loads = sortLoads(found.flatMap(node => run.loads.get(node.name) ?? []));
+    const loads = sortLoads(nodes.flatMap(node => run.loads.get(node.name) ?? []));
     return runColumn(run, loads.length === 0 ? note("No nodes to show.") : paged(loads, 10, page => loadTable(run, page)));
   });
   fill(byID("load-body"), columns);

@@ -15,6 +15,7 @@ const UNENFORCED = 16;
 const LANDED = 32;
 const BLOCKED = 64;
 const UNCHECKED = 128;
+const EVICTED = 256;
 
 const NO_ROLE = "(no role)";
 
@@ -38,7 +39,15 @@ function unpackNode(node) {
   const pool = text(node.pool);
   const zone = text(node.zone);
   const group = [pool, zone].filter(Boolean).join(" · ") || "no pool or zone";
-  return {name: text(node.name), pool, zone, group, roles: texts(node.roles), taints: texts(node.taints)};
+  return {
+    name: text(node.name),
+    pool,
+    zone,
+    group,
+    capacityType: text(node.capacityType).replace("-", " "),
+    roles: texts(node.roles),
+    taints: texts(node.taints),
+  };
 }
 
 const nodes = data.nodes.map(unpackNode).sort((a, b) => byText(a.group, b.group) || byText(a.name, b.name));

@@ -10,6 +10,7 @@ const MOVE_WORDS = data.afresh
       count: "elsewhere",
       legend: "runs elsewhere now",
       from: "placed afresh; it runs on",
+      stranded: "would find no node",
     }
   : {
       heading: "What moves",
@@ -19,6 +20,7 @@ const MOVE_WORDS = data.afresh
       count: "moved",
       legend: "moved here",
       from: "moved from",
+      stranded: "evicted, and Pending",
     };
 
 function labelMoves() {
@@ -36,9 +38,14 @@ function whyMoved(pod) {
 function moveLists(run) {
   const mendsFirst = [...run.moved.filter(whyMoved), ...run.moved.filter(pod => !whyMoved(pod))];
   const landed = run.placed.filter(pod => run.has(pod, LANDED));
-  const pending = run.pending.length > 0 && note(`Not listed here: ${plural(run.pending.length, "pending pod")}.`);
-  if (mendsFirst.length + landed.length === 0) return noPodsMatch(run) ?? [allClear(MOVE_WORDS.none), pending];
+  const waiting = run.pending.length - run.evicted.length;
+  const pending = waiting > 0 && note(`Not listed here: ${plural(waiting, "pending pod")}.`);
+  if (mendsFirst.length + landed.length + run.evicted.length === 0) return noPodsMatch(run) ?? [allClear(MOVE_WORDS.none), pending];
   return [
+    run.evicted.length > 0 && [
+      make("h4", {class: "bad"}, `${plural(run.evicted.length, "pod")} ${MOVE_WORDS.stranded}`),
+      pagedTable(["Pod", MOVE_WORDS.columns[0], "Why"], run.evicted, pod => [podLink(pod), nodeLink(pods.from[pod]), run.reason(pod)]),
+    ],
     mendsFirst.length > 0 && [
       make("h4", {}, `${plural(mendsFirst.length, "pod")} ${MOVE_WORDS.some}`),
       pagedTable(["Pod", ...MOVE_WORDS.columns], mendsFirst, pod => [

@@ -32,6 +32,8 @@ function narrow(run, choice) {
   const budgets = new Set(workloads.flatMap(w => w.budgets));
   const withShares = countedForShares(workloads);
   const preempted = run.preemptions.filter(p => !choice || choice.pods.has(p.pod));
+  const pending = alive.filter(pod => !run.node[pod]);
+  const evicted = pending.filter(pod => run.has(pod, EVICTED));
   return {
     ...run,
     alive,
@@ -42,13 +44,17 @@ function narrow(run, choice) {
     budgets: run.budgets.filter(budget => !choice || budgets.has(budget.key)),
     onNode: groupBy(placed, pod => run.node[pod]),
     preemptedOn: groupBy(preempted, p => p.node),
-    pending: alive.filter(pod => !run.node[pod]),
+    pending,
+    evicted,
+    evictedFrom: groupBy(evicted, pod => pods.from[pod]),
     misplaced: having(MISPLACED),
     intruders: having(INTRUDER),
     unenforced: having(UNENFORCED),
     blocked: having(BLOCKED),
     unchecked: having(UNCHECKED),
     moved: having(MOVED),
+    // A workload stands for each of its pods that is not created.
+    refused: workloads.flatMap(w => Array.from({length: w.refused ?? 0}, () => w)),
     uneven: workloads.filter(w => w.uneven),
     offShare: withShares.filter(w => w.offShare),
   };

@@ -71,7 +71,13 @@ function nodeRow(node, isFaulty) {
   const cells = view.compared.map(run =>
     lacksNode(run, node) && !run.onNode.has(node.name) ? aside("not in this run") : podMarks(run, node),
   );
-  return row([[nodeLink(node.name), whatIfsOn(node).map(whatIfTag)], ...cells], {class: isFaulty ? "node faulty" : "node"});
+  return row(
+    [
+      [nodeLink(node.name), node.capacityType && make("span", {class: "capacity-type"}, node.capacityType), whatIfsOn(node).map(whatIfTag)],
+      ...cells,
+    ],
+    {class: isFaulty ? "node faulty" : "node"},
+  );
 }
 
 /**
@@ -92,6 +98,12 @@ function podMarks(run, node) {
     drawn.map(pod => podMark(run, pod)),
     all.length > drawn.length && link(() => showNode(node), `+${number(all.length - drawn.length)}`),
     run.preemptedOn.get(node.name)?.map(preemptedMark),
+    run.evictedFrom
+      .get(node.name)
+      ?.slice(0, PODS_PER_NODE)
+      .map(pod =>
+        make("span", {class: "chip bad evicted", "data-pod": pod, title: podName(pod)}, `${pods.workload[pod]}: ${MOVE_WORDS.stranded}`),
+      ),
   );
 }
 

@@ -177,5 +177,5 @@ function spreadTable() {
 function drawPlots() {
   fill(byID("plots-body"), crowdingPlot(), latencyPlot());
   fill(byID("spread"), spreadTable());
-  fill(byID("shares"), shareTable());
+  fill(byID("shares"), shareTable()).hidden = view.runs.every(run => run.withShares.length === 0);
 }

@@ -22,7 +22,7 @@ function drawInput() {
     byID("input"),
     `${plural(nodes.length, "node")}, ${plural(data.podCount, "pod")}`,
     skipped.length > 0 && ` (skipped ${skipped.join(" and ")})`,
-    view.filtered && make("b", {}, ` · ${filterCount()}`),
+    view.filtered && make("b", {}, ` · ${filterCount()}`, elsewhereHint()),
   );
 }
 
@@ -50,7 +50,7 @@ function drawWhatIfs() {
 }
 
 function drawSummary() {
-  const headings = ["run", "placed", ...countedFaults.map(fault => make("abbr", {title: fault.meaning}, fault.key)), MOVE_WORDS.count];
+  const headings = ["run", "placed", ...countedFaults.map(fault => make("abbr", {title: fault.meaning}, wordFor(fault))), MOVE_WORDS.count];
   const rows = view.runs.map(run =>
     row([
       [make("b", {}, run.name), " ", aside(RUN_MEANINGS.get(run.name))],
@@ -63,11 +63,12 @@ function drawSummary() {
 }
 
 /** @type {(run: Run, fault: Fault) => Content} */
-function faultCount(run, {key}) {
+function faultCount(run, fault) {
+  const {key} = fault;
   const count = number(run[key].length);
   if (run[key].length === 0) return count;
-  const click = () => show(view.compared.includes(run) ? {} : {left: run.name}, "faults");
-  return make("button", {type: "button", class: "bad", "aria-label": `${run.name}: ${count} ${key}`, click}, count);
+  const click = () => show(view.compared.includes(run) ? {} : {left: run.name}, faultID(run, key));
+  return make("button", {type: "button", class: "bad", "aria-label": `${run.name}: ${count} ${wordFor(fault)}`, click}, count);
 }
 
 function drawWarnings() {

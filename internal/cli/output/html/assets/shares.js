@@ -56,7 +56,7 @@ function shareTable() {
   ];
   if (rows.length === 0) return null;
   return [
-    make("h3", {}, "Shares of each workload"),
+    make("h2", {}, "Shares"),
     note(
       "A track stands for all the replicas, and its bar for those on the share's nodes. The mark is the least or the most that the share wants.",
     ),

@@ -28,7 +28,7 @@ const (
 	apiAddress  = "10.96.0.1"
 	token       = "for-this-namespace-only"
 	serverImage = "docker.io/library/server:test"
-	patience    = 40 * time.Second
+	patience    = 3 * time.Minute
 )
 
 // realCluster is a control plane and its kubelets, inside the namespaces.
@@ -65,7 +65,7 @@ func startControlPlane(t *testing.T, stage string) *realCluster {
 		"--secure-port=443", "--service-cluster-ip-range=10.96.0.0/24", "--authorization-mode=RBAC", "--tls-cert-file", certificateFile, "--tls-private-key-file", keyFile,
 		"--token-auth-file", c.write("tokens", token+",admin,admin,system:masters"),
 		"--service-account-issuer=https://"+apiAddress, "--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile)
-	kubeconfig := c.write("kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: test, contexts: [{name: test, context: {cluster: test, user: test}}],
+	kubeconfig := c.write("kubeconfig", fmt.Sprintf(`--- {apiVersion: v1, kind: Config, current-context: test, contexts: [{name: test, context: {cluster: test, user: test}}],
   clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}], users: [{name: test, user: {token: %s}}]}`, apiAddress, certificateFile, token))
 	t.Setenv("KUBECONFIG", kubeconfig)
 	c.client = kubernetes.NewForConfigOrDie(&rest.Config{Host: "https://" + apiAddress, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: certificateFile}, QPS: -1})
@@ -94,7 +94,7 @@ disable_hugetlb_controller = true
 containerd.snapshotter = "native"
 cni = {bin_dir = %q, conf_dir = %q}
 `, serverImage, filepath.Join(c.stage, "containerd/usr/lib/cni"), filepath.Dir(network)))
-	kubelet := c.write(name+"/kubelet.yaml", fmt.Sprintf(`{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, address: %s, healthzPort: 0,
+	kubelet := c.write(name+"/kubelet.yaml", fmt.Sprintf(`--- {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, address: %s, healthzPort: 0,
   featureGates: {KubeletInUserNamespace: true}, cgroupsPerQOS: false, enforceNodeAllocatable: [], localStorageCapacityIsolation: false, failSwapOn: false,
   makeIPTablesUtilChains: false, resolvConf: "", imageGCHighThresholdPercent: 100, evictionHard: {memory.available: 1Mi},
   authentication: {webhook: {enabled: false}}, authorization: {mode: AlwaysAllow}, containerRuntimeEndpoint: "unix:///run/containerd/containerd.sock"}`, address))

@@ -20,7 +20,8 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 )
 
-const shop = `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}}
+const shop = `---
+{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}}
 ---
 {apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: shop}, spec: {namespaces: [shop], rebalance: {fix: [Misplaced, Draining], settle: 1s},
   roles: [{name: web, workloads: [web], nodeSelectors: [{matchLabels: {pool: a}}]}]}}

@@ -4,6 +4,7 @@ package progress
 import (
 	"fmt"
 	"io"
+	"sync"
 	"time"
 )
 
@@ -16,8 +17,10 @@ const (
 
 // Meter draws the line.
 type Meter struct {
-	out io.Writer
-	now func() time.Time
+	// A simulation that was interrupted may still report while the line is cleared.
+	mutex sync.Mutex
+	out   io.Writer
+	now   func() time.Time
 
 	step                  string
 	stepStarted, nextDraw time.Time
@@ -31,6 +34,8 @@ func New(out io.Writer, now func() time.Time) *Meter {
 
 // Update redraws the line, unless it has just been drawn. total is 0 where it is not known.
 func (m *Meter) Update(step string, done, total int) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	now := m.now()
 	if step != m.step {
 		m.step, m.stepStarted = step, now
@@ -38,7 +43,10 @@ func (m *Meter) Update(step string, done, total int) {
 	if now.Before(m.nextDraw) {
 		return
 	}
-	line := fmt.Sprintf("%s: %d", step, done)
+	line := step
+	if done+total > 0 {
+		line += fmt.Sprintf(": %d", done)
+	}
 	if total > 0 {
 		line += fmt.Sprintf(" of %d", total)
 	}
@@ -52,6 +60,8 @@ func (m *Meter) Update(step string, done, total int) {
 
 // Clear erases the line, so that other output starts on a clean one.
 func (m *Meter) Clear() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	if m.drawn {
 		m.drawn = false
 		_, _ = io.WriteString(m.out, eraseLine)

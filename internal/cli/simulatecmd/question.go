@@ -108,7 +108,7 @@ func paceGarbageCollection(frugal bool) {
 	switch {
 	case os.Getenv("GOGC") != "":
 	case frugal:
-		debug.SetGCPercent(60)
+		debug.SetGCPercent(50)
 	default:
 		debug.SetGCPercent(200)
 	}

@@ -1,6 +1,7 @@
 package size
 
 import (
+	"context"
 	"flag"
 	"strings"
 	"testing"
@@ -148,4 +149,20 @@ func TestAnswersAreTheCheapest(t *testing.T) {
 	}
 	t.Logf("%d of %d answers are the cheapest", cheapest, *clusters)
 	assert.GreaterOrEqual(t, 100*cheapest, 98**clusters)
+}
+
+func TestASearchThatIsStoppedGivesItsBestAnswerSoFar(t *testing.T) {
+	snap, whatIfs, opts := generated(t, 1)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	whatIfs.Progress = func(p run.Progress) {
+		if strings.HasPrefix(p.Step, "checking answer 20,") {
+			stop()
+		}
+	}
+	result, err := Find(ctx, snap, whatIfs, opts)
+	require.NoError(t, err)
+	assert.True(t, result.CutShort)
+	assert.Equal(t, 20, result.Checked)
+	assert.Positive(t, result.Cost.After)
 }

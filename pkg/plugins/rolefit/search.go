@@ -103,7 +103,7 @@ func (s *nodeSearch) run(ctx context.Context) (result scheduler.ScheduleResult, 
 	}
 	filter := func(batch []fwk.NodeInfo) []bool { return s.filter(ctx, batch) }
 	if shape, hasShape := shapeOf(c); hasShape && s.weights != nil {
-		scorer := &shapeScorer{profile: s.profile, state: s.state, pod: s.pod, weights: s.weights}
+		scorer := &shapeScorer{profile: s.profile, state: s.state, pod: s.pod, weights: s.weights, noImages: hasNoImageAnywhere(c)}
 		node, decided := order.Pick(ranking.StockScores{Shape: shape, Of: func(node fwk.NodeInfo) int64 { return scorer.score(ctx, node) }}, filter)
 		switch {
 		case scorer.failed:

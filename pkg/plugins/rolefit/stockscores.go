@@ -2,6 +2,7 @@ package rolefit
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,12 +76,21 @@ func shapeOf(c *cycle) (string, bool) {
 	return string(encoded), err == nil && !mayUseDevices
 }
 
+func hasNoImageAnywhere(c *cycle) bool {
+	isHeld := func(container corev1.Container) bool { return c.AnyNodeHasImage(container.Image) }
+	spec := &c.Pod.Spec
+	return !slices.ContainsFunc(spec.Containers, isHeld) && !slices.ContainsFunc(spec.InitContainers, isHeld) &&
+		!slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Image != nil })
+}
+
 // shapeScorer scores single nodes through the profile's own plugins, with their own args.
 type shapeScorer struct {
 	profile framework.Framework
 	state   fwk.CycleState
 	pod     *corev1.Pod
 	weights map[string]int64
+	// noImages is set where no node has any of the pod's images, so that all score 0 for them.
+	noImages bool
 
 	prepared bool
 	// failed is set once a plugin has returned an error.
@@ -91,7 +101,11 @@ func (s *shapeScorer) score(ctx context.Context, node fwk.NodeInfo) int64 {
 	if !s.prepared {
 		s.prepared = true
 		s.failed = !s.profile.RunPreScorePlugins(ctx, s.state, s.pod, nil).IsSuccess()
-		s.state.SetSkipScorePlugins(s.state.GetSkipScorePlugins().Union(idleScorers))
+		skipped := s.state.GetSkipScorePlugins().Union(idleScorers)
+		if s.noImages {
+			skipped.Insert(names.ImageLocality)
+		}
+		s.state.SetSkipScorePlugins(skipped)
 	}
 	scores, status := s.profile.RunRawScorePlugins(ctx, s.state, s.pod, node)
 	s.failed = s.failed || !status.IsSuccess()

@@ -58,8 +58,8 @@ func TestPendingPodsAreNotSaidToMove(t *testing.T) {
 	p := open(t, write(t, gitpodReport(t)))
 	p.press("#right", "s")
 	assert.Equal(t, []string{"16 pending"}, p.texts("#faults-body > :last-child h4"))
-	assert.Contains(t, p.text("#moves"), "Not listed here: 16 pending pods.")
-	assert.NotContains(t, p.text("#moves"), "16 pods")
+	assert.Equal(t, "16 pods would find no node", p.text("#moves h4"))
+	assert.NotContains(t, p.text("#moves"), "16 pods would be elsewhere")
 	assert.NotContains(t, p.text("#moves"), "(pending)")
 }
 

@@ -85,7 +85,8 @@ func TestKeyboard(t *testing.T) {
 	p := open(t, write(t, gitpodReport(t)))
 
 	p.press(`[aria-label="stock: 16 pending"]`, "\r")
-	assert.Equal(t, []string{"stock", "role-scheduler"}, p.texts("#faults:focus h3"))
+	assert.Equal(t, []string{"stock", "role-scheduler"}, p.texts("#faults h3"))
+	assert.Equal(t, "16 pending", p.text(".fault:focus h4"))
 	assert.Contains(t, p.text("#faults"), "untolerated taint")
 
 	p.press("#right", "s")

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -90,13 +91,16 @@ func timeOfANode(b *testing.B, plane *controlplane.Cluster, model *corev1.Node, 
 		// A pass is counted only once it has ended.
 		time.Sleep(2 * time.Second)
 	}
-	before, nodes := spent(), plane.Client.CoreV1().Nodes()
+	before, nodes, drivers := spent(), plane.Client.CoreV1().Nodes(), plane.Client.StorageV1().CSINodes()
 	for i := range rounds {
 		node := sim.NodeLike(model, fmt.Sprint("new", i))
 		node.UID, node.ResourceVersion = "", ""
 		_, err := nodes.Create(b.Context(), node, metav1.CreateOptions{})
 		require.NoError(b, err)
+		_, err = drivers.Create(b.Context(), &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}, metav1.CreateOptions{})
+		require.NoError(b, err)
 		awaitNodes(5000/fleetRoles + 1)
+		require.NoError(b, drivers.Delete(b.Context(), node.Name, metav1.DeleteOptions{}))
 		require.NoError(b, nodes.Delete(b.Context(), node.Name, metav1.DeleteOptions{}))
 		awaitNodes(5000 / fleetRoles)
 	}

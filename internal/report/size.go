@@ -21,6 +21,8 @@ type SizeReport struct {
 	Unplaceable []Unplaceable `json:"unplaceable"`
 	// Unmet holds the parts of the check that no number of nodes would pass, and so were left out.
 	Unmet []string `json:"unmet"`
+	// Tied holds the workloads that their own rules or volumes tie to one domain, so that no node helps once it is lost.
+	Tied []string `json:"tied"`
 	// Replay holds the what-if flags that make the answer in diff.
 	Replay []string `json:"replay"`
 	// Checked counts the answers that were simulated. CutShort is set where the search was stopped.
@@ -48,6 +50,7 @@ type PoolSize struct {
 	Name   string `json:"name"`
 	Type   string `json:"type"`
 	Zone   string `json:"zone"`
+	Spot   bool   `json:"spot,omitempty"`
 	Before int    `json:"before"`
 	After  int    `json:"after"`
 }
@@ -57,6 +60,7 @@ type Addition struct {
 	Pool  string `json:"pool"`
 	Type  string `json:"type"`
 	Zone  string `json:"zone"`
+	Spot  bool   `json:"spot,omitempty"`
 	Count int    `json:"count"`
 	// Like is what --add-nodes takes for them: a node's name, or POOL/TYPE/ZONE.
 	Like string `json:"like"`

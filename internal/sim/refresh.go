@@ -5,9 +5,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
 // Observed is what a watched cluster has of one workload.
@@ -46,23 +49,19 @@ func (c *Cluster) Refresh(observed []Observed) (dropped int, err error) {
 	return dropped, err
 }
 
-// RefreshNode adds or replaces a node, or removes it if it is nil. It is not for use inside Try. It drops the pods
-// that name a node which comes or goes, and returns their workloads, for Refresh to bring those pods back.
-func (c *Cluster) RefreshNode(name string, node *corev1.Node) (stale []cluster.WorkloadID, err error) {
+// RefreshNode adds or replaces a node, or removes it and its pods if it is nil. It is not for use inside Try.
+// It returns the number of pods that it dropped.
+func (c *Cluster) RefreshNode(name string, node *corev1.Node) (dropped int, err error) {
 	known := c.Node(name)
-	if (known == nil) != (node == nil) {
-		for _, p := range c.PodsOn(name, "") {
-			if p.RecordedNode == name {
-				stale, err = append(stale, p.Workload.WorkloadID), errors.Join(err, c.Delete(p))
-			}
-		}
-	}
 	switch {
 	case node != nil && known == nil:
 		c.AddNode(node)
 	case node != nil:
 		c.EditNode(name, func(edited *corev1.Node) { *edited = *node })
 	case known != nil:
+		for _, p := range c.PodsOn(name) {
+			dropped, err = dropped+1, errors.Join(err, c.Delete(p))
+		}
 		c.forgetSpread()
 		at := c.nodeIndex[name]
 		delete(c.nodeIndex, name)
@@ -75,7 +74,15 @@ func (c *Cluster) RefreshNode(name string, node *corev1.Node) (stale []cluster.W
 	if node != nil && node.Spec.Unschedulable {
 		c.EditNode(name, Cordon)
 	}
-	return stale, err
+	return dropped, err
+}
+
+// RefreshDrivers replaces a node's CSINode, or removes it if it is nil.
+func (c *Cluster) RefreshDrivers(name string, drivers *storagev1.CSINode) error {
+	if drivers == nil {
+		return engine.Remove(c.engine, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	}
+	return c.engine.Replace(&cluster.Snapshot{CSINodes: []*storagev1.CSINode{drivers}})
 }
 
 // Workload returns the workload of that ID, or nil.

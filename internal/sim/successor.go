@@ -74,9 +74,19 @@ func (cs Controllers) lineageOf(w *Workload) *lineage {
 func (p *Pod) isMadeLike(other *Pod) bool {
 	a, b := p.recorded, other.recorded
 	hash := a.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	return hash != "" && hash == b.Labels[appsv1.DefaultDeploymentUniqueLabelKey] && p.Role == other.Role && len(a.Labels) == len(b.Labels) &&
+	return hash != "" && p.Role == other.Role && sameOwnLabels(a.Labels, b.Labels) &&
 		a.Annotations[v1alpha1.AppliedAnnotation] == b.Annotations[v1alpha1.AppliedAnnotation] && a.Spec.SchedulerName == b.Spec.SchedulerName &&
-		len(a.Spec.Tolerations) == len(b.Spec.Tolerations) && (a.Spec.Affinity == nil) == (b.Spec.Affinity == nil) && sameRequests(&a.Spec, &b.Spec)
+		maps.Equal(a.Spec.NodeSelector, b.Spec.NodeSelector) && reflect.DeepEqual(a.Spec.Tolerations, b.Spec.Tolerations) &&
+		reflect.DeepEqual(a.Spec.Affinity, b.Spec.Affinity) && sameRequests(&a.Spec, &b.Spec)
+}
+
+func sameOwnLabels(a, b map[string]string) bool {
+	for key, value := range a {
+		if other, has := b[key]; !has || other != value && !slices.Contains(cluster.BindingLabels, key) {
+			return false
+		}
+	}
+	return len(a) == len(b)
 }
 
 func sameRequests(a, b *corev1.PodSpec) bool {

@@ -163,6 +163,7 @@ func TestALongRunIsAnnouncedAndCanBeStopped(t *testing.T) {
 	defer stop()
 	var events []string
 	_, err := simulate.Run(ctx, cluster(t, node("a", "", ""), controller("Deployment", "web", "1m", "replicas: 150000", "")), simulate.Options{
+		Runs:   []string{"stock"},
 		Notify: func(message string) { events = append(events, message) },
 		Progress: func(p simulate.Progress) {
 			events = append(events, fmt.Sprint(p))

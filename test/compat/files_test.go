@@ -108,6 +108,8 @@ func encode(t *testing.T, value any) string {
 var wrongResults = map[string]string{
 	// A budget forbids these evictions, so no pod leaves its node.
 	"simulate-drain": ".runs[].pods[].from ",
+	// The pod runs, so it stays where it is.
+	"explain-placed": ".pod.from ",
 	// The garbage collector deletes an imported pod whose owner is absent.
 	"export": ".pods[].metadata.ownerReferences",
 }

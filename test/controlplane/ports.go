@@ -5,9 +5,8 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"syscall"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 )
 
 // Loopback is the only address on which tests listen.
@@ -17,21 +16,31 @@ const Loopback = "127.0.0.1"
 // them takes one between our choice of it and its use.
 const firstPort, portCount = 10000, 20000
 
-var givenPorts sync.Map
+// reservations keeps the sockets from being collected, which would close them.
+var reservations sync.Map
 
 // FreePort returns a port of the loopback interface that was unused a moment ago, and never the same one twice.
 func FreePort(t testing.TB) string {
 	t.Helper()
 	for range portCount {
 		port := strconv.Itoa(firstPort + rand.IntN(portCount))
-		if _, given := givenPorts.LoadOrStore(port, true); given {
+		// Holding the UDP port keeps the tests of other packages from picking the same number.
+		reservation, err := net.ListenPacket("udp", net.JoinHostPort(Loopback, port))
+		if err != nil {
 			continue
 		}
-		if listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, port)); err == nil {
-			require.NoError(t, listener.Close())
+		if reservations.Store(port, reservation); isFree(port) {
 			return port
 		}
 	}
 	t.Fatal("no port is free")
 	return ""
+}
+
+func isFree(port string) bool {
+	// A program that is started meanwhile would hold the listener open for a moment.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, port))
+	return err == nil && listener.Close() == nil
 }

@@ -16,15 +16,12 @@ import (
 func SizeDocument(r *report.SizeReport, inputFlags, waivers []string) *Document {
 	d := &Document{Title: "Size", Verdict: sizeVerdict(r), WhatIfs: r.Input.WhatIfs, Warnings: r.Input.Warnings, Pictures: poolPictures(r)}
 	d.Bad = len(r.Unplaceable)+len(r.Unmet) > 0
-	var added, removed, pools, kept, unplaceable, unmet [][]string
+	var added, pools, kept, unplaceable [][]string
 	for _, a := range r.Add {
-		added = append(added, []string{strconv.Itoa(a.Count), orDash(a.Pool), orDash(a.Type), orDash(a.Zone)})
-	}
-	for _, name := range r.Remove {
-		removed = append(removed, []string{name})
+		added = append(added, []string{strconv.Itoa(a.Count), orDash(a.Pool), typeName(a.Type, a.Spot), orDash(a.Zone)})
 	}
 	for _, p := range r.Pools {
-		pools = append(pools, []string{orDash(p.Name), orDash(p.Zone), orDash(p.Type), strconv.Itoa(p.Before), strconv.Itoa(p.After)})
+		pools = append(pools, []string{orDash(p.Name), orDash(p.Zone), typeName(p.Type, p.Spot), strconv.Itoa(p.Before), strconv.Itoa(p.After)})
 	}
 	for _, k := range r.Kept {
 		why := k.Message
@@ -36,13 +33,11 @@ func SizeDocument(r *report.SizeReport, inputFlags, waivers []string) *Document 
 	for _, p := range r.Unplaceable {
 		unplaceable = append(unplaceable, []string{p.Namespace + "/" + p.Pod, p.Message})
 	}
-	for _, text := range r.Unmet {
-		unmet = append(unmet, []string{text})
-	}
 	d.addTable("Add", []string{"NODES", "POOL", "TYPE", "ZONE"}, added)
-	d.addTable("Remove", []string{"NODE"}, removed)
+	d.addTable("Remove", []string{"NODE"}, oneColumn(r.Remove))
 	d.addTable("Pods that no node could take", []string{"POD", "WHY"}, unplaceable)
-	d.addTable("Not met, as more nodes do not help", []string{"WHAT"}, unmet)
+	d.addTable("What cannot be met", []string{"WHAT"}, oneColumn(r.Unmet))
+	d.addTable("Tied to one "+r.Survive+" by their own rules or volumes", []string{"WORKLOAD"}, oneColumn(r.Tied))
 	d.addTable("Why these nodes stay", []string{"NODE", "COSTS", "WHY"}, kept)
 	d.addTable("Pools", []string{"POOL", "ZONE", "TYPE", "BEFORE", "AFTER"}, pools)
 	if len(r.Replay) > 0 {
@@ -58,6 +53,15 @@ func SizeDocument(r *report.SizeReport, inputFlags, waivers []string) *Document 
 		})
 	}
 	return d
+}
+
+func oneColumn(cells []string) [][]string { return slices.Collect(slices.Chunk(cells, 1)) }
+
+func typeName(name string, spot bool) string {
+	if spot {
+		return orDash(name) + " (spot)"
+	}
+	return orDash(name)
 }
 
 func amount(value float64) string { return strconv.FormatFloat(math.Round(value*1e4)/1e4, 'f', -1, 64) }
@@ -78,9 +82,9 @@ func sizeVerdict(r *report.SizeReport) string {
 	if cost.Unit == report.UnitCPU {
 		unit = " CPUs"
 	}
-	parts := []string{fmt.Sprintf("%s: %s%s", cmp.Or(strings.Join(steps, " and "), "change nothing"), amount(cost.After), unit)}
+	parts := []string{fmt.Sprintf("%s: that costs %s%s", cmp.Or(strings.Join(steps, " and "), "change nothing"), amount(cost.After), unit)}
 	if cost.After < cost.Before {
-		parts[0] += fmt.Sprintf(", which saves %s (%.0f%%)", amount(cost.Before-cost.After), 100*(1-cost.After/cost.Before))
+		parts[0] += fmt.Sprintf(", and saves %s (%.0f%%)", amount(cost.Before-cost.After), 100*(1-cost.After/cost.Before))
 	} else if cost.After > cost.Before {
 		parts[0] += ", which is " + amount(cost.After-cost.Before) + " more"
 	}
@@ -95,7 +99,11 @@ func sizeVerdict(r *report.SizeReport) string {
 	if len(r.Unmet) > 0 {
 		parts = append(parts, message.Plural(len(r.Unmet), "condition")+" cannot be met")
 	} else if r.Survive != "none" {
-		parts = append(parts, "there is room to lose any one "+r.Survive)
+		room := "there is room to lose any one " + r.Survive
+		if len(r.Tied) > 0 {
+			room += ", but for " + message.Plural(len(r.Tied), "workload") + " tied to one"
+		}
+		parts = append(parts, room)
 	}
 	if r.CutShort {
 		parts = append(parts, "the search was cut short")
@@ -124,7 +132,7 @@ func poolPictures(r *report.SizeReport) (pictures []Picture) {
 			if count <= 0 {
 				return nil
 			}
-			return []string{fmt.Sprintf("%d × %s", count, cmp.Or(p.Type, "node"))}
+			return []string{fmt.Sprintf("%d × %s", count, typeName(cmp.Or(p.Type, "node"), p.Spot))}
 		}
 		card := &(*cards)[len(*cards)-1]
 		card.Groups = append(card.Groups, withNames(

@@ -24,7 +24,7 @@ type Meter struct {
 
 	step                  string
 	stepStarted, nextDraw time.Time
-	drawn                 bool
+	drawn, cleared        bool
 }
 
 // New returns a meter that writes to a terminal and tells time by now.
@@ -40,7 +40,7 @@ func (m *Meter) Update(step string, done, total int) {
 	if step != m.step {
 		m.step, m.stepStarted = step, now
 	}
-	if now.Before(m.nextDraw) {
+	if m.cleared || now.Before(m.nextDraw) {
 		return
 	}
 	line := step
@@ -58,11 +58,11 @@ func (m *Meter) Update(step string, done, total int) {
 	_, _ = io.WriteString(m.out, eraseLine+line)
 }
 
-// Clear erases the line, so that other output starts on a clean one.
+// Clear erases the line for good, so that other output starts on a clean one.
 func (m *Meter) Clear() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	if m.drawn {
+	if m.cleared = true; m.drawn {
 		m.drawn = false
 		_, _ = io.WriteString(m.out, eraseLine)
 	}

@@ -57,6 +57,7 @@ Exit status: 0 done, 1 if --fail-on finds something, 2 bad input or usage.`,
 	return question[report.SurvivalReport]{
 		check: func() error { return exit.OneOf("--fail-on", harmNames, failOn...) },
 		ask: func(ctx context.Context, snap *cluster.Snapshot, opts run.Options) (*report.SurvivalReport, error) {
+			opts.Gates = len(failOn) > 0
 			return survive.Outages(ctx, snap, opts, by)
 		},
 		inputOf: func(r *report.SurvivalReport) report.Input { return r.Input },

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,6 +69,8 @@ type Changes struct {
 	Hosts sets.Set[string]
 	// Nodes holds each changed node as it was, and as it is.
 	Nodes []*corev1.Node
+	// Drivers holds the name of each CSINode that changed, and what it now is, or nil.
+	Drivers map[string]*storagev1.CSINode
 	// Policies is set if a policy came, went or has a new spec.
 	Policies bool
 	// Admission is set if our admission policy or its binding changed.
@@ -92,7 +95,8 @@ func (m *Mirror) Advance() Changes {
 	m.inbox = map[key]metav1.Object{}
 	m.mu.Unlock()
 
-	changes := Changes{Workloads: sets.New[cluster.WorkloadID](), Hosts: sets.New[string]()}
+	changes := Changes{Workloads: sets.New[cluster.WorkloadID](), Hosts: sets.New[string](), Drivers: map[string]*storagev1.CSINode{}}
+	arrived := sets.New[string]()
 	for k, after := range inbox {
 		if m.objects[k.kind] == nil {
 			m.objects[k.kind] = map[types.NamespacedName]metav1.Object{}
@@ -106,13 +110,30 @@ func (m *Mirror) Advance() Changes {
 			m.joinWorkload(after)
 			m.objects[k.kind][k.name] = after
 		}
-		if k.kind != policyKind || !samePolicy(before, after) {
+		if k.kind == nodeKind && before == nil {
+			arrived.Insert(k.name.Name)
+		}
+		if k.kind == driversKind {
+			changes.Drivers[k.name.Name], _ = after.(*storagev1.CSINode)
+		} else if k.kind != policyKind || !samePolicy(before, after) {
 			changes.note(k.kind, before)
 			changes.note(k.kind, after)
 			changes.noteHosts(before, after)
 		}
 	}
+	if arrived.Len() > 0 {
+		m.notePodsOn(arrived, &changes)
+	}
 	return changes
+}
+
+// notePodsOn is for pods that were seen before their node, and so were left out until now.
+func (m *Mirror) notePodsOn(nodes sets.Set[string], changes *Changes) {
+	for _, object := range m.objects[podKind] {
+		if pod, isPod := object.(*corev1.Pod); isPod && nodes.Has(pod.Spec.NodeName) {
+			changes.note(podKind, pod)
+		}
+	}
 }
 
 func samePolicy(before, after metav1.Object) bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,7 @@ const admissionGroup = "admissionregistration.k8s.io"
 var (
 	podKind      = corev1.SchemeGroupVersion.WithKind(policy.KindPod)
 	nodeKind     = corev1.SchemeGroupVersion.WithKind(policy.KindNode)
+	driversKind  = storagev1.SchemeGroupVersion.WithKind("CSINode")
 	policyKind   = v1alpha1.SchemeGroupVersion.WithKind("RolePolicy")
 	mutatingKind = schema.GroupKind{Group: admissionGroup, Kind: "MutatingAdmissionPolicy"}
 	bindingKind  = schema.GroupKind{Group: admissionGroup, Kind: "MutatingAdmissionPolicyBinding"}

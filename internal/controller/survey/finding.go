@@ -38,9 +38,10 @@ type Finding struct {
 	// open is set if a change to something else than the workload, the nodes or the policies can change the finding.
 	open bool
 	// doubted is set if planning anew gave none of the moves.
-	doubted   bool
-	hasTerms  bool
-	firstLook bool
+	doubted    bool
+	hasTerms   bool
+	namesNodes bool
+	firstLook  bool
 }
 
 // PendingPod is a pod that has no node.
@@ -111,7 +112,7 @@ func (s *Survey) identify(id cluster.WorkloadID) *Finding {
 		return nil
 	}
 	first := replicas[0]
-	finding := &Finding{ID: id, role: first.Role, hasTerms: first.HasPodTerms(), firstLook: earlier == nil}
+	finding := &Finding{ID: id, role: first.Role, hasTerms: first.HasPodTerms(), namesNodes: slices.ContainsFunc(replicas, namesNodes), firstLook: earlier == nil}
 	finding.Workload = rules.Workload{
 		WorkloadReference: Reference(id), Group: rules.Group{WorkloadReference: Reference(id)}, Policy: s.policyOf(first), NewestSeen: s.clock.Now(),
 	}

@@ -78,7 +78,7 @@ func (s *Survey) Update(ctx context.Context, changes mirror.Changes) (affected s
 	}
 	if err == nil {
 		s.markDisturbed(changes)
-		s.roomChanged = scope != metrics.ScopeAll && (s.roomChanged || len(affected) > 0 || s.outdated || changes.Admission || len(changes.Nodes) > 0)
+		s.roomChanged = scope != metrics.ScopeAll && (s.roomChanged || len(affected) > 0 || s.outdated || changes.Admission || len(changes.Nodes)+len(changes.Drivers) > 0)
 		err = s.recheck(ctx, affected)
 	}
 	return affected, err
@@ -105,7 +105,7 @@ func (s *Survey) catchUp(ctx context.Context, changes mirror.Changes) (sets.Set[
 		s.touched = sets.New[string]()
 		return affected.Union(sets.KeySet(s.Findings)).Insert(s.mirror.Workloads()...), s.rebuild(ctx)
 	}
-	hosted, err := s.refreshNodes(changes.Nodes)
+	hosted, err := s.refreshNodes(changes)
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func columnOf(title string) column {
 func Parse(text string) (types []cluster.NodeType, warnings []string, err error) {
 	rows, columns := findHeader(text)
 	if rows == nil {
-		return nil, nil, errors.New("no line has the columns " + strings.Join(requiredColumns, ", "))
+		return nil, nil, fmt.Errorf("no line has the columns %s%s", strings.Join(requiredColumns, ", "), hintAt(columns))
 	}
 	for i, c := range columns {
 		if line, _ := rows.FieldPos(i); c.name != "" && slices.IndexFunc(columns, func(other column) bool { return other.name == c.name }) < i {
@@ -115,24 +115,38 @@ func columnsOf(cells []string) []column {
 	return columns
 }
 
-func isHeader(columns []column) bool {
-	return !slices.ContainsFunc(requiredColumns, func(name string) bool {
-		return !slices.ContainsFunc(columns, func(c column) bool { return c.name == name })
+func missingFrom(columns []column) []string {
+	return slices.DeleteFunc(slices.Clone(requiredColumns), func(name string) bool {
+		return slices.ContainsFunc(columns, func(c column) bool { return c.name == name })
 	})
 }
 
-// findHeader returns a reader that stands just after the header, or nil.
+func isHeader(columns []column) bool { return len(missingFrom(columns)) == 0 }
+
+// findHeader returns a reader that stands just after the header. With no header, it returns only the line that comes closest.
 func findHeader(text string) (*csv.Reader, []column) {
+	var closest []column
 	for _, separator := range ",;\t|" {
 		rows := csv.NewReader(strings.NewReader(text))
 		rows.Comma, rows.FieldsPerRecord, rows.LazyQuotes, rows.TrimLeadingSpace = separator, -1, true, separator != '\t'
 		for cells, err := rows.Read(); err == nil; cells, err = rows.Read() {
-			if columns := columnsOf(cells); isHeader(columns) {
+			columns := columnsOf(cells)
+			if isHeader(columns) {
 				return rows, columns
+			}
+			if len(missingFrom(columns)) < len(missingFrom(closest)) {
+				closest = columns
 			}
 		}
 	}
-	return nil, nil
+	return nil, closest
+}
+
+func hintAt(closest []column) string {
+	if closest == nil {
+		return ""
+	}
+	return "; the closest lacks " + strings.Join(missingFrom(closest), " and ")
 }
 
 func (c column) isResource() bool {
@@ -178,7 +192,7 @@ func (c column) read(cell string, t *cluster.NodeType) (err error) {
 	case c.name == columnArch:
 		t.Arch = strings.NewReplacer("x86_64", "amd64", "x86-64", "amd64", "aarch64", "arm64").Replace(strings.ToLower(cell))
 	case c.name == columnPrice:
-		t.Price, err = parsePrice(cell)
+		t.Price, err = c.parsePrice(cell)
 	case c.isResource():
 		t.Allocatable[corev1.ResourceName(strings.NewReplacer("-2mi", "-2Mi", "-1gi", "-1Gi").Replace(c.name))], err = c.parseAmount(cell)
 	}

@@ -15,10 +15,13 @@ import (
 )
 
 var (
-	numberWithUnit = regexp.MustCompile(`^(\d{0,15}[.,]?\d{1,18})\s*([a-zA-Z]*)$`)
+	numberWithUnit = regexp.MustCompile(`^(\d{0,15}[.,]?\d{1,18}(?:[eE][+-]\d\d?)?)\s*([a-zA-Z]*)$`)
 	// thousandsOrDecimals reads as 1234 in some countries, and as a little over 1 in others.
 	thousandsOrDecimals = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
-	currency            = regexp.MustCompile(`^(\p{Sc}|US\$|[A-Z]{3})\s*|\s*(\p{Sc}|[A-Z]{3})$`)
+	// groupedByPoint is how some countries write 32768.
+	groupedByPoint = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+	notAnHour      = regexp.MustCompile(`(?i)\b(mo|mon|month(ly)?|y|yr|year(ly)?|annual|week(ly)?|day|daily|min|minute|s|sec|second)\b`)
+	currency       = regexp.MustCompile(`^(\p{Sc}|US\$|[A-Z]{3})\s*|\s*(\p{Sc}|[A-Z]{3})$`)
 
 	byteUnits = map[string]string{
 		"ki": "Ki", "kib": "Ki", "mi": "Mi", "mib": "Mi", "gi": "Gi", "gib": "Gi", "ti": "Ti", "tib": "Ti",
@@ -37,7 +40,10 @@ func splitNumber(cell string) (number, unit string, err error) {
 	return strings.Replace(parts[1], ",", ".", 1), parts[2], nil
 }
 
-func parsePrice(cell string) (float64, error) {
+func (c column) parsePrice(cell string) (float64, error) {
+	if notAnHour.MatchString(c.unit) {
+		return 0, fmt.Errorf("the title says %q; give the price of an hour", c.unit)
+	}
 	number, unit, err := splitNumber(currency.ReplaceAllString(cell, ""))
 	if err != nil {
 		return 0, err
@@ -68,6 +74,13 @@ func (c column) parseAmount(cell string) (resource.Quantity, error) {
 		unit = ""
 	default:
 		return resource.Quantity{}, fmt.Errorf("%q has a unit that is not known", cell)
+	}
+	if slices.Contains([]string{"m", "k", "Ki", "M", "Mi"}, unit) && groupedByPoint.MatchString(number) {
+		return resource.Quantity{}, fmt.Errorf("the point in %q may mark thousands or decimals; leave it out", cell)
+	}
+	if value, err := strconv.ParseFloat(number, 64); err == nil && strings.ContainsAny(number, "eE") {
+		// A quantity takes an exponent or a unit, but not both.
+		number = strconv.FormatFloat(value, 'f', -1, 64)
 	}
 	amount, err := resource.ParseQuantity(number + unit)
 	if err == nil && (amount.AsApproximateFloat64() > 1e15 || amount.IsZero() && slices.Contains(requiredColumns, c.name)) {

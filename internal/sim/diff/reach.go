@@ -4,13 +4,16 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
+	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
 )
 
 // reach tells which workloads a change can leave with a latent fault, so that the others need not be tried.
@@ -22,15 +25,11 @@ type reach struct {
 }
 
 func newReach(r *run.Run, request Request) reach {
-	change, doomed, opts := request.Apply, request.Delete, r.Options
-	others := len(change.Nodes) + len(change.Policies) + len(change.Namespaces) + len(change.LimitRanges) + len(change.ResourceQuotas) +
-		len(change.DisruptionBudgets) + len(change.PersistentVolumes) + len(change.PersistentVolumeClaims) + len(change.StorageClasses) +
-		len(change.CSINodes) + len(change.PriorityClasses) + len(change.RuntimeClasses) + len(change.DeviceClasses) + len(change.DeviceTaintRules) +
-		len(change.ResourceSlices) + len(change.ResourceClaims) + len(change.ResourceClaimTemplates) +
-		len(doomed.Workloads) + len(doomed.Pods) + len(doomed.Policies) + len(doomed.DisruptionBudgets) +
-		len(opts.AddNodes) + len(opts.Labels) + len(opts.Taints) + len(opts.Cordons) + len(opts.Drains)
 	found := reach{cluster: r.Cluster, edited: sets.New[cluster.WorkloadID]()}
-	if others > 0 {
+	change, nodeChanges := request.Apply, r.Options
+	nodeChanges.Scales, nodeChanges.Rollouts = nil, nil
+	deletes := len(request.Delete.Workloads)+len(request.Delete.Pods) > 0
+	if deletes || !hasOnlyWorkloads(*change) || !hasOnlyWorkloads(*request.Delete) || nodeChanges.HasWhatIfs() {
 		return found
 	}
 	for _, manifest := range change.Workloads {
@@ -41,6 +40,13 @@ func newReach(r *run.Run, request Request) reach {
 		found.before[p] = p.Object
 	}
 	return found
+}
+
+// hasOnlyWorkloads clears what is known to act only through pods, so that a new kind counts as bearing on all.
+func hasOnlyWorkloads(s cluster.Snapshot) bool {
+	s.Workloads, s.Pods, s.Services, s.Autoscaled = nil, nil, nil, nil
+	s.NamespaceAssumed, s.Operated, s.Unrendered, s.Skipped, s.SkippedFiles, s.Warnings = nil, nil, nil, nil, 0, nil
+	return equality.Semantic.DeepEqual(s, cluster.Snapshot{})
 }
 
 // workloads is for after the change.
@@ -60,10 +66,10 @@ func (h reach) workloads() []*sim.Workload {
 			changed = append(changed, p)
 		}
 	}
-	// Budgets, quotas and terms reach over a namespace. Room, ports and devices are a node's.
+	// Budgets, quotas and terms reach over a namespace. Room and ports are a node's. Volumes and devices may be anyone's.
 	namespaces, nodes := sets.New[string](), sets.New[*corev1.Node]()
 	for _, p := range changed {
-		if looksAcrossNamespaces(p.Object) || len(p.Object.Spec.ResourceClaims) > 0 {
+		if looksAcrossNamespaces(&p.Object.Spec) || hasClaims(&p.Object.Spec) {
 			return c.Workloads()
 		}
 		namespaces.Insert(p.Object.Namespace)
@@ -73,18 +79,40 @@ func (h reach) workloads() []*sim.Workload {
 	}
 	filled := nodes.UnsortedList()
 	return slices.DeleteFunc(c.Workloads(), func(w *sim.Workload) bool {
-		pods := w.Pods()
-		if len(pods) == 0 || h.edited.Has(w.WorkloadID) || namespaces.Has(w.Namespace) || looksAcrossNamespaces(pods[0].Object) {
-			return false
-		}
-		sample := pods[0]
-		isHeldToRole := sample.Role != nil && c.SchedulerOf(sample) == engine.Ours && !slices.ContainsFunc(pods, func(p *sim.Pod) bool { return p.Role != sample.Role })
-		return isHeldToRole && !slices.ContainsFunc(filled, sample.Role.HasNode)
+		role := h.onlyRoleOf(w)
+		return role != nil && !h.edited.Has(w.WorkloadID) && !namespaces.Has(w.Namespace) && !slices.ContainsFunc(filled, role.HasNode)
 	})
 }
 
-func looksAcrossNamespaces(pod *corev1.Pod) bool {
-	affinity := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{})
+// onlyRoleOf returns the role to which a workload's pods and their successors are held, if nothing else outside
+// their namespace bears on them.
+func (h reach) onlyRoleOf(w *sim.Workload) *policy.Role {
+	c, pods := h.cluster, w.Pods()
+	if len(pods) == 0 {
+		return nil
+	}
+	role := pods[0].Role
+	if slices.ContainsFunc(pods, func(p *sim.Pod) bool {
+		return p.Role != role || c.SchedulerOf(p) != engine.Ours || looksAcrossNamespaces(&p.Object.Spec)
+	}) {
+		return nil
+	}
+	if w.Source != nil {
+		next := &w.Source.Template.Spec
+		isOurs := next.SchedulerName == v1alpha1.SchedulerName || next.SchedulerName == corev1.DefaultSchedulerName && c.Snapshot.AdmissionSetsScheduler
+		if !isOurs || c.RoleOfTemplate(w.Source) != role || looksAcrossNamespaces(next) {
+			return nil
+		}
+	}
+	return role
+}
+
+func hasClaims(spec *corev1.PodSpec) bool {
+	return len(spec.ResourceClaims) > 0 || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+}
+
+func looksAcrossNamespaces(spec *corev1.PodSpec) bool {
+	affinity := ptr.Deref(spec.Affinity, corev1.Affinity{})
 	terms := slices.Concat(ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution,
 		ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution)
 	return slices.ContainsFunc(terms, func(term corev1.PodAffinityTerm) bool {

@@ -165,6 +165,7 @@ func (e *Engine) Choose(side Side, pod *corev1.Pod) (Result, error) {
 		return Result{}, err
 	}
 	named, err := e.withDeviceClaims(pod)
+	// In a cluster the cache hears of pods outside the cycle, so that is no part of Took.
 	if err := errors.Join(err, e.storeController(pod), e.tellCache()); err != nil {
 		return Result{}, err
 	}

@@ -17,6 +17,8 @@ type Options struct {
 	All bool
 	// KeepBound leaves bound pods where they are.
 	KeepBound bool
+	// Gates is set where every run decides the exit status, so that none is left out for its cost.
+	Gates bool
 	// Namespace settles a NAME that several namespaces have.
 	Namespace string
 	// StockProfile and RoleSchedulerProfile replace the profiles that ship.

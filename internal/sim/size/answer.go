@@ -76,7 +76,7 @@ func (k *catalogue) withCounts(counts []int) *answer {
 	for _, g := range k.groups {
 		left := counts[g.index]
 		for _, m := range g.members {
-			if a.removed[m.index] = !m.isPinned() && (m.mustGo || m.hinders || left <= 0); !a.removed[m.index] {
+			if a.removed[m.index] = !m.isPinned() && (m.mustGo || m.clumps || left <= 0); !a.removed[m.index] {
 				left--
 			}
 		}
@@ -89,13 +89,11 @@ func (k *catalogue) withCounts(counts []int) *answer {
 
 // grow gives the answer one more node of a group, and reports whether there was one to be had.
 func (k *catalogue) grow(a *answer, g *group) bool {
-	counts := k.counts(a)
-	counts[g.index]++
-	if slices.ContainsFunc(k.limits, func(limit need) bool { return !limit.isMetBy(counts) }) {
+	if k.limitOn(a, g) != nil {
 		return false
 	}
 	for _, m := range g.members {
-		if a.removed[m.index] && !m.mustGo && !m.hinders {
+		if a.removed[m.index] && !m.mustGo && !m.clumps {
 			a.removed[m.index] = false
 			return true
 		}
@@ -104,6 +102,16 @@ func (k *catalogue) grow(a *answer, g *group) bool {
 		a.added[g.index]++
 	}
 	return g.offer != nil
+}
+
+// limitOn returns the limit that one more node of a group would pass, or nil.
+func (k *catalogue) limitOn(a *answer, g *group) *need {
+	counts := k.counts(a)
+	counts[g.index]++
+	if i := slices.IndexFunc(k.limits, func(limit need) bool { return !limit.isMetBy(counts) }); i >= 0 {
+		return &k.limits[i]
+	}
+	return nil
 }
 
 // shrunk returns the answer with one node fewer of a group, or nil if none may go.

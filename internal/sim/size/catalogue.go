@@ -16,10 +16,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/pool"
-	"github.com/role-scheduler/role-scheduler/internal/fault"
-	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
-	"github.com/role-scheduler/role-scheduler/internal/sim/lookup"
 	"github.com/role-scheduler/role-scheduler/internal/sim/run"
 	"github.com/role-scheduler/role-scheduler/internal/sim/survive"
 )
@@ -87,31 +84,6 @@ type group struct {
 	offer *pool.Offer
 }
 
-// member is a node that the cluster has.
-type member struct {
-	index      int
-	node       *corev1.Node
-	group      *group
-	room, load amounts
-	// pin says why the node must stay, and harmed names the pods for whose sake.
-	pin    string
-	harmed []string
-	// mustGo is set for a node that a what-if drains. hinders is set for one that holds together the replicas of a workload.
-	mustGo, hinders bool
-}
-
-func (m *member) isPinned() bool { return m.pin != "" && !m.mustGo }
-
-// fullness is that of the node's scarcest resource.
-func (m *member) fullness() (most float64) {
-	for i, room := range m.room {
-		if room > 0 {
-			most = max(most, m.load[i]/room)
-		}
-	}
-	return most
-}
-
 func newCatalogue(r *run.Run, opts Options) (*catalogue, error) {
 	c := r.Cluster
 	k := &catalogue{demandOf: map[*sim.Workload]*demand{}, demandOfPod: map[*sim.Pod]*demand{}}
@@ -138,7 +110,7 @@ func newCatalogue(r *run.Run, opts Options) (*catalogue, error) {
 			g.admits = append(g.admits, rule.admits(c, node))
 		}
 		// Nodes of one type differ a little in memory.
-		signature := fmt.Sprintln(g.pool, g.typeName, g.zone, g.domain, g.cost, g.admits, room[0], math.Round(room[1]/(1<<30)), room[2:], pool.IsControlPlane(node))
+		signature := fmt.Sprintln(g.pool, g.typeName, g.zone, pool.CapacityTypeOf(node), g.domain, g.cost, g.admits, room[0], math.Round(room[1]/(1<<30)), room[2:], pool.IsControlPlane(node))
 		if bySignature[signature] == nil {
 			bySignature[signature], k.groups = g, append(k.groups, g)
 		}
@@ -159,21 +131,29 @@ func newCatalogue(r *run.Run, opts Options) (*catalogue, error) {
 	return k, nil
 }
 
-// domainsBy returns what gives the domain of any node, also of one that is yet to be added.
+// domainsBy returns what names the domain of any node, also of one that is yet to be added.
 func domainsBy(r *run.Run, by string) (func(*corev1.Node) string, error) {
-	byWord := map[string]func(*corev1.Node) string{
-		SurviveNothing: func(*corev1.Node) string { return "" }, byNode: (*corev1.Node).GetName, "zone": pool.ZoneOf, "pool": pool.Of,
+	switch by {
+	case SurviveNothing:
+		return func(*corev1.Node) string { return "" }, nil
+	case byNode:
+		return (*corev1.Node).GetName, nil
 	}
-	if by != SurviveNothing && by != byNode && len(r.Cluster.Nodes()) > 0 {
+	valueOf := map[string]func(*corev1.Node) string{"zone": pool.ZoneOf, "pool": pool.Of}[by]
+	if valueOf == nil || len(r.Cluster.Nodes()) > 0 {
 		if _, err := survive.Domains(r, by); err != nil {
 			return nil, fmt.Errorf("--survive: %w", err)
 		}
 	}
-	isLabel := slices.ContainsFunc(r.Cluster.Nodes(), func(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, by) })
-	if byWord[by] != nil && (!isLabel || by == SurviveNothing || by == byNode) {
-		return byWord[by], nil
+	if valueOf == nil || slices.ContainsFunc(r.Cluster.Nodes(), func(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, by) }) {
+		valueOf = func(node *corev1.Node) string { return node.Labels[by] }
 	}
-	return func(node *corev1.Node) string { return node.Labels[by] }, nil
+	return func(node *corev1.Node) string {
+		if value := valueOf(node); value != "" {
+			return by + " " + value
+		}
+		return "the nodes of no " + by
+	}, nil
 }
 
 // chooseResources leaves out those that no node lists, as a driver may give them.
@@ -208,71 +188,6 @@ func (k *catalogue) amountsOf(list corev1.ResourceList) amounts {
 	}
 	all[0] = float64(list.Cpu().MilliValue())
 	return all
-}
-
-func (k *catalogue) addMembers(r *run.Run, opts Options, join func(*corev1.Node, amounts) *group) error {
-	c, keep := r.Cluster, sets.New[string]()
-	for _, pick := range opts.Keep {
-		names, err := lookup.Nodes(c, pick)
-		if err != nil {
-			return fmt.Errorf("--keep: %w", err)
-		}
-		keep.Insert(names...)
-	}
-	byName := map[string]*member{}
-	for i, node := range c.Nodes() {
-		m := &member{index: i, node: node, room: k.amountsOf(node.Status.Allocatable), load: make(amounts, len(k.resources)), mustGo: r.WhatIfs.Drained.Has(node.Name)}
-		k.members, byName[node.Name] = append(k.members, m), m
-		for _, p := range c.PodsOn(node.Name) {
-			if p.Identity.NodeBound() {
-				m.room.add(k.amountsOf(requestsOf(p.Object)), -1)
-			} else if harm := harmOfDrain(c, p, opts.Waivers); harm != nil {
-				m.pin, m.harmed = cmp.Or(m.pin, p.String()+": "+harm.String()), append(m.harmed, p.String())
-			}
-		}
-		switch {
-		case pool.IsControlPlane(node):
-			m.pin, m.harmed = "it runs the control plane", nil
-		case keep.Has(node.Name):
-			m.pin, m.harmed = "--keep names it", nil
-		}
-	}
-	for _, d := range k.demands {
-		if d.home = byName[d.pod.Node()]; d.home != nil {
-			d.home.load.add(d.size, 1)
-		}
-	}
-	for _, m := range k.members {
-		for i := range m.room {
-			m.room[i] = max(m.room[i], m.load[i])
-		}
-		m.group = join(m.node, m.room)
-		m.group.members = append(m.group.members, m)
-	}
-	for _, g := range k.groups {
-		slices.SortStableFunc(g.members, func(a, b *member) int {
-			return cmp.Or(cmp.Compare(min(len(b.pin), 1), min(len(a.pin), 1)), cmp.Compare(b.fullness(), a.fullness()))
-		})
-	}
-	return nil
-}
-
-// harmOfDrain returns nil for a pod that can leave its node, and for a Job's, which is waited for.
-func harmOfDrain(c *sim.Cluster, p *sim.Pod, waivers guard.Waivers) *guard.Obstacle {
-	if p.Workload.IsJob() || p.Terminating() {
-		return nil
-	}
-	guarded := c.Guarded(p, waivers)
-	if harm := guard.HarmOfDrain(guarded); harm != nil {
-		return harm
-	}
-	if refusal := c.WhyNeverEvicted(p); refusal != "" {
-		return guard.Because(fault.Budget, refusal, "relax the budget, or add a replica")
-	}
-	if p.Ready() && p.Workload.Ready() == 1 && guard.WhyNoSurge(guarded) != "" {
-		return guard.WouldGoDown(guarded, 1)
-	}
-	return nil
 }
 
 // addOffers adds each node that could be had for a moment, to see what its DaemonSet pods leave of it.
@@ -317,7 +232,8 @@ func (k *catalogue) addOffers(c *sim.Cluster, listed []pool.Offer, join func(*co
 func (k *catalogue) addLimits(snap *cluster.Snapshot) {
 	for _, given := range snap.NodePools {
 		for _, name := range slices.Sorted(maps.Keys(given.Spec.Limits)) {
-			limit, now := need{gives: make([]float64, len(k.groups))}, 0.0
+			why := fmt.Sprintf("the NodePool %s is limited to %s %s", given.Name, new(given.Spec.Limits[name]), name)
+			limit, now := need{gives: make([]float64, len(k.groups)), why: why}, 0.0
 			for _, g := range k.groups {
 				if g.pool != given.Name {
 					continue

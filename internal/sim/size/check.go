@@ -17,8 +17,12 @@ import (
 	"github.com/role-scheduler/role-scheduler/internal/sim/engine"
 )
 
-// fragile is the problem of a workload of several replicas that an outage takes down.
-const fragile fault.Kind = "fragile"
+const (
+	// fragile is the problem of a workload of several replicas that an outage takes down.
+	fragile fault.Kind = "fragile"
+	// unproven is that of a pod which lands on a platform where its images may not run.
+	unproven fault.Kind = "unproven"
+)
 
 // problemKey has a domain only for an outage, and not for that of a single node.
 type problemKey struct {
@@ -33,6 +37,8 @@ type problem struct {
 	// demand is nil for a pod that takes no part in the search, such as a DaemonSet's.
 	demand  *demand
 	message string
+	// nth counts the problems of one key, and starts anew for each outage.
+	nth int
 	// remedy, if set, is a group whose empty node the scheduler would give the pod.
 	remedy *group
 	// isForeseen is set where only the packing model has found it.
@@ -112,11 +118,12 @@ type checker struct {
 	thorough bool
 	// unplaced holds the pods that no node could take.
 	unplaced sets.Set[*sim.Pod]
+	seen     map[problemKey]int
 }
 
 // check simulates an answer, and keeps it if it passes and is the best so far.
 func (s *sizer) check(a *answer, thorough bool) ([]problem, error) {
-	k := &checker{sizer: s, thorough: thorough, unplaced: sets.New[*sim.Pod]()}
+	k := &checker{sizer: s, thorough: thorough, unplaced: sets.New[*sim.Pod](), seen: map[problemKey]int{}}
 	s.checks++
 	s.work += len(s.members) + len(s.demands)/4
 	err := s.Cluster.Try(func() error {
@@ -136,13 +143,6 @@ func (s *sizer) check(a *answer, thorough bool) ([]problem, error) {
 		s.best, s.verdict = a.clone(), k.verdict
 	}
 	return k.problems, nil
-}
-
-func (k *checker) add(found problem) {
-	if _, waived := k.waived[found.problemKey]; !waived {
-		found.demand = cmp.Or(found.demand, k.demandOf[found.workload])
-		k.problems = append(k.problems, found)
-	}
 }
 
 // carryOut adds and drains nodes as diff would, and then takes the drained ones away.
@@ -183,6 +183,7 @@ func (k *checker) carryOut(a *answer) error {
 			k.add(problem{problemKey: problemKey{kind: fault.Blocked, workload: p.Workload}, message: fmt.Sprintf("%s would not leave %s: %s", p, p.Node(), cmp.Or(p.Blocked, "it tolerates a cordon"))})
 		}
 	}
+	k.findUnproven(toEvict)
 	k.evictedWhole = slices.ContainsFunc(toEvict, func(p *sim.Pod) bool { return p.Workload.EvictedWhole() })
 	for _, name := range gone {
 		err = errors.Join(err, c.Retire(name))
@@ -201,8 +202,7 @@ func (k *checker) findPending(evicted sets.Set[*sim.Pod]) error {
 		if err := k.findRemedy(&found, p, remedies); err != nil {
 			return err
 		}
-		if _, waived := k.waived[found.problemKey]; !waived && (found.remedy != nil || evicted.Has(p)) {
-			k.add(found)
+		if (found.remedy != nil || evicted.Has(p)) && k.add(found) {
 			continue
 		}
 		k.unplaced.Insert(p)

@@ -48,10 +48,12 @@ type demand struct {
 	shareRule *rule
 	// places holds the groups whose empty nodes could take the pod. Demands that are alike share it.
 	places *places
-	// alone is set for a pod that shares no node with its replicas. fussy is set where other pods' places bear on it in other ways.
-	alone, fussy bool
-	// passing is set for a pod that may need no room: a Job's, which is waited for, or a new one under a quota.
-	passing bool
+	// onePerNode is set for a pod that shares no node with its replicas.
+	onePerNode bool
+	// goesByOthers is set where other pods' places bear on it in other ways, as with hard spread.
+	goesByOthers bool
+	// mayNeedNoRoom is set for a Job's pod, which is waited for, and for a new one under a quota.
+	mayNeedNoRoom bool
 }
 
 // places is a set of groups.
@@ -88,9 +90,9 @@ func (k *catalogue) findDemands(c *sim.Cluster) {
 		if p.Identity.NodeBound() || p.Leaving() || p.Node() == "" && !p.Queued() {
 			continue
 		}
-		d := &demand{pod: p, size: k.amountsOf(requestsOf(p.Object)), passing: p.Workload.IsJob() && p.Node() != ""}
-		d.passing = d.passing || p.Node() == "" && c.HasQuota(p.Object.Namespace)
-		d.alone, d.fussy = keepsApart(p.Object)
+		d := &demand{pod: p, size: k.amountsOf(requestsOf(p.Object)), mayNeedNoRoom: p.Workload.IsJob() && p.Node() != ""}
+		d.mayNeedNoRoom = d.mayNeedNoRoom || p.Node() == "" && c.HasQuota(p.Object.Namespace)
+		d.onePerNode, d.goesByOthers = keepsApart(p.Object)
 		own := rule{pod: p, volumes: volumesOf(c.Snapshot, p.Object)}
 		if sibling := k.demandOf[p.Workload]; sibling != nil && len(own.volumes)+len(sibling.rule.volumes) == 0 && sibling.pod.Identity == p.Identity {
 			d.rule = sibling.rule
@@ -137,18 +139,18 @@ func volumesOf(snap *cluster.Snapshot, pod *corev1.Pod) (volumes []*corev1.Persi
 	return volumes
 }
 
-// keepsApart tells a demand's alone and fussy.
-func keepsApart(pod *corev1.Pod) (alone, fussy bool) {
+// keepsApart tells a demand's onePerNode and goesByOthers.
+func keepsApart(pod *corev1.Pod) (onePerNode, goesByOthers bool) {
 	repelling := ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).PodAntiAffinity, corev1.PodAntiAffinity{})
 	rest := *pod
 	for _, term := range repelling.RequiredDuringSchedulingIgnoredDuringExecution {
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
 		byNode := term.TopologyKey == corev1.LabelHostname
-		alone = alone || byNode && err == nil && selector.Matches(labels.Set(pod.Labels)) && len(term.Namespaces) == 0 && term.NamespaceSelector == nil
-		fussy = fussy || !byNode
+		onePerNode = onePerNode || byNode && err == nil && selector.Matches(labels.Set(pod.Labels)) && len(term.Namespaces) == 0 && term.NamespaceSelector == nil
+		goesByOthers = goesByOthers || !byNode
 		rest.Spec.Affinity = &corev1.Affinity{PodAffinity: pod.Spec.Affinity.PodAffinity}
 	}
-	return alone, fussy || sim.HasHardTerms(&rest)
+	return onePerNode, goesByOthers || sim.HasHardTerms(&rest)
 }
 
 func (k *catalogue) findPlaces() {

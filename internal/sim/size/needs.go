@@ -59,7 +59,7 @@ func (s *sizer) findNeeds() {
 	s.addNeeds("", false, func(*group) bool { return true }, func(d *demand) bool { return d.home != nil || !isWaived.Has(d.pod.Workload) })
 	mustReturn := func(lost func(*group) bool) func(*demand) bool {
 		return func(d *demand) bool {
-			return !d.fussy && !isWaived.Has(d.pod.Workload) && slices.ContainsFunc(s.groups, func(g *group) bool { return d.places.has[g.index] && !lost(g) })
+			return !d.goesByOthers && !isWaived.Has(d.pod.Workload) && slices.ContainsFunc(s.groups, func(g *group) bool { return d.places.has[g.index] && !lost(g) })
 		}
 	}
 	domains := sets.New[string]()
@@ -119,7 +119,7 @@ func (s *sizer) addNeeds(when string, lessOne bool, isUp func(*group) bool, coun
 			}
 		}
 		add(b.where, -1, float64(asLarge), "there would be too few places for pods like those of "+b.pod.Workload.String(), func(g *group) float64 { return g.room.times(b.size) })
-		if b.alone {
+		if b.onePerNode {
 			add(b.where, -1, float64(b.count), "there would be too few nodes for the replicas of "+b.pod.Workload.String(), func(*group) float64 { return 1 })
 		}
 	}
@@ -146,7 +146,7 @@ func (s *sizer) batches(isUp func(*group) bool, counts func(*demand) bool, withS
 		stays       *group
 		cpu, memory float64
 		others      string
-		// apart is set for a workload whose pods keep apart, and fussy pods do not count in an outage.
+		// apart is set for a workload whose pods keep apart.
 		apart *sim.Workload
 	}
 	intern, byLikeness, counted := s.internPlaces(), map[likeness]*batch{}, map[*sim.Workload]map[*places]bool{}
@@ -158,7 +158,7 @@ func (s *sizer) batches(isUp func(*group) bool, counts func(*demand) bool, withS
 		if _, known := counted[d.pod.Workload][d.places]; !known {
 			counted[d.pod.Workload][d.places] = counts(d)
 		}
-		if d.passing || !counted[d.pod.Workload][d.places] {
+		if d.mayNeedNoRoom || !counted[d.pod.Workload][d.places] {
 			continue
 		}
 		like := likeness{places: d.places, cpu: d.size[0], memory: d.size[1]}
@@ -170,7 +170,7 @@ func (s *sizer) batches(isUp func(*group) bool, counts func(*demand) bool, withS
 		} else if withShares {
 			like.share = d.shareRule
 		}
-		if d.alone {
+		if d.onePerNode {
 			like.apart = d.pod.Workload
 		}
 		if byLikeness[like] == nil {

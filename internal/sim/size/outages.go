@@ -1,7 +1,6 @@
 package size
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -67,20 +66,28 @@ func (k *checker) keyFor(kind fault.Kind, w *sim.Workload, domain string) proble
 	return problemKey{kind, w, domain}
 }
 
-// findFragile finds the workloads of several replicas whose ready ones are all in one domain, though they need not be.
+// findFragile finds the workloads of several replicas whose ready ones are all in one domain. Where that
+// cannot be helped, they must still not share a node.
 func (k *checker) findFragile() {
 	for _, w := range k.Cluster.Workloads() {
-		replicas, domains := w.Replicas(), sets.New[string]()
+		replicas, domains, nodes := w.Replicas(), sets.New[string](), sets.New[string]()
 		if len(replicas) < 2 || k.demandOf[w] == nil || w.IsJob() {
 			continue
 		}
 		for _, p := range replicas {
 			if p.Node() != "" {
 				domains.Insert(k.domainOf(k.Cluster.Node(p.Node())))
+				nodes.Insert(p.Node())
 			}
 		}
-		if domain, placed := domains.PopAny(); placed && domains.Len() == 0 {
-			k.add(problem{problemKey: k.keyFor(fragile, w, domain), message: fmt.Sprintf("%s would lose every replica with %s", w, cmp.Or(domain, "the nodes of no "+k.Survive))})
+		if domains.Len() != 1 {
+			continue
+		}
+		add := func(key problemKey, lost string) bool {
+			return k.add(problem{problemKey: key, message: fmt.Sprintf("%s would lose every replica with %s", w, lost)})
+		}
+		if domain := sets.List(domains)[0]; !add(k.keyFor(fragile, w, domain), domain) && k.Survive != byNode && nodes.Len() == 1 {
+			add(problemKey{kind: fragile, workload: w}, sets.List(nodes)[0])
 		}
 	}
 }
@@ -88,6 +95,7 @@ func (k *checker) findFragile() {
 // lose takes a domain away, and removes by force the pods that nothing else would replace.
 func (k *checker) lose(domain string, nodes []string, order func(a, b *sim.Pod) int) error {
 	c := k.Cluster
+	clear(k.seen)
 	displaced, err := c.Lose(nodes...)
 	slices.SortStableFunc(displaced, order)
 	if err := errors.Join(err, c.Schedule(displaced)); err != nil {

@@ -30,7 +30,7 @@ type bin struct {
 
 func (b *bin) takes(d *demand) bool {
 	return !b.lost && b.free.holds(d.size) &&
-		!(d.alone && slices.ContainsFunc(b.pods, func(other *demand) bool { return other.pod.Workload == d.pod.Workload }))
+		!(d.onePerNode && slices.ContainsFunc(b.pods, func(other *demand) bool { return other.pod.Workload == d.pod.Workload }))
 }
 
 func (b *bin) emptiness() float64 {
@@ -106,11 +106,11 @@ func (s *sizer) pack(a *answer) []problem {
 	var waiting, evicted []*demand
 	for _, d := range s.demands {
 		switch {
-		case d.home == nil && !d.passing:
+		case d.home == nil && !d.mayNeedNoRoom:
 			waiting = append(waiting, d)
 		case binOf[d.home] != nil:
 			binOf[d.home].put(d)
-		case !d.passing:
+		case !d.mayNeedNoRoom:
 			evicted = append(evicted, d)
 		}
 	}
@@ -157,7 +157,7 @@ func (s *sizer) likelyOutages(p *packing) (outages [][]*bin) {
 func (s *sizer) foresee(left []*demand, kind fault.Kind, domain string) (problems []problem) {
 	for _, d := range left {
 		found := problem{problemKey: problemKey{kind, d.pod.Workload, domain}, demand: d, isForeseen: true, message: "pods of " + d.pod.Workload.String() + " are unlikely to find room"}
-		mayBeTied := d.fussy && kind == fault.Outage
+		mayBeTied := d.goesByOthers && kind == fault.Outage
 		if _, waived := s.waived[found.problemKey]; !waived && !mayBeTied && len(s.groupsFor(found)) > 0 {
 			problems = append(problems, found)
 		}

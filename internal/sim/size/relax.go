@@ -32,7 +32,7 @@ type column struct {
 // It starts with no need and takes in those that are missed most, as few of them decide anything.
 func (s *sizer) relax(o outlook) (counts []float64, cost float64) {
 	columns, pinned := s.columns(o)
-	rows := s.rows(o, columns, pinned)
+	rows, bounds := s.rows(o, columns, pinned), boundsOf(columns)
 	var active []need
 	taken := make([]float64, len(columns))
 	for range maxRounds {
@@ -41,15 +41,15 @@ func (s *sizer) relax(o outlook) (counts []float64, cost float64) {
 			break
 		}
 		worst := slices.MaxFunc(rows, func(a, b need) int { return cmp.Compare(shortfall(a), shortfall(b)) })
-		if shortfall(worst) < 1e-7 {
-			break
-		}
-		active = append(active, worst)
+		earlier := len(active)
 		// Bounds are many, and each is cheap.
-		for _, row := range rows {
-			if row.why == isBound && shortfall(row) > 1e-7 && &row.gives[0] != &worst.gives[0] {
+		for _, row := range append([]need{worst}, bounds...) {
+			if shortfall(row) > 1e-7 {
 				active = append(active, row)
 			}
+		}
+		if len(active) == earlier {
+			break
 		}
 		solution, err := solve(columns, active)
 		if err != nil {
@@ -93,8 +93,6 @@ func (s *sizer) columns(o outlook) (columns []column, pinned []float64) {
 	return columns, pinned
 }
 
-const isBound = "bound"
-
 // rows returns the needs by column, each scaled so that its least is about 1.
 func (s *sizer) rows(o outlook, columns []column, pinned []float64) (rows []need) {
 	largest := make(amounts, len(s.resources))
@@ -130,9 +128,14 @@ func (s *sizer) rows(o outlook, columns []column, pinned []float64) (rows []need
 			rows = append(rows, row)
 		}
 	}
+	return rows
+}
+
+// boundsOf returns a row for each column that has only so many nodes.
+func boundsOf(columns []column) (rows []need) {
 	for i, c := range columns {
 		if !math.IsInf(c.most, 1) {
-			row := need{gives: make([]float64, len(columns)), least: -1, why: isBound}
+			row := need{gives: make([]float64, len(columns)), least: -1}
 			row.gives[i] = -1 / c.most
 			rows = append(rows, row)
 		}

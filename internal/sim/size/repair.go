@@ -13,17 +13,17 @@ func (s *sizer) groupsFor(found problem) []*group {
 	if d == nil {
 		return nil
 	}
-	avoids := s.Survive != byNode && (found.kind == fault.Outage || found.kind == fragile)
-	groups := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return !d.places.has[g.index] || avoids && g.domain == found.domain })
+	groups := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return !d.places.has[g.index] || found.domain != "" && g.domain == found.domain })
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(a.cost, b.cost) })
 	return groups
 }
 
 // repair adds nodes to an answer for its problems, times over. It reports whether it could change anything.
 func (s *sizer) repair(a *answer, problems []problem, times int) (changed bool) {
-	// Outages come one at a time, so the room for one serves the next.
-	spare, left := map[string][]*bin{}, map[string]float64{}
+	// Outages come one at a time, so each starts with all the added nodes empty. spare holds their room for
+	// one outage, and left counts its pods that still need some.
 	var added []*bin
+	spare, left := map[string][]*bin{}, map[string]float64{}
 	for _, found := range problems {
 		if found.demand != nil {
 			left[found.domain]++
@@ -43,7 +43,7 @@ func (s *sizer) repair(a *answer, problems []problem, times int) (changed bool) 
 			}
 		}
 		groups := s.groupsFor(found)
-		if found.remedy != nil && found.demand.fussy {
+		if found.remedy != nil && found.demand.goesByOthers {
 			groups = slices.DeleteFunc(groups, func(g *group) bool { return g.zone != found.remedy.zone || g.pool != found.remedy.pool })
 		}
 		left[found.domain]--
@@ -69,7 +69,7 @@ func (s *sizer) growBest(a *answer, groups []*group, d *demand, pods float64) *g
 		inZone[g.pool+"/"+g.zone] += counts[i]
 	}
 	costOfOne := func(g *group) float64 {
-		if d.alone {
+		if d.onePerNode {
 			return float64(g.cost)
 		}
 		return float64(g.cost) / min(g.room.times(d.size), pods)
@@ -102,7 +102,7 @@ func (s *sizer) breakUp(a *answer, found problem) bool {
 	if best == nil || len(s.groupsFor(found)) == 0 {
 		return false
 	}
-	best.hinders, a.removed[best.index] = true, true
+	best.clumps, a.removed[best.index] = true, true
 	return true
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 )
 
@@ -62,12 +61,12 @@ func (s *sizer) report(kept []report.KeptNode) *report.SizeReport {
 	after, before := s.costOf(s.best), money(0)
 	out := &report.SizeReport{
 		TypeMeta: report.TypeMeta("SizeReport"), Survive: s.Survive, Kept: kept, Checked: s.checks, Pools: s.poolSizes(),
-		Add: []report.Addition{}, Remove: []string{}, Replay: []string{}, Unmet: s.unmet(),
+		Add: []report.Addition{}, Remove: []string{}, Replay: []string{}, Unmet: s.unmet(), Tied: s.tiedWorkloads(),
 		Unplaceable: append([]report.Unplaceable{}, s.verdict.unplaceable...),
 	}
 	for i, count := range s.best.added {
 		if g := s.groups[i]; count > 0 {
-			out.Add = append(out.Add, report.Addition{Pool: g.pool, Type: g.typeName, Zone: g.zone, Count: count, Like: g.offer.Name})
+			out.Add = append(out.Add, report.Addition{Pool: g.pool, Type: g.typeName, Zone: g.zone, Spot: g.isSpot(), Count: count, Like: g.offer.Name})
 			out.Replay = append(out.Replay, "--add-nodes", g.offer.Name+"="+strconv.Itoa(count))
 		}
 	}
@@ -84,6 +83,7 @@ func (s *sizer) report(kept []report.KeptNode) *report.SizeReport {
 		out.Replay = append(out.Replay, "--allow-downtime")
 	}
 	out.Cost = report.Cost{Unit: s.unit, Before: before.amount(), After: after.amount(), LowerBound: min(s.roundUp(bound), after).amount()}
+	s.warnOfRisks(out.Pools)
 	out.Input = s.Input()
 	return out
 }
@@ -102,9 +102,11 @@ func (s *sizer) roundUp(bound float64) money {
 func (s *sizer) poolSizes() []report.PoolSize {
 	sizes, counts := []report.PoolSize{}, s.counts(s.best)
 	for i, g := range s.groups {
-		at := slices.IndexFunc(sizes, func(p report.PoolSize) bool { return p.Name == g.pool && p.Type == g.typeName && p.Zone == g.zone })
+		at := slices.IndexFunc(sizes, func(p report.PoolSize) bool {
+			return p.Name == g.pool && p.Type == g.typeName && p.Zone == g.zone && p.Spot == g.isSpot()
+		})
 		if at < 0 {
-			at, sizes = len(sizes), append(sizes, report.PoolSize{Name: g.pool, Type: g.typeName, Zone: g.zone})
+			at, sizes = len(sizes), append(sizes, report.PoolSize{Name: g.pool, Type: g.typeName, Zone: g.zone, Spot: g.isSpot()})
 		}
 		sizes[at].After += counts[i]
 		for _, m := range g.members {
@@ -113,21 +115,16 @@ func (s *sizer) poolSizes() []report.PoolSize {
 			}
 		}
 	}
-	slices.SortFunc(sizes, func(a, b report.PoolSize) int {
+	slices.SortStableFunc(sizes, func(a, b report.PoolSize) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Type, b.Type))
 	})
 	return slices.DeleteFunc(sizes, func(p report.PoolSize) bool { return p.Before+p.After == 0 })
 }
 
-func (s *sizer) unmet() []string {
-	unmet := sets.New[string]()
-	for key, text := range s.waived {
-		if key.kind != fault.Pending {
-			unmet.Insert(text)
-		}
-	}
+func (s *sizer) tiedWorkloads() []string {
+	names := sets.New[string]()
 	for _, w := range s.verdict.tied {
-		s.Warnings.Add("these workloads have pods that their own rules or volumes tie to one "+s.Survive+", so no node helps once that is lost", w.String())
+		names.Insert(w.String())
 	}
-	return sets.List(unmet)
+	return sets.List(names)
 }

@@ -37,15 +37,17 @@ func (s *sizer) search(ctx context.Context) error {
 // hasWorkLeft reports whether one more check fits in a part of the search's work. A large cluster gets a
 // few checks, and a small one some hundreds.
 func (s *sizer) hasWorkLeft(part float64) bool {
+	// A check costs about one cycle for each pod. The extra cycles shrink as cycles get dearer.
+	const checksOfAnyCluster, extraCycles, podsThatHalveThem = 6, 200_000, 50
 	pods := float64(len(s.demands))
-	return float64(s.work)+pods < part*(6*pods+200_000/(1+pods/50))
+	return float64(s.work)+pods < part*(checksOfAnyCluster*pods+extraCycles/(1+pods/podsThatHalveThem))
 }
 
 // findFirstAnswer keeps every node and adds more until the check passes. It waives what that does not mend.
 func (s *sizer) findFirstAnswer() error {
 	for s.best == nil {
 		for _, m := range s.members {
-			m.hinders = false
+			m.clumps = false
 		}
 		if err := s.growUntilPassedOrWaived(s.unchanged()); err != nil {
 			return err
@@ -74,13 +76,14 @@ func (s *sizer) growUntilPassedOrWaived(a *answer) error {
 			}
 			longest = max(longest, stalled[key])
 		}
-		changed, waived := s.repair(a, problems, 1<<longest), len(s.waived)
+		changed, waived := s.repair(a, problems, 1<<longest), false
 		for _, found := range problems {
 			if !changed || stalled[found.problemKey] > patience {
-				s.waived[found.problemKey] = found.message
+				s.waive(a, found)
+				waived = true
 			}
 		}
-		if len(s.waived) > waived {
+		if waived {
 			return nil
 		}
 	}

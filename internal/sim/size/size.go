@@ -42,7 +42,9 @@ type sizer struct {
 	baseline
 	needs []need
 	// waived holds the problems that no number of nodes mends.
-	waived map[problemKey]string
+	waived map[problemKey]waiver
+	// unsurvivable says why Survive is not what was asked for, if so.
+	unsurvivable []string
 
 	// best is the cheapest answer that has passed, and verdict what its check found.
 	best    *answer
@@ -87,7 +89,7 @@ func newSizer(ctx context.Context, snap *cluster.Snapshot, runOptions run.Option
 		return nil, err
 	}
 	opts.Survive = cmp.Or(opts.Survive, byNode)
-	s := &sizer{Options: opts, Run: r, waived: map[problemKey]string{}, failed: map[string]string{}}
+	s := &sizer{Options: opts, Run: r, waived: map[problemKey]waiver{}, failed: map[string]string{}}
 	if err := s.prepare(); err != nil {
 		r.Cluster.Close()
 		return nil, err
@@ -113,6 +115,16 @@ func (s *sizer) prepare() (err error) {
 	}
 	if len(s.groups) == 0 {
 		return errors.New("there is no node to size by; add the output of kubectl get nodes -o yaml, or NodePools and --types")
+	}
+	if len(s.demands) == 0 {
+		return errors.New("there is no pod to size for; add the output of kubectl get pods -A -o yaml, or your workloads")
+	}
+	if s.Survive != byNode && s.Survive != SurviveNothing && s.hasOneDomain() {
+		s.unsurvivable = []string{fmt.Sprintf("there is only one %s, so no answer survives its loss; this one is sized to lose a node", s.Survive)}
+		s.Survive = byNode
+		if s.catalogue, err = newCatalogue(s.Run, s.Options); err != nil {
+			return err
+		}
 	}
 	c.OnCycle = func(*sim.Pod, time.Duration) error {
 		s.work++

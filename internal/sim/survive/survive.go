@@ -14,6 +14,7 @@ import (
 
 	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/message"
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/report"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 	"github.com/role-scheduler/role-scheduler/internal/sim/lookup"
@@ -30,8 +31,7 @@ const maxPodsAfresh = 5000
 // label, node, zone and pool stand for the usual ones.
 func Outages(ctx context.Context, snap *cluster.Snapshot, opts run.Options, by string) (*report.SurvivalReport, error) {
 	var domains map[string][]string
-	// What-ifs show only in the role-scheduler run.
-	isLarge := len(opts.Runs) == 0 && opts.LiftsPods() && !opts.HasWhatIfs() && !opts.All && len(snap.Pods) > maxPodsAfresh && run.HasBoundPods(snap)
+	isLarge := len(opts.Runs) == 0 && len(snap.Pods) > maxPodsAfresh && recordedRunWillDo(snap, opts)
 	if isLarge {
 		opts.Runs = []string{report.RunRecorded}
 	}
@@ -55,6 +55,14 @@ func Outages(ctx context.Context, snap *cluster.Snapshot, opts run.Options, by s
 		return nil, err
 	}
 	return &report.SurvivalReport{TypeMeta: report.TypeMeta("SurvivalReport"), Input: input, By: by, Runs: runs}, nil
+}
+
+// recordedRunWillDo is false where something shows only in the role-scheduler run, or where a gate judges that run.
+func recordedRunWillDo(snap *cluster.Snapshot, opts run.Options) bool {
+	isNew := func(m *cluster.Manifest) bool {
+		return cluster.IsOutermost(m) && !m.HasPods && m.Replicas > 0 && m.Kind != policy.KindJob && m.Kind != policy.KindCronJob
+	}
+	return opts.LiftsPods() && !opts.HasWhatIfs() && !opts.All && !opts.Gates && run.HasBoundPods(snap) && !slices.ContainsFunc(snap.Workloads, isNew)
 }
 
 // Domains returns the names of the nodes of each domain.

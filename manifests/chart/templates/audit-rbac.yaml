@@ -21,7 +21,10 @@ rules:
 - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list]}
 - {apiGroups: [apps.kruise.io], resources: [daemonsets, statefulsets], verbs: [list]}
 - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
 - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
+- {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list]}
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [role-scheduler.dev], resources: [rolepolicies], verbs: [list]}

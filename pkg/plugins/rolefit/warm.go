@@ -31,6 +31,7 @@ func WarmIndex(ctx context.Context, sched *scheduler.Scheduler) {
 	}
 	var plugins []*roleFit
 	for _, profile := range sched.Profiles {
+		// No other method of a profile hands out its plugins.
 		for _, plugin := range profile.EnqueueExtensions() {
 			if ours, ok := plugin.(*roleFit); ok {
 				plugins = append(plugins, ours)

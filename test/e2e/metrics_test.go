@@ -33,6 +33,10 @@ func TestMetricsAndAnInvalidPolicy(t *testing.T) {
 	}, patience, poll)
 
 	scheduler := c.runReplica(t)
+	require.Eventually(t, func() bool {
+		values, _ := scheduler.metrics()
+		return values[`role_scheduler_index_entries{profile="role-scheduler",type="nodes"}`] == 2
+	}, patience, poll, "the index is built before the first pod")
 	c.bound(t, c.createPod(t, newPod("default", "db-small", "1").Obj()))
 	c.refused(t, c.createPod(t, newPod("default", "db-large", "2").Obj()), "role db")
 	c.refused(t, c.createPod(t, newPod("default", "train", "1").Label(v1alpha1.RoleLabel, "gpu").Obj()), "role gpu")

@@ -11,8 +11,8 @@ import (
 type StockScores struct {
 	// Shape is the same for pods that every node scores alike.
 	Shape string
-	// Of returns a node's weighted total.
-	Of func(fwk.NodeInfo) int64
+	// Of returns each node's weighted total.
+	Of func([]fwk.NodeInfo) []int64
 }
 
 // scoreTable holds one shape's scores by slot. A score holds until its node's generation changes.
@@ -96,8 +96,10 @@ func (t *scoreTable) refresh(x *Index, slots []int32, limit int, stock StockScor
 		x.cursor = unscored[0]
 		slices.Sort(unscored)
 	}
-	for _, slot := range stale {
-		t.scores[slot], t.generations[slot] = stock.Of(x.infos[slot]), x.generations[slot]
+	if len(stale) > 0 {
+		for i, score := range stock.Of(x.infosAt(stale)) {
+			t.scores[stale[i]], t.generations[stale[i]] = score, x.generations[stale[i]]
+		}
 	}
 	if len(unscored) == 0 {
 		return slots, nil

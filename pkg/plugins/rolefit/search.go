@@ -22,7 +22,7 @@ import (
 const (
 	// minSample is the smallest number of nodes that upstream lets the score plugins choose among.
 	minSample = 100
-	// minParallelBatch is the number of nodes from which filtering is worth starting goroutines for.
+	// minParallelBatch is the number of nodes from which filtering or scoring is worth starting goroutines for.
 	minParallelBatch = 64
 )
 
@@ -104,9 +104,9 @@ func (s *nodeSearch) run(ctx context.Context) (result scheduler.ScheduleResult, 
 	filter := func(batch []fwk.NodeInfo) []bool { return s.filter(ctx, batch) }
 	if shape, hasShape := shapeOf(c); hasShape && s.weights != nil {
 		scorer := &shapeScorer{profile: s.profile, state: s.state, pod: s.pod, weights: s.weights, noImages: hasNoImageAnywhere(c)}
-		node, decided := order.Pick(ranking.StockScores{Shape: shape, Of: func(node fwk.NodeInfo) int64 { return scorer.score(ctx, node) }}, filter)
+		node, decided := order.Pick(ranking.StockScores{Shape: shape, Of: func(nodes []fwk.NodeInfo) []int64 { return scorer.score(ctx, nodes) }}, filter)
 		switch {
-		case scorer.failed:
+		case scorer.failed.Load():
 			order.ForgetScores()
 			return result, nil
 		case s.failed.Load(), decided && node == nil:
@@ -135,14 +135,18 @@ func (s *nodeSearch) filter(ctx context.Context, batch []fwk.NodeInfo) []bool {
 			}
 		}
 	}
-	if len(batch) >= minParallelBatch {
-		s.profile.Parallelizer().Until(ctx, len(batch), check, metrics.Filter)
-		return results
-	}
-	for i := range batch {
-		check(i)
-	}
+	forEach(ctx, s.profile, len(batch), metrics.Filter, check)
 	return results
+}
+
+func forEach(ctx context.Context, profile framework.Framework, nodes int, operation string, do func(int)) {
+	if nodes >= minParallelBatch {
+		profile.Parallelizer().Until(ctx, nodes, do, operation)
+		return
+	}
+	for i := range nodes {
+		do(i)
+	}
 }
 
 // pickNode lets the score plugins choose. Ties go by name, so that the choice does not depend on

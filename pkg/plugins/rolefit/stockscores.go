@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	"k8s.io/kubernetes/pkg/scheduler/metrics"
 )
 
 var (
@@ -83,7 +85,7 @@ func hasNoImageAnywhere(c *cycle) bool {
 		!slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Image != nil })
 }
 
-// shapeScorer scores single nodes through the profile's own plugins, with their own args.
+// shapeScorer scores nodes through the profile's own plugins, with their own args.
 type shapeScorer struct {
 	profile framework.Framework
 	state   fwk.CycleState
@@ -94,24 +96,30 @@ type shapeScorer struct {
 
 	prepared bool
 	// failed is set once a plugin has returned an error.
-	failed bool
+	failed atomic.Bool
 }
 
-func (s *shapeScorer) score(ctx context.Context, node fwk.NodeInfo) int64 {
+func (s *shapeScorer) score(ctx context.Context, nodes []fwk.NodeInfo) []int64 {
 	if !s.prepared {
 		s.prepared = true
-		s.failed = !s.profile.RunPreScorePlugins(ctx, s.state, s.pod, nil).IsSuccess()
+		s.failed.Store(!s.profile.RunPreScorePlugins(ctx, s.state, s.pod, nil).IsSuccess())
 		skipped := s.state.GetSkipScorePlugins().Union(idleScorers)
 		if s.noImages {
 			skipped.Insert(names.ImageLocality)
 		}
 		s.state.SetSkipScorePlugins(skipped)
 	}
-	scores, status := s.profile.RunRawScorePlugins(ctx, s.state, s.pod, node)
-	s.failed = s.failed || !status.IsSuccess()
-	var total int64
-	for _, score := range scores {
-		total += s.weights[score.Name] * score.Score
-	}
-	return total
+	totals := make([]int64, len(nodes))
+	forEach(ctx, s.profile, len(nodes), metrics.Score, func(i int) {
+		scores, status := s.profile.RunRawScorePlugins(ctx, s.state, s.pod, nodes[i])
+		if !status.IsSuccess() {
+			s.failed.Store(true)
+		}
+		for _, score := range scores {
+			totals[i] += s.weights[score.Name] * score.Score
+		}
+	})
+	// The nodes that a cancelled context skips have no score to keep.
+	s.failed.CompareAndSwap(false, ctx.Err() != nil)
+	return totals
 }

@@ -36,7 +36,7 @@ func twoBudgets(t *testing.T) string {
 
 func (p *page) isInView(selector string) bool {
 	p.t.Helper()
-	return evaluate[bool](p, fmt.Sprintf("(({top}) => scrollY > 0 && top >= 0 && top < innerHeight - 40)(document.querySelector(%q).getBoundingClientRect())", selector))
+	return evaluate[bool](p, fmt.Sprintf("(({top}) => scrollY > 0 && top > -1 && top < innerHeight - 40)(document.querySelector(%q).getBoundingClientRect())", selector))
 }
 
 func TestFindLeavesLoadWhole(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -104,6 +105,9 @@ func costOf(b *testing.B, program string, args ...string) cost {
 	var errors strings.Builder
 	command := exec.CommandContext(b.Context(), controlplane.Binary(b, program), args...)
 	command.Stderr = &errors
+	// Linux starts a child's peak memory at that of its parent, which has just built the inputs.
+	debug.FreeOSMemory()
+	require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0o600), "this system does not tell peak memory")
 	output, err := command.Output()
 	require.NoError(b, err, errors.String())
 	usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage)

@@ -53,7 +53,7 @@ func (pr preemptor) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 			set(c, &victim.unborn, false)
 		}
 	}
-	_, err = c.cycle(p, node)
+	_, err = c.cycle(p, node, c.engine.Choose)
 	return victims, err
 }
 

@@ -36,7 +36,7 @@ func (c *Cluster) Schedule(pods []*Pod) error {
 	for refusedInARow := 0; refusedInARow < len(queue); {
 		p := queue[0]
 		queue = queue[1:]
-		victims, err := c.attempt(p, refused)
+		victims, err := c.attempt(p, refused, c.mayBeTerse(p))
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,22 @@ func (c *Cluster) Schedule(pods []*Pod) error {
 			queue = queueOf(append(queue, victims...))
 		}
 	}
+	// Only a pod's last refusal needs its reason.
+	clear(refused)
+	for _, p := range queue {
+		if !c.mayBeTerse(p) {
+			continue
+		}
+		if _, err := c.attempt(p, refused, false); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// mayBeTerse is false for a pod that may preempt, and where cycles are watched.
+func (c *Cluster) mayBeTerse(p *Pod) bool {
+	return c.OnCycle == nil && c.SchedulerOf(p) == engine.Ours && corev1helpers.PodPriority(p.Object) <= c.lowestPriority
 }
 
 func queueOf(pods []*Pod) []*Pod {
@@ -64,7 +79,7 @@ func queueOf(pods []*Pod) []*Pod {
 }
 
 // attempt gives a pod its turn, and returns the pods that it preempted.
-func (c *Cluster) attempt(p *Pod, refused map[*Workload]*Pod) ([]*Pod, error) {
+func (c *Cluster) attempt(p *Pod, refused map[*Workload]*Pod, terse bool) ([]*Pod, error) {
 	if earlier := p.waitsFor(); earlier != nil {
 		next := *p
 		next.NotCreated, next.Refused, next.Reason = true, false, "its StatefulSet does not create it until "+earlier.Object.Name+" is ready"
@@ -78,7 +93,11 @@ func (c *Cluster) attempt(p *Pod, refused map[*Workload]*Pod) ([]*Pod, error) {
 	if other := refused[p.Workload]; other != nil && (other == p || p.isTwinOf(other)) {
 		return nil, c.record(p, engine.Result{Reason: other.Reason})
 	}
-	result, err := c.cycle(p, "")
+	choose := c.engine.Choose
+	if terse {
+		choose = c.engine.ChooseTersely
+	}
+	result, err := c.cycle(p, "", choose)
 	if err != nil || p.Node() != "" {
 		return nil, err
 	}
@@ -113,12 +132,12 @@ func (p *Pod) waitsFor() *Pod {
 
 // Place gives an unbound pod one scheduling cycle, whatever it waits for. It preempts nothing.
 func (c *Cluster) Place(p *Pod) error {
-	_, err := c.cycle(p, "")
+	_, err := c.cycle(p, "", c.engine.Choose)
 	return err
 }
 
 // cycle tries the nominated node first, if there is one.
-func (c *Cluster) cycle(p *Pod, nominated string) (engine.Result, error) {
+func (c *Cluster) cycle(p *Pod, nominated string, choose func(engine.Side, *corev1.Pod) (engine.Result, error)) (engine.Result, error) {
 	if cluster.IsInGang(p.Object) {
 		c.warn("these gangs are not checked: their pods are placed one at a time, though all must fit or none starts", p.Workload.String())
 	}
@@ -127,7 +146,7 @@ func (c *Cluster) cycle(p *Pod, nominated string) (engine.Result, error) {
 	}
 	pod := engine.Unbound(p.Object)
 	pod.Status.NominatedNodeName = nominated
-	result, err := c.engine.Choose(c.SchedulerOf(p), pod)
+	result, err := choose(c.SchedulerOf(p), pod)
 	if err == nil {
 		err = c.record(p, result)
 	}

@@ -60,6 +60,8 @@ const unlabelled = 0
 type topology struct {
 	domainOf []int32
 	domains  int
+	// spare holds zeroed sums, as making one for each host in every cycle costs more than the ranking does.
+	spare [][]int64
 }
 
 func (x *Index) topology(key string) *topology {

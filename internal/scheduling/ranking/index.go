@@ -28,6 +28,8 @@ type Index struct {
 	editedInPlace bool
 	// cursor is the slot at which the next search starts, so that samples rotate over the nodes.
 	cursor int32
+	// picked is the ranking of the last cycle that called Pick.
+	picked *Ranking
 }
 
 type nodeEntry struct {

@@ -38,7 +38,9 @@ func UpstreamSample(nodes int) int { return max(100, nodes*max(50-nodes/125, 5)/
 func (r *Ranking) Pick(stock StockScores, feasible Filter) (best fwk.NodeInfo, decided bool) {
 	x := r.candidate.index
 	table := x.scoreTable(stock.Shape)
+	x.retire(r)
 	affinity := r.candidate.otherPodsAffinity()
+	defer affinity.recycle()
 	decided = true
 	eachTier(r.candidate.nodesMeeting(nodeRules{affinity: true, taints: true}).slots, r.criteria, func(tier []int32) bool {
 		if len(affinity) > 0 && slices.ContainsFunc(tier, func(slot int32) bool { return affinity.at(slot) != affinity.at(tier[0]) }) {
@@ -49,6 +51,16 @@ func (r *Ranking) Pick(stock StockScores, feasible Filter) (best fwk.NodeInfo, d
 		return best != nil
 	})
 	return best, decided
+}
+
+// retire recycles the sums of the cycle before this one.
+func (x *Index) retire(current *Ranking) {
+	if x.picked != nil && x.picked != current {
+		for _, criterion := range x.picked.criteria {
+			criterion.sums.recycle()
+		}
+	}
+	x.picked = current
 }
 
 func (t *scoreTable) pick(x *Index, tier []int32, stock StockScores, feasible Filter) fwk.NodeInfo {

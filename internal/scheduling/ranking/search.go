@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	fwk "k8s.io/kube-scheduler/framework"
 )
@@ -63,14 +64,17 @@ type search struct {
 }
 
 // eachTier splits the slots by one criterion after another, and visits the tiers of slots that tie
-// on all of them, best first, until visit returns true. It leaves slots as it is.
+// on all of them, best first, until visit returns true. It leaves slots as it is, and visit may not keep a tier.
 func eachTier(slots []int32, criteria []Criterion, visit func(tier []int32) bool) bool {
 	if len(criteria) == 0 || len(slots) <= 1 {
 		return len(slots) > 0 && visit(slots)
 	}
 	cost := criteria[0].cost
 	// The cheapest tier nearly always has a feasible node, and finding it needs no sort.
-	cheapest, lowest := cheapestOf(slots, cost)
+	buffer, _ := tierBuffers.Get().(*[]int32)
+	defer tierBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], len(slots))
+	cheapest, lowest := cheapestOf(slots, cost, *buffer)
 	if eachTier(cheapest, criteria[1:], visit) {
 		return true
 	}
@@ -79,8 +83,10 @@ func eachTier(slots []int32, criteria []Criterion, visit func(tier []int32) bool
 	})
 }
 
-func cheapestOf(slots []int32, cost func(int32) int64) (cheapest []int32, lowest int64) {
-	cheapest, lowest = make([]int32, 0, len(slots)), math.MaxInt64
+var tierBuffers = sync.Pool{New: func() any { return new([]int32) }}
+
+func cheapestOf(slots []int32, cost func(int32) int64, buffer []int32) (cheapest []int32, lowest int64) {
+	cheapest, lowest = buffer, math.MaxInt64
 	for _, slot := range slots {
 		switch c := cost(slot); {
 		case c < lowest:

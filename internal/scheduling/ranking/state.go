@@ -25,3 +25,12 @@ func CycleOf(state fwk.CycleState) (Cycle, error) {
 	}
 	return cycle, nil
 }
+
+// TerseKey is where a cycle's state may hold Terse.
+const TerseKey fwk.StateKey = "RoleFitTerse"
+
+// Terse asks only whether the pod finds a node. Saying why it finds none takes a look at every node.
+type Terse struct{}
+
+// Clone implements fwk.StateData.
+func (t Terse) Clone() fwk.StateData { return t }

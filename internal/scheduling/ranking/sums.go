@@ -49,7 +49,7 @@ func (ts *domainSums) forKey(x *Index, key string) topologySums {
 		}
 	}
 	topology := x.topology(key)
-	t := topologySums{key: key, topology: topology, sums: make([]int64, topology.domains)}
+	t := topologySums{key: key, topology: topology, sums: topology.newSums()}
 	*ts = append(*ts, t)
 	return t
 }
@@ -75,4 +75,23 @@ func (ts domainSums) at(slot int32) int64 {
 func (x *Index) labelledWith(key string) func(*nodeEntry) bool {
 	domainOf := x.topology(key).domainOf
 	return func(entry *nodeEntry) bool { return domainOf[entry.slot] != unlabelled }
+}
+
+func (t *topology) newSums() []int64 {
+	last := len(t.spare) - 1
+	if last < 0 {
+		return make([]int64, t.domains)
+	}
+	sums := t.spare[last]
+	t.spare = t.spare[:last]
+	return sums
+}
+
+// recycle is for sums that nothing reads any more.
+func (ts domainSums) recycle() {
+	for i := range ts {
+		t := &ts[i]
+		clear(t.sums)
+		t.topology.spare, t.sums = append(t.topology.spare, t.sums), nil
+	}
 }

@@ -161,6 +161,15 @@ func (e *Engine) Place(side Side, pod *corev1.Pod) (Result, error) {
 
 // Choose is Place, except that it binds only the pod's claims. The caller adds the pod.
 func (e *Engine) Choose(side Side, pod *corev1.Pod) (Result, error) {
+	return e.choose(side, pod, false)
+}
+
+// ChooseTersely is Choose, but its refusal may have no true reason, and is no basis for preemption.
+func (e *Engine) ChooseTersely(side Side, pod *corev1.Pod) (Result, error) {
+	return e.choose(side, pod, true)
+}
+
+func (e *Engine) choose(side Side, pod *corev1.Pod, terse bool) (Result, error) {
 	if err := e.ctx.Err(); err != nil {
 		return Result{}, err
 	}
@@ -173,7 +182,7 @@ func (e *Engine) Choose(side Side, pod *corev1.Pod) (Result, error) {
 	if err := e.catchUp(); err != nil {
 		return Result{}, err
 	}
-	result, err := e.cycle(inNodeOrder{e.sched.Profiles[string(side)]}, named)
+	result, err := e.cycle(inNodeOrder{e.sched.Profiles[string(side)]}, named, terse)
 	result.Took = time.Since(start)
 	if result.Pod != nil {
 		result.Pod.Spec.ResourceClaims = pod.Spec.ResourceClaims
@@ -197,8 +206,11 @@ func (f inNodeOrder) RunPreFilterPlugins(ctx context.Context, state fwk.CycleSta
 	return result, status, plugins
 }
 
-func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod) (Result, error) {
+func (e *Engine) cycle(profile framework.Framework, pod *corev1.Pod, terse bool) (Result, error) {
 	state := e.newCycleState(profile)
+	if terse {
+		state.Write(ranking.TerseKey, ranking.Terse{})
+	}
 	chosen, err := e.sched.SchedulePod(e.ctx, profile, state, &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
 	if unfit, ok := errors.AsType[*framework.FitError](err); ok {
 		return e.diagnose(profile, state, unfit), nil

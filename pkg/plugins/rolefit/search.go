@@ -67,6 +67,9 @@ func EnableSearch(sched *scheduler.Scheduler) {
 			if result, err := s.run(ctx); result.SuggestedHost != "" || err != nil {
 				return result, err
 			}
+			if _, missing := state.Read(ranking.TerseKey); missing == nil && s.exhausted {
+				return scheduler.ScheduleResult{}, scheduler.ErrNoNodesAvailable
+			}
 		}
 		result, err := upstream(ctx, done, state, podInfo)
 		if errors.Is(err, scheduler.ErrNoNodesAvailable) && (isGated(pod) || policy.WrittenPin(pod) != "") {
@@ -86,6 +89,8 @@ type nodeSearch struct {
 	weights map[string]int64
 
 	evaluated int
+	// exhausted is set if no node is feasible.
+	exhausted bool
 	// failed is set once a filter has returned an error.
 	failed atomic.Bool
 }
@@ -110,6 +115,7 @@ func (s *nodeSearch) run(ctx context.Context) (result scheduler.ScheduleResult, 
 			order.ForgetScores()
 			return result, nil
 		case s.failed.Load(), decided && node == nil:
+			s.exhausted = !s.failed.Load()
 			return result, nil
 		case decided:
 			return scheduler.ScheduleResult{SuggestedHost: node.Node().Name, EvaluatedNodes: s.evaluated, FeasibleNodes: 1}, nil
@@ -117,6 +123,7 @@ func (s *nodeSearch) run(ctx context.Context) (result scheduler.ScheduleResult, 
 	}
 	nodes := order.Search(sampleSize(order), filter)
 	if len(nodes) == 0 || s.failed.Load() {
+		s.exhausted = !s.failed.Load()
 		return result, nil
 	}
 	host, err := pickNode(ctx, s.profile, s.state, s.pod, nodes)

@@ -12,6 +12,8 @@ import (
 
 // Other tools' annotations that bear on moving a pod.
 const (
+	// NoScaleDownAnnotation keeps Cluster Autoscaler from removing a node.
+	NoScaleDownAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// SafeVolumesAnnotation lists, for Cluster Autoscaler, the local volumes whose data may be lost.
 	SafeVolumesAnnotation = policy.SafeToEvictAnnotation + "-local-volumes"
 	noEvictionAnnotation  = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
@@ -26,7 +28,7 @@ var GroupKeys = []string{
 // BearsOnMoves reports whether another tool's annotation says anything of moving its pod.
 func BearsOnMoves(key string) bool {
 	return slices.Contains(GroupKeys, key) ||
-		slices.Contains([]string{policy.DoNotDisruptAnnotation, policy.SafeToEvictAnnotation, SafeVolumesAnnotation, noEvictionAnnotation}, key)
+		slices.Contains([]string{policy.DoNotDisruptAnnotation, policy.SafeToEvictAnnotation, SafeVolumesAnnotation, noEvictionAnnotation, NoScaleDownAnnotation}, key)
 }
 
 // Says reports whether one of our annotations is "true" on the pod or on its workload, which may be nil.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/role-scheduler/role-scheduler/internal/cluster"
 	"github.com/role-scheduler/role-scheduler/internal/cluster/pool"
 	"github.com/role-scheduler/role-scheduler/internal/fault"
 	"github.com/role-scheduler/role-scheduler/internal/fault/guard"
@@ -120,7 +121,7 @@ func harmOfDrain(c *sim.Cluster, p *sim.Pod, waivers guard.Waivers) *guard.Obsta
 }
 
 // keepAnnotations are those by which a node opts out of an autoscaler's scale-down.
-var keepAnnotations = []string{policy.DoNotDisruptAnnotation, "cluster-autoscaler.kubernetes.io/scale-down-disabled"}
+var keepAnnotations = []string{policy.DoNotDisruptAnnotation, cluster.NoScaleDownAnnotation}
 
 // idleVolumes returns, by the name or host name of a node, a claimed volume that lives there and that no pod
 // with a node uses. One that is in use is judged with its pod.

@@ -97,10 +97,10 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # Tests seed their random numbers and run the programs that they build.
+      # Tests seed their random numbers run the programs that they build, and write to folders of their own.
       - path: (_test\.go$|^test/)
         linters: [gosec]
-        text: "G(204|404)"
+        text: "G(204|404|702|703)"
       # The checksums go into the folder that the user names as DIST.
       - path: ^hack/release/publish\.go$
         linters: [gosec]

@@ -119,7 +119,7 @@ fuzz: ## Fuzz each parser for FUZZTIME
 
 bench: ## Print the tables of docs/performance.md; BENCH_FLAGS='-f cluster.json' replays your own snapshot
 	go run ./bench $(BENCH_FLAGS)
-	$(if $(BENCH_FLAGS),,go test -vet=off -timeout 30m -run '^$$' -bench 'Throughput|Commands|Size' -benchtime 1x ./bench)
+	$(if $(BENCH_FLAGS),,go test -vet=off -timeout 0 -run '^$$' -bench 'Throughput|Commands|Size|Controller' -benchtime 1x ./bench)
 
 bench-check: ## Run the short benchmarks, and fail on worse spread or more allocations than the baseline
 	go run ./bench --check

@@ -110,7 +110,7 @@ func (d *localOnly) ReadFile(path string) ([]byte, error) {
 	var k kustomize.Kustomization
 	if isKustomization(path) && k.Unmarshal(text) == nil {
 		d.folders = append(d.folders, filepath.Dir(path))
-		if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 { //nolint:staticcheck // Kustomize still obeys it.
+		if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 { //nolint:staticcheck,nolintlint // Kustomize still obeys it. Not every run of the linter sees the deprecation.
 			d.refusal = fmt.Errorf("%s needs Helm", path)
 		}
 		if i := slices.IndexFunc(referencesOf(&k), notLocal.MatchString); i >= 0 {

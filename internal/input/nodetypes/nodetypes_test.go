@@ -37,7 +37,7 @@ func TestWhatIsUnclearIsAnError(t *testing.T) {
 		"m4,4,16Gi,0.2\nm4,4,16Gi,0.3": "line 3, column name",
 	} {
 		_, _, err := Parse("name,cpu,memory,price\n" + row)
-		assert.ErrorContains(t, err, want, row)
+		require.ErrorContains(t, err, want, row)
 	}
 	for header, want := range map[string]string{
 		"name,cpu,memory,price (per month)": "give the price of an hour",

@@ -55,7 +55,7 @@ func (s *sizer) enumerate(ctx context.Context) error {
 		slices.SortStableFunc(l.listed, s.compare)
 		for _, a := range l.listed {
 			if s.compare(a, s.best) >= 0 || !s.hasWorkLeft(1) || ctx.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // An interrupted search keeps its best answer.
 			}
 			if s.costOf(a) < below || s.failed[a.key()] != "" {
 				continue

@@ -177,7 +177,7 @@ func (h ByHand) followSurge(ctx context.Context, pod *corev1.Pod, mends Mends) e
 		return fmt.Errorf("called off, as %s; the pod is back in its ReplicaSet", outcome.Message)
 	}
 	if outcome.Replacement == nil {
-		h.Progress("the old pod has gone meanwhile")
+		h.Progress("the old pod has gone meanwhile, as when role-controller ends the move")
 		return h.awaitWhole(ctx, pod)
 	}
 	h.Progress("moved: " + outcome.Message)
@@ -198,7 +198,7 @@ func (h ByHand) awaitWhole(ctx context.Context, old *corev1.Pod) error {
 	if err != nil {
 		return fmt.Errorf("it has gone, and its workload is short of ready replicas: %w", err)
 	}
-	h.Progress("its workload has all its replicas ready")
+	h.Progress("moved: its workload has all its replicas ready")
 	return nil
 }
 

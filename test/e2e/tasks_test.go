@@ -74,7 +74,7 @@ func TestTheTasksOfTheManual(t *testing.T) {
 	r.awaitPods(t, "postgres", "role-scheduler", "db-a")
 
 	follow("gate", "(?i)nothing gets worse", `did you mean "web"`, "unreplaceable")
-	follow("size", "remove 4 nodes: that costs 1 an hour", "m8")
+	follow("size", "remove 4 nodes: the nodes then cost 1 an hour", "m8")
 	follow("outage", "lose their only replica .*shop/postgres", "with --add-nodes pool=db=1", "pending")
 
 	r.run(t, `kubectl label node spare-b pool=web; kubectl cordon spare-b; kubectl -n shop scale deployment/web --replicas 6

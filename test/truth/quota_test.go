@@ -1,10 +1,15 @@
 package truth
 
 import (
+	"fmt"
+	"time"
+
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -66,4 +71,19 @@ func (p *play) isOverQuota(a *app) bool {
 	}
 	_, err := p.Client.CoreV1().Pods(p.namespace()).Create(p.t.Context(), p.samplePod(a), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	return apierrors.IsForbidden(err)
+}
+
+// wakeReplicaSets cuts short the back-off that follows a quota's refusal, which no freed quota ends.
+func (p *play) wakeReplicaSets() {
+	if !p.hasQuota {
+		return
+	}
+	sets := p.Client.AppsV1().ReplicaSets(p.namespace())
+	list, err := sets.List(p.t.Context(), metav1.ListOptions{})
+	require.NoError(p.t, err)
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"example.com/woken": %q}}}`, time.Now().Format(time.RFC3339Nano))
+	for _, set := range list.Items {
+		// One that has gone needs no waking.
+		_, _ = sets.Patch(p.t.Context(), set.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
 }

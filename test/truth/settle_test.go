@@ -124,6 +124,8 @@ func (p *play) await(waitingFor func() string) {
 	for what := waitingFor(); what != ""; what = waitingFor() {
 		select {
 		case <-p.changed:
+		case <-time.After(2 * time.Second):
+			p.wakeReplicaSets()
 		case <-timeout:
 			require.FailNow(p.t, "waited too long for "+what, "pods:\n%s", p.fingerprint())
 		}

@@ -149,13 +149,14 @@ func (f fixer) enforce() string {
 	switch {
 	case hasShares && otherScheduler:
 		return withComment("", "it names the scheduler "+f.pod.Spec.SchedulerName+", which it may need, so give it a role without shares")
-	case !f.editable() && hasShares:
-		return f.script(applyAdmission(false), "")
+	case hasShares && f.keepsScheduler && (f.snap.Admission || !f.editable()):
+		// Admission would send every role's pods to a scheduler that may be gone, or about to go.
+		return withComment("", "only role-scheduler follows shares, and this cluster does without it; take them out of the role, or name that scheduler once it runs")
 	case !f.editable():
 		return f.script(f.admission(), "")
 	case f.snap.Admission:
 		// Whoever uses admission has chosen to leave the templates alone.
-		return f.restartAfter(applyAdmission(f.keepsScheduler && !hasShares))
+		return f.restartAfter(f.admission())
 	case f.item.Kind == policy.KindDaemonSet || otherScheduler:
 		return f.script("", f.render(true))
 	}

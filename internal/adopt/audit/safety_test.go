@@ -169,3 +169,15 @@ func TestAllReplicasOnOneNode(t *testing.T) {
 		assert.Empty(t, run(t, objects...).Findings, name)
 	}
 }
+
+func TestSharesDoNotBringBackASchedulerThatTheClusterDoesWithout(t *testing.T) {
+	const floor = `{apiVersion: role-scheduler.dev/v1alpha1, kind: RolePolicy, metadata: {name: spot}, spec: {namespaces: [spot],
+  roles: [{name: db, workloads: [db], shares: [{nodes: {matchLabels: {pool: db}}, atLeast: 1}]}]}}`
+	const binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: role-scheduler}}`
+	db := manifest("StatefulSet", "replicas: 2", "") + "\n---\n" + replicas("StatefulSet", `annotations: {role-scheduler.dev/applied: "role=db"}`, "", "web-1", "web-1")
+	report := run(t, floor, binding, strings.ReplaceAll(db, "namespace: shop", "namespace: spot"))
+	assert.Contains(t, only(t, report, fault.OffShare).Fix, "# only role-scheduler follows shares")
+	for _, finding := range report.Findings {
+		assert.NotContains(t, finding.Fix, installAdmission)
+	}
+}

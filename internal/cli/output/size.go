@@ -44,8 +44,12 @@ func SizeDocument(r *report.SizeReport, inputFlags, waivers []string) *Document 
 		d.Sections = append(d.Sections, Section{Title: "Replay it", Script: []string{message.Command(slices.Concat([]string{"simulate", "diff"}, inputFlags, r.Replay)...)}})
 	}
 	if len(r.Remove) > 0 {
+		steps := "Cordon the nodes that go, and make the moves that the plan prints. Drain and remove each node once the Jobs on it have ended."
+		if len(r.Add) > 0 {
+			steps = "Add the new nodes first. " + steps
+		}
 		d.Sections = append(d.Sections, Section{
-			Title: "Carry it out", Text: "Add the new nodes first. Then cordon the others, and run the moves that the plan prints. Once its Jobs have ended, drain each node and remove it.",
+			Title: "Carry it out", Text: steps,
 			Script: []string{
 				message.Command(append([]string{"kubectl", "cordon"}, r.Remove...)...),
 				message.Command(append([]string{"simulate", "plan", "--live", "--fix", "draining"}, waivers...)...),
@@ -82,9 +86,9 @@ func sizeVerdict(r *report.SizeReport) string {
 	if cost.Unit == report.UnitCPU {
 		unit = " CPUs"
 	}
-	parts := []string{fmt.Sprintf("%s: that costs %s%s", cmp.Or(strings.Join(steps, " and "), "change nothing"), amount(cost.After), unit)}
+	parts := []string{fmt.Sprintf("%s: the nodes then cost %s%s", cmp.Or(strings.Join(steps, " and "), "change nothing"), amount(cost.After), unit)}
 	if cost.After < cost.Before {
-		parts[0] += fmt.Sprintf(", and saves %s (%.0f%%)", amount(cost.Before-cost.After), 100*(1-cost.After/cost.Before))
+		parts[0] += fmt.Sprintf(", which saves %s (%.0f%%)", amount(cost.Before-cost.After), 100*(1-cost.After/cost.Before))
 	} else if cost.After > cost.Before {
 		parts[0] += ", which is " + amount(cost.After-cost.Before) + " more"
 	}

@@ -153,6 +153,9 @@ func readPlan(cmd *cobra.Command, path string) ([]move.Request, error) {
 	for _, assumption := range plan.Assumes {
 		message.Warn(cmd.ErrOrStderr(), "the plan assumes: "+assumption)
 	}
+	for _, blocked := range plan.Blocked {
+		message.Warn(cmd.ErrOrStderr(), fmt.Sprintf("the plan leaves %s/%s where it is: %s", blocked.Namespace, blocked.Pod, blocked.Message))
+	}
 	var requests []move.Request
 	for i, planned := range plan.Moves {
 		// A stored plan may have restarts, which list every replica, also those that end where they are.

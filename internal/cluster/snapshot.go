@@ -64,6 +64,8 @@ type Snapshot struct {
 	Admission bool
 	// AdmissionSetsScheduler is set where a pod shows that admission also names role-scheduler.
 	AdmissionSetsScheduler bool
+	// AdmissionKeepsScheduler is set where its binding says that it does not, whatever older pods show.
+	AdmissionKeepsScheduler bool
 	// Gate is set where the input shows that the chart's policy gives new pods our scheduling gate.
 	Gate bool
 	// Conflicts names the objects that are given twice with different content, and where.

@@ -13,7 +13,7 @@ import (
 // showsAdmission reports whether the input has the binding of our admission policy, or a pod that
 // went through it. Finished pods count.
 func (c *collector) showsAdmission() bool {
-	if c.byKey[objectKey{kind: admissionBindingKind.name, name: v1alpha1.SchedulerName}] != nil {
+	if c.admissionBinding() != nil {
 		return true
 	}
 	for _, e := range c.entries {
@@ -22,6 +22,15 @@ func (c *collector) showsAdmission() bool {
 		}
 	}
 	return false
+}
+
+func (c *collector) admissionBinding() *entry {
+	return c.byKey[objectKey{kind: admissionBindingKind.name, name: v1alpha1.SchedulerName}]
+}
+
+func (c *collector) admissionKeepsScheduler() bool {
+	binding := c.admissionBinding()
+	return binding != nil && binding.object.GetLabels()[v1alpha1.KeepsSchedulerLabel] == "true"
 }
 
 // showsGate reports whether the input has the binding of the chart's policy that gates new pods.

@@ -52,8 +52,8 @@ func (c *collector) snapshot() (*cluster.Snapshot, error) {
 		return nil, err
 	}
 	s.Conflicts, s.Unrendered, s.Operated, s.Autoscaled = c.conflicts, c.unrendered, operated, autoscaled
-	s.Admission, s.Gate = c.showsAdmission(), c.showsGate()
-	s.AdmissionSetsScheduler = s.Admission && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+	s.Admission, s.AdmissionKeepsScheduler, s.Gate = c.showsAdmission(), c.admissionKeepsScheduler(), c.showsGate()
+	s.AdmissionSetsScheduler = s.Admission && !s.AdmissionKeepsScheduler && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		return c.wasAdmitted(pod) && policy.RenderPod(pod, nil, true).Spec.SchedulerName != pod.Spec.SchedulerName
 	})
 	s.Warnings = c.allWarnings()

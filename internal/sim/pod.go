@@ -164,7 +164,7 @@ func (c *Cluster) admit(p *Pod, object *corev1.Pod) {
 	}
 	if !p.FromInput() && object.Spec.NodeName == "" {
 		if admitted := c.Controllers.lineageOf(p.Workload).admitted; admitted != nil {
-			p.Object = policy.RenderPod(object, role, admitted.Spec.SchedulerName != v1alpha1.SchedulerName)
+			p.Object = policy.RenderPod(object, role, admitted.Spec.SchedulerName != v1alpha1.SchedulerName || c.Snapshot.AdmissionKeepsScheduler)
 		} else if c.Snapshot.Admission && role != nil {
 			p.Object = policy.RenderPod(object, role, !c.Snapshot.AdmissionSetsScheduler)
 		}

@@ -105,6 +105,7 @@ func testLeaving(t *testing.T, r shopReader, moreSpec string) {
 
 	output := r.run(t, withHelm(t, r.folder)+commandsOf(t, "docs/tasks/leave.md"))
 	assert.Contains(t, output, `release "role-scheduler" uninstalled`)
+	assert.NotRegexp(t, `(?m)^(Deployment|StatefulSet) shop/`, output, "a template still names the scheduler")
 	assert.NotContains(t, string(read(t, filepath.Join(r.folder, "policies.yaml"))), "rebalance: {}")
 	assert.Empty(t, r.run(t, "jq -r '.dependents[]' audit.json"))
 	r.awaitPods(t, "postgres", "default-scheduler", "db-a")

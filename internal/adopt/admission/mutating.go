@@ -40,6 +40,9 @@ func Objects(set *policy.Set, opts Options) ([]runtime.Object, error) {
 		TypeMeta: typeMeta("MutatingAdmissionPolicyBinding"), ObjectMeta: objectMeta(mutating.Name),
 		Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: mutating.Name},
 	}
+	if opts.KeepScheduler {
+		mutatingBinding.Labels[v1alpha1.KeepsSchedulerLabel] = "true"
+	}
 	objects := slices.Concat([]runtime.Object{mutating, mutatingBinding}, validating)
 	return objects, checkObjectSizes(objects, opts)
 }

@@ -101,7 +101,7 @@ func Run(snap *cluster.Snapshot, inputFlags ...string) *Report {
 	a.checkReleased(time.Now())
 	items := cluster.Inventory(snap)
 	a.roleNodes, a.contradictions = snap.RoleNodes(a.policies), snap.Contradictions(a.policies, items)
-	a.keepsScheduler = showsKeepScheduler(items)
+	a.keepsScheduler = snap.AdmissionKeepsScheduler || showsKeepScheduler(items)
 	for _, group := range a.spreadReplicas(items) {
 		a.checkOneNode(group)
 	}

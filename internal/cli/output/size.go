@@ -41,7 +41,11 @@ func SizeDocument(r *report.SizeReport, inputFlags, waivers []string) *Document 
 	d.addTable("Why these nodes stay", []string{"NODE", "COSTS", "WHY"}, kept)
 	d.addTable("Pools", []string{"POOL", "ZONE", "TYPE", "BEFORE", "AFTER"}, pools)
 	if len(r.Replay) > 0 {
-		d.Sections = append(d.Sections, Section{Title: "Replay it", Script: []string{message.Command(slices.Concat([]string{"simulate", "diff"}, inputFlags, r.Replay)...)}})
+		caveat := ""
+		if slices.Contains(r.Replay, "--allow-downtime") && !slices.Contains(waivers, "--allow-downtime") {
+			caveat = "The replay drains all nodes at once, and so shows downtime that the moves below avoid."
+		}
+		d.Sections = append(d.Sections, Section{Title: "Replay it", Text: caveat, Script: []string{message.Command(slices.Concat([]string{"simulate", "diff"}, inputFlags, r.Replay)...)}})
 	}
 	if len(r.Remove) > 0 {
 		steps := "Cordon the nodes that go, and make the moves that the plan prints. Drain and remove each node once the Jobs on it have ended."

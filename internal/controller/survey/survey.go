@@ -132,6 +132,7 @@ func (s *Survey) rebuild(ctx context.Context) (err error) {
 	s.Close()
 	snap := s.mirror.Objects()
 	snap.Admission, snap.AdmissionSetsScheduler = s.Admission.Installed, s.Admission.SetsScheduler
+	snap.AdmissionKeepsScheduler = s.Admission.Installed && !s.Admission.SetsScheduler
 	for _, p := range s.Policies {
 		snap.Policies = append(snap.Policies, p.Object)
 	}

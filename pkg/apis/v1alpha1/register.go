@@ -15,6 +15,8 @@ const (
 	ControllerName = "role-controller"
 	// RoleLabel is the pod label that picks a role by name.
 	RoleLabel = GroupName + "/role"
+	// KeepsSchedulerLabel is "true" on the binding of an admission policy that leaves schedulerName alone.
+	KeepsSchedulerLabel = GroupName + "/keeps-scheduler"
 	// AppliedAnnotation records what applying a role added to a pod or a pod template.
 	AppliedAnnotation = GroupName + "/applied"
 	// PlacementAnnotation tells which policy, role and ranking rule placed a pod, and which

@@ -187,7 +187,7 @@ func BenchmarkSize(b *testing.B) {
 		var answer report.SizeReport
 		require.NoError(b, json.Unmarshal(sized.output, &answer))
 		b.Logf("%d nodes: %+v after %d checks, in %.1f s", nodes, answer.Cost, answer.Checked, sized.cpu)
-		b.ReportMetric(100*(answer.Cost.After/answer.Cost.LowerBound-1), fmt.Sprint("%-gap-", nodes))
+		b.ReportMetric(100*(answer.Cost.After/answer.Cost.LowerBound-1), fmt.Sprint("gap-percent-", nodes))
 		if earlier == 0 {
 			b.ReportMetric(sized.cpu/run.cpu, "size/run")
 		} else {

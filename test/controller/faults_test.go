@@ -153,8 +153,8 @@ func TestFaultsOfTheCluster(t *testing.T) {
 	})
 	p.withFault(t, "a replacement never gets ready", func(t *testing.T, s *stage) {
 		s.neverReady.Store(true)
-		s.start("--ready-timeout=2s", "--backoff=1h")
-		assert.Contains(t, s.assertStopsAfter(1, "Stuck").InFlight[0].Stuck, "has not got ready in 2s")
+		s.start("--ready-timeout=10s", "--backoff=1h")
+		assert.Contains(t, s.assertStopsAfter(1, "Stuck").InFlight[0].Stuck, "has not got ready in 10s")
 		assert.Len(t, s.events("Deployment", "BackingOff"), 1)
 		s.awaitMetric(`backoffs_total{cause="not-ready",policy=%q} 1`, s.namespace)
 

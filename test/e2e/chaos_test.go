@@ -147,7 +147,8 @@ func TestChaos(t *testing.T) {
 	}
 	c.until(t, "every pod is bound", func() bool {
 		time.Sleep(time.Second)
-		return c.noteBound(t, edits) >= edits*podsPerEdit
+		waiting := c.pods(t, metav1.ListOptions{FieldSelector: "spec.nodeName=", LabelSelector: "app!=too-large"})
+		return c.noteBound(t, edits) >= edits*podsPerEdit && len(slices.DeleteFunc(waiting, isHalfDeleted)) == 0
 	})
 	c.faulty.Store(false)
 	c.checkPlaces(t)
@@ -180,9 +181,14 @@ func (c *chaos) step(t *testing.T, version int) {
 	}
 }
 
+// isHalfDeleted is for a stale pod whose deletion the API server's restart cut short. A real cluster's pod collector would end it.
+func isHalfDeleted(pod corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
+}
+
 func (c *chaos) checkPlaces(t *testing.T) {
 	t.Helper()
-	for _, pod := range c.pods(t, metav1.ListOptions{}) {
+	for _, pod := range slices.DeleteFunc(c.pods(t, metav1.ListOptions{}), isHalfDeleted) {
 		if pod.Labels["app"] == "too-large" {
 			assert.Empty(t, pod.Spec.NodeName)
 			continue

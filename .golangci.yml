@@ -97,10 +97,14 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # Tests seed their random numbers run the programs that they build, and write to folders of their own.
+      # Tests seed their random numbers and run the programs that they build.
       - path: (_test\.go$|^test/)
         linters: [gosec]
-        text: "G(204|404|702|703)"
+        text: "G(204|404)"
+      # The node test hands its own folder and programs to its namespaces through the environment.
+      - path: ^test/node/
+        linters: [gosec]
+        text: "G70[23]"
       # The checksums go into the folder that the user names as DIST.
       - path: ^hack/release/publish\.go$
         linters: [gosec]

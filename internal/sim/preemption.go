@@ -34,7 +34,7 @@ type preemptor struct{ cluster *Cluster }
 // It returns the victims.
 func (pr preemptor) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 	c := pr.cluster
-	if corev1helpers.PodPriority(p.Object) <= c.lowestPriority || p.orphaned() {
+	if c.outranksNone(p) || p.orphaned() {
 		return nil, nil
 	}
 	node, objects, err := c.engine.FindVictims(refusal, c.Budgets.withStatus, pr.startOf)
@@ -55,6 +55,10 @@ func (pr preemptor) preempt(p *Pod, refusal engine.Result) ([]*Pod, error) {
 	}
 	_, err = c.cycle(p, node, c.engine.Choose)
 	return victims, err
+}
+
+func (c *Cluster) outranksNone(p *Pod) bool {
+	return corev1helpers.PodPriority(p.Object) <= c.lowestPriority
 }
 
 func (pr preemptor) giveWay(victim, to *Pod) error {

@@ -67,7 +67,7 @@ func (c *Cluster) Schedule(pods []*Pod) error {
 
 // mayBeTerse is false for a pod that may preempt, and where cycles are watched.
 func (c *Cluster) mayBeTerse(p *Pod) bool {
-	return c.OnCycle == nil && c.SchedulerOf(p) == engine.Ours && corev1helpers.PodPriority(p.Object) <= c.lowestPriority
+	return c.OnCycle == nil && c.SchedulerOf(p) == engine.Ours && c.outranksNone(p)
 }
 
 func queueOf(pods []*Pod) []*Pod {

@@ -87,7 +87,7 @@ func countTwins(role *policy.Role, node *corev1.Node, alike []*corev1.Node) (twi
 func namesNodes(pod *sim.Pod) bool {
 	spec := &pod.Object.Spec
 	affinity := ptr.Deref(ptr.Deref(spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
-	terms := slices.Clone(ptr.Deref(affinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{}).NodeSelectorTerms)
+	terms := slices.Clone(policy.RequiredNodeTerms(spec))
 	for _, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
 		terms = append(terms, preferred.Preference)
 	}

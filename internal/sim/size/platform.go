@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
+	"github.com/role-scheduler/role-scheduler/internal/policy"
 	"github.com/role-scheduler/role-scheduler/internal/sim"
 )
 
@@ -36,9 +36,7 @@ func (k *checker) findUnproven(evicted []*sim.Pod) {
 }
 
 func selectsBy(spec *corev1.PodSpec, label string) bool {
-	affinity := ptr.Deref(ptr.Deref(spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
-	terms := ptr.Deref(affinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{}).NodeSelectorTerms
-	return spec.NodeSelector[label] != "" || slices.ContainsFunc(terms, func(term corev1.NodeSelectorTerm) bool {
+	return spec.NodeSelector[label] != "" || slices.ContainsFunc(policy.RequiredNodeTerms(spec), func(term corev1.NodeSelectorTerm) bool {
 		return slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool { return r.Key == label })
 	})
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -148,9 +149,10 @@ func (l *ledger) seen() worst {
 	return worst{maps.Clone(l.worst.lowestReady), maps.Clone(l.worst.stopped), l.worst.mostMoving, slices.Clone(l.worst.pinnedWhileNeeded)}
 }
 
-// podsOf returns a workload's pods that are not terminating, or with no name every workload's.
+// podsOf returns a workload's pods that are not terminating, or with no name every workload's. They are sorted by name.
 func (l *ledger) podsOf(app string) []*corev1.Pod {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(l.pods)), func(pod *corev1.Pod) bool { return !isLive(pod) || app != "" && appOf(pod) != app })
+	pods := slices.SortedFunc(maps.Values(l.pods), func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !isLive(pod) || app != "" && appOf(pod) != app })
 }

@@ -48,8 +48,10 @@ func TestRequestsForNodes(t *testing.T) {
 
 		// With the controller gone, only the scheduler can free the replacement.
 		s.controller.Kill()
-		old := s.podsOf("web")[slices.IndexFunc(s.podsOf("web"), cluster.IsReleased)]
-		require.NoError(t, s.Client.CoreV1().Pods(s.namespace).Delete(t.Context(), old.Name, metav1.DeleteOptions{}))
+		old := slices.DeleteFunc(s.podsOf("web"), func(pod *corev1.Pod) bool { return !cluster.IsReleased(pod) })
+		require.Len(t, old, 1)
+		require.NoError(t, s.Client.CoreV1().Pods(s.namespace).Delete(t.Context(), old[0].Name, metav1.DeleteOptions{}))
+		s.awaitWhole("web", 4)
 		s.awaitShape("web", poolOf, map[string]int{"spot": 4})
 	})
 

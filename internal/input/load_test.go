@@ -103,6 +103,9 @@ func TestBadInputNamesFileLineAndCause(t *testing.T) {
 		podWith("a", "affinity: {nodeAffinity: {"+requiredField+": {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: In}]}]}}}"): "nodeSelectorTerms[0].matchExpressions[0].values",
 		podWith("a", "affinity: {podAntiAffinity: {"+requiredField+": [{}]}}"):                                                             "[0].topologyKey: Required value",
 		podWith("a", "topologySpreadConstraints: [{topologyKey: a, whenUnsatisfiable: DoNotSchedule}]"):                                    "maxSkew",
+		manifest("v1", "ResourceQuota", "a", "spec: {hard: {pods: 1}, scopes: [NotTerminated]}"):                                           `ResourceQuota default/a: spec.scopes: Invalid value: ["NotTerminated"]`,
+		manifest("v1", "ResourceQuota", "a", "spec: {scopeSelector: {matchExpressions: [{scopeName: Priority, operator: Exists}]}}"):       "spec.scopeSelector.matchExpressions.scopeName",
+		manifest("v1", "ResourceQuota", "a", "spec: {hard: {request.cpu: 1}}"):                                                             "spec.hard[request.cpu]",
 		podWith("a", "tolerations: [{name: a}]"):                                                                                           "spec.tolerations[0].key: Required value",
 	} {
 		_, err := loadTexts(t, text)

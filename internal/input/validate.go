@@ -17,6 +17,9 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kubernetes/pkg/apis/core"
+	coreconversion "k8s.io/kubernetes/pkg/apis/core/v1"
+	corevalidation "k8s.io/kubernetes/pkg/apis/core/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/role-scheduler/role-scheduler/internal/input/limits"
@@ -54,6 +57,8 @@ func validate(o object) field.ErrorList {
 			errs = append(errs, validateResources(item.Default, specPath.Child("limits").Index(i).Child("default"))...)
 			errs = append(errs, validateResources(item.DefaultRequest, specPath.Child("limits").Index(i).Child("defaultRequest"))...)
 		}
+	case *corev1.ResourceQuota:
+		errs = append(errs, validateQuota(&o.Spec)...)
 	case *storagev1.StorageClass:
 		if mode := o.VolumeBindingMode; mode != nil {
 			errs = append(errs, validateOneOf(*mode, field.NewPath("volumeBindingMode"), storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)...)
@@ -94,6 +99,18 @@ func validateNode(node *corev1.Node) field.ErrorList {
 		}
 		errs = append(errs, validateOneOf(taint.Effect, path.Child("effect"), taintEffects...)...)
 	}
+	return errs
+}
+
+// validateQuota is as strict as the API server, since a misspelt scope or resource would limit nothing.
+func validateQuota(spec *corev1.ResourceQuotaSpec) field.ErrorList {
+	var converted core.ResourceQuotaSpec
+	if err := coreconversion.Convert_v1_ResourceQuotaSpec_To_core_ResourceQuotaSpec(spec, &converted, nil); err != nil {
+		return field.ErrorList{field.InternalError(specPath, err)}
+	}
+	errs := corevalidation.ValidateResourceQuotaSpec(&converted, specPath)
+	// They come in the order of a map.
+	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) })
 	return errs
 }
 

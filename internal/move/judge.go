@@ -93,8 +93,10 @@ func (s *Surge) Judge(now time.Time, mends Mends) Outcome {
 		return Outcome{State: CalledOff, Cause: NoBetter, Message: fmt.Sprintf("the replacement %s landed on %s, which is no better", fresh[0].Name, fresh[0].Spec.NodeName)}
 	}
 	outcome := Outcome{State: Done, Message: fmt.Sprintf("the replacement %s is available on %s", better.Name, better.Spec.NodeName)}
+	// A ReplicaSet gets its Deployment's new value only a moment later.
+	minReadySeconds := max(s.ReplicaSet.Spec.MinReadySeconds, s.Deployment.Spec.MinReadySeconds)
 	for _, pod := range fresh {
-		if !podutil.IsPodAvailable(pod, s.ReplicaSet.Spec.MinReadySeconds, metav1.NewTime(now)) {
+		if !podutil.IsPodAvailable(pod, minReadySeconds, metav1.NewTime(now)) {
 			outcome = waitUntil(now, s.Release.ReadyBy, NotReady, fmt.Sprintf("the replacement %s on %s is not available", pod.Name, pod.Spec.NodeName))
 		}
 	}

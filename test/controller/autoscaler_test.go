@@ -85,17 +85,16 @@ func (s *stage) awaitShares(sizes map[string]int) {
 // loseNodes takes the nodes that match away with no drain.
 func (s *stage) loseNodes(matches func(corev1.Node) bool) {
 	s.t.Helper()
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
+	var names []string
 	for _, node := range s.nodes() {
 		if matches(node) {
+			// Karpenter's finalizer keeps a deleted node for a while.
 			_, err := s.Client.CoreV1().Nodes().Patch(s.t.Context(), node.Name, types.MergePatchType, []byte(`{"spec": {"unschedulable": true}}`), metav1.PatchOptions{})
 			require.NoError(s.t, client.IgnoreNotFound(err))
-			require.NoError(s.t, client.IgnoreNotFound(s.Client.CoreV1().Nodes().Delete(s.t.Context(), node.Name, now)))
-			require.NoError(s.t, s.Client.CoreV1().Pods(s.namespace).DeleteCollection(s.t.Context(), now, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name}))
+			names = append(names, node.Name)
 		}
 	}
-	// The ledger has to see the deletions before anything is judged by it.
-	time.Sleep(2 * poll)
+	s.removeNodes(names...)
 }
 
 func isSpot(node corev1.Node) bool { return node.Labels[capacityType] == "spot" }
@@ -194,7 +193,7 @@ func TestKarpenterIsAskedOnlyWhereThePolicySays(t *testing.T) {
 	s := startWithKarpenter(t)
 	s.CreateMixedNodePool(t, "any")
 	s.setPolicy("rebalance: {settle: 0s}, roles: [{name: web, workloads: ['*'], " + floorShare + "}]")
-	s.start("--provision-timeout=6s", "--backoff=2s")
+	s.start("--provision-timeout=15s", "--backoff=2s")
 	s.createApp(app{name: "web", cpu: "400m"}, 6)
 	s.awaitWhole("web", 6)
 	s.startWatching()

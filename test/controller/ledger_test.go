@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -29,12 +30,17 @@ const startup = 400 * time.Millisecond
 
 // ledger sees every change to every pod, in order, and stands in for the kubelets. It knows a workload by its label app.
 type ledger struct {
-	// neverReady keeps new pods from starting.
+	// neverReady keeps the new pods of namespace from starting.
 	neverReady atomic.Bool
+	namespace  string
+	// stopsSlowly gives each pod a second to terminate.
+	stopsSlowly atomic.Bool
 
-	lock    sync.Mutex
-	pods    map[types.UID]*corev1.Pod
-	boundAt map[types.UID]time.Time
+	lock               sync.Mutex
+	pods               map[types.UID]*corev1.Pod
+	boundAt, stoppedAt map[types.UID]time.Time
+	// lost holds the nodes whose pods are deleted by force, as the pod garbage collector would.
+	lost sets.Set[string]
 	// whole holds each workload's ready pods at the start.
 	whole map[string]int
 	worst worst
@@ -50,9 +56,12 @@ type worst struct {
 	pinnedWhileNeeded []string
 }
 
-func startLedger(t testing.TB, c *controlplane.Cluster) *ledger {
+func startLedger(t testing.TB, c *controlplane.Cluster, namespace string) *ledger {
 	t.Helper()
-	l := &ledger{pods: map[types.UID]*corev1.Pod{}, boundAt: map[types.UID]time.Time{}}
+	l := &ledger{
+		namespace: namespace, pods: map[types.UID]*corev1.Pod{}, lost: sets.New[string](),
+		boundAt: map[types.UID]time.Time{}, stoppedAt: map[types.UID]time.Time{},
+	}
 	l.startWatching()
 	informer := coreinformers.NewTypedPodInformer(c.Client, metav1.NamespaceAll, 0, nil)
 	_, err := informer.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
@@ -67,6 +76,11 @@ func startLedger(t testing.TB, c *controlplane.Cluster) *ledger {
 		wait.UntilWithContext(t.Context(), func(ctx context.Context) {
 			for _, pod := range l.dueForKubelet() {
 				c.SyncPod(ctx, pod)
+			}
+			for _, pod := range l.onLostNodes() {
+				// What fails is tried again.
+				_ = c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
+					metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 			}
 		}, poll)
 	})
@@ -88,6 +102,7 @@ func (l *ledger) note(pod *corev1.Pod, deleted bool) {
 	defer l.lock.Unlock()
 	if isLive(l.pods[pod.UID]) && (deleted || !isLive(pod)) {
 		l.worst.stopped[appOf(pod)]++
+		l.stoppedAt[pod.UID] = time.Now()
 	}
 	if before := l.pods[pod.UID]; before != nil && !waitsPinned(before) && waitsPinned(pod) &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(l.pods)), func(old *corev1.Pod) bool { return appOf(old) == appOf(pod) && cluster.IsReleased(old) }) {
@@ -128,11 +143,31 @@ func (l *ledger) dueForKubelet() (due []*corev1.Pod) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	for _, pod := range l.pods {
-		if pod.Spec.NodeName != "" && (!isLive(pod) || !l.neverReady.Load() && time.Since(l.boundAt[pod.UID]) > startup) {
+		mayStart := time.Since(l.boundAt[pod.UID]) > startup && (!l.neverReady.Load() || pod.Namespace != l.namespace)
+		mayEnd := time.Since(l.stoppedAt[pod.UID]) > time.Second || !l.stopsSlowly.Load()
+		if pod.Spec.NodeName != "" && !l.lost.Has(pod.Spec.NodeName) && (isLive(pod) && mayStart || !isLive(pod) && mayEnd) {
 			due = append(due, pod)
 		}
 	}
 	return due
+}
+
+func (l *ledger) onLostNodes() []*corev1.Pod {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(l.pods)), func(pod *corev1.Pod) bool { return !l.lost.Has(pod.Spec.NodeName) })
+}
+
+func (l *ledger) markLost(nodes ...string) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.lost.Insert(nodes...)
+}
+
+func (l *ledger) markBack(nodes ...string) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.lost.Delete(nodes...)
 }
 
 // startWatching forgets the past, and takes the workloads as they are now for whole.

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/role-scheduler/role-scheduler/pkg/apis/v1alpha1"
@@ -37,26 +38,21 @@ func itself(node string) string { return node }
 
 func (s *stage) addNodes(names ...string) {
 	s.t.Helper()
+	s.markBack(names...)
 	for _, name := range names {
 		s.create(`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {kubernetes.io/hostname: %[1]s, pool: %s, topology.kubernetes.io/zone: %s}},
   status: {allocatable: {cpu: "8", memory: 32Gi, pods: "110"}, capacity: {cpu: "8", memory: 32Gi, pods: "110"}}}`, name, poolOf(name), zoneOf(name))
 	}
 }
 
-// removeNodes also removes their pods, as the pod garbage collector would.
+// removeNodes waits until their pods have gone. One that the scheduler still binds there goes too, and never gets ready.
 func (s *stage) removeNodes(names ...string) {
 	s.t.Helper()
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
 	for _, name := range names {
-		require.NoError(s.t, s.Client.CoreV1().Nodes().Delete(s.t.Context(), name, now))
+		require.NoError(s.t, client.IgnoreNotFound(s.Client.CoreV1().Nodes().Delete(s.t.Context(), name, metav1.DeleteOptions{})))
 	}
-	// The scheduler may bind one more before it hears of it.
-	for range 3 {
-		for _, name := range names {
-			require.NoError(s.t, s.Client.CoreV1().Pods(s.namespace).DeleteCollection(s.t.Context(), now, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name}))
-		}
-		time.Sleep(poll)
-	}
+	s.markLost(names...)
+	require.Eventually(s.t, func() bool { return len(s.onLostNodes()) == 0 }, patience, poll)
 }
 
 func (s *stage) patchNode(name, patch string) {

@@ -98,7 +98,7 @@ func (p *plane) newStage(t testing.TB) *stage {
 	s := &stage{plane: p, t: t, namespace: fmt.Sprint("shop", p.stages.Add(1))}
 	s.create("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", s.namespace)
 	t.Cleanup(s.clear)
-	s.ledger = startLedger(t, p.Cluster)
+	s.ledger = startLedger(t, p.Cluster, s.namespace)
 	s.front = p.Front(t, serviceaccount.MakeUsername(home, home+"-controller"), s.intercept)
 	return s
 }

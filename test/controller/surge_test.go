@@ -76,7 +76,7 @@ func TestASurgeThatFailsCostsNothing(t *testing.T) {
 				// The scheduler and the API server have to hear of the mishap.
 				time.Sleep(time.Second)
 			})
-			s.start("--schedule-timeout=5s", "--ready-timeout=8s", "--backoff=100h")
+			s.start("--schedule-timeout=12s", "--ready-timeout=15s", "--backoff=100h")
 
 			s.awaitMetric(`backoffs_total{cause=%q,policy=%q} 1`, c.cause, s.namespace)
 			s.neverReady.Store(false)
@@ -120,6 +120,8 @@ func TestASurgeHeedsWhatItsPlanCouldNotKnow(t *testing.T) {
 // steps each run a mishap at one point of the next move. They return once it has run.
 var steps = map[string]func(s *stage, begin, mishap func()){
 	"as the pod is released": func(s *stage, begin, mishap func()) {
+		// If the ReplicaSet deletes the pod, the controller has to give it back before it is gone.
+		s.stopsSlowly.Store(true)
 		done := make(chan struct{})
 		s.onMove(s.movesAsked()+1, controlplane.NoFault, func() {
 			defer close(done)

@@ -150,6 +150,9 @@ func TestThawedLeaderBindsNothing(t *testing.T) {
 	frozen := c.RunScheduler(t, "role-scheduler", append(lease,
 		"--kubeconfig", c.Front(t, "", requests.record).Kubeconfig, "--kube-api-qps=5", "--kube-api-burst=20")...)
 	c.awaitBound(t, 12)
+	// Nothing can hold back a request that is frozen as it is sent. Just after one, the next is 200 ms away.
+	sent := len(requests.startingWith(""))
+	require.Eventually(t, func() bool { return len(requests.startingWith("")) > sent }, patience, time.Millisecond)
 	require.NoError(t, frozen.Signal(syscall.SIGSTOP))
 	require.Less(t, len(c.boundPods(t)), room, "the leader had finished")
 

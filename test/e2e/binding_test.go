@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -55,8 +56,9 @@ func (c cluster) bindingExtender(t *testing.T) string {
 		var args extenderv1.ExtenderBindingArgs
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&args))
 		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: args.PodName}, Target: corev1.ObjectReference{Name: args.Node}}
-		assert.NoError(t, c.Client.CoreV1().Pods(args.PodNamespace).Bind(r.Context(), binding, metav1.CreateOptions{}))
-		assert.NoError(t, json.NewEncoder(w).Encode(extenderv1.ExtenderBindingResult{}))
+		// The test ends the scheduler once it sees the pod bound, which can be before either has its answer.
+		assert.NoError(t, c.Client.CoreV1().Pods(args.PodNamespace).Bind(context.WithoutCancel(r.Context()), binding, metav1.CreateOptions{}))
+		_ = json.NewEncoder(w).Encode(extenderv1.ExtenderBindingResult{})
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
@@ -93,6 +95,7 @@ func TestRequestsForAPod(t *testing.T) {
 			var requests podWrites
 			config := test.config + fmt.Sprintf("clientConnection: {kubeconfig: %q}\n", c.Front(t, "", requests.record).Kubeconfig)
 			c.RunScheduler(t, "role-scheduler", "--leader-elect=false", "--feature-gates="+test.gates, "--config", writeFile(t, "config.yaml", []byte(config)))
+			c.caughtUp(t, "default", "app", 1)
 
 			written := c.bound(t, c.createPod(t, newPod("default", "written", "100m").Obj()))
 			rendered := c.bound(t, c.createPod(t, newPod("default", "rendered", "100m").Toleration("app").NodeSelector(map[string]string{"pool": "app"}).Obj()))
@@ -123,9 +126,7 @@ func TestAnnotationNamesTheDecidingRule(t *testing.T) {
 	c.Create(t, []byte(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000}`))
 	c.createPolicy(t, "default", `{name: web, workloads: [web], prefer: [{matchLabels: {pool: fast}}]}`)
 	c.RunScheduler(t, "role-scheduler")
-	placement := func(pod *corev1.Pod) string {
-		return c.bound(t, c.createPod(t, pod)).Annotations[v1alpha1.PlacementAnnotation]
-	}
+	placement := func(pod *corev1.Pod) string { return c.bound(t, pod).Annotations[v1alpha1.PlacementAnnotation] }
 	for i, step := range []struct{ cpu, rule string }{
 		{"1500m", "stock-scores"}, // The fast nodes tie.
 		{"100m", "spread"},        // One of them has a replica.
@@ -134,10 +135,19 @@ func TestAnnotationNamesTheDecidingRule(t *testing.T) {
 	} {
 		pod := newPod("default", fmt.Sprint("web-", i), step.cpu).Obj()
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "web", UID: "web", Controller: new(true)}}
-		assert.Equal(t, "policy=default; role=web; rule="+step.rule, placement(pod), pod.Name)
+		// A victim that goes at once can be gone before the nomination is stored.
+		pod.Spec.TerminationGracePeriodSeconds = new(int64(3600))
+		assert.Equal(t, "policy=default; role=web; rule="+step.rule, placement(c.createPod(t, pod)), pod.Name)
 	}
 	roleless := newPod("default", "urgent", "2").Obj()
 	roleless.Spec.PriorityClassName = "high"
+	c.createPod(t, roleless)
+	var nominated string
+	require.Eventually(t, func() bool {
+		nominated = c.current(t, roleless).Status.NominatedNodeName
+		return nominated != ""
+	}, patience, poll)
+	c.shell(t, "kubectl delete pods --force --field-selector spec.nodeName="+nominated)
 	assert.Equal(t, "rule=nominated-node", placement(roleless))
 	require.Contains(t, c.shell(t, "kubectl describe pod urgent"), v1alpha1.PlacementAnnotation+": rule=nominated-node")
 }

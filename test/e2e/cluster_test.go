@@ -137,8 +137,14 @@ func (c cluster) refused(t *testing.T, pod *corev1.Pod, texts ...string) {
 }
 
 // caughtUp waits until role-scheduler sees a policy for the namespace and the given number of
-// nodes, through a pod that can go nowhere. Its informers are not in step with each other.
+// nodes. Its informers are not in step with each other.
 func (c cluster) caughtUp(t *testing.T, namespace, role string, nodes int) {
+	t.Helper()
+	c.probe(t, namespace, role, "role "+role+":", fmt.Sprintf("0/%d nodes", nodes))
+}
+
+// probe creates and deletes pods that can go nowhere, until one is refused with all the texts.
+func (c cluster) probe(t *testing.T, namespace, role string, texts ...string) {
 	t.Helper()
 	pods := c.Client.CoreV1().Pods(namespace)
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
@@ -149,7 +155,8 @@ func (c cluster) caughtUp(t *testing.T, namespace, role string, nodes int) {
 		probe, err := pods.Get(t.Context(), probe.Name, metav1.GetOptions{})
 		require.NoError(collect, err)
 		require.NoError(collect, pods.Delete(t.Context(), probe.Name, metav1.DeleteOptions{}))
-		require.Contains(collect, probe.Status.Conditions[0].Message, "role "+role+":")
-		require.Contains(collect, probe.Status.Conditions[0].Message, fmt.Sprintf("0/%d nodes", nodes))
+		for _, text := range texts {
+			require.Contains(collect, probe.Status.Conditions[0].Message, text)
+		}
 	}, patience, poll)
 }

@@ -189,8 +189,7 @@ func (c chartCluster) testCorrectedSelector(t *testing.T) {
 	c.shell(t, "kubectl -n shop delete pods --all")
 	const selector = `[{"op": "replace", "path": "/spec/roles/0/nodeSelectors/0/matchLabels/pool", "value": %q}]`
 	c.patchPolicy(t, "shop", fmt.Sprintf(selector, "apq"))
-	c.refused(t, c.createPod(t, newPod("shop", "agent", "1000").Obj()), "pool In apq")
-	c.shell(t, "kubectl -n shop delete pod agent")
+	c.probe(t, "shop", "app", "pool In apq")
 
 	c.Create(t, shopWorkload("Deployment", "web", "replicas: 2,"))
 	c.Create(t, shopWorkload("StatefulSet", "db", "replicas: 1,"))
@@ -248,6 +247,8 @@ func TestAFailedPatchOfAPendingPodIsTriedAgain(t *testing.T) {
 		return controlplane.NoFault
 	})
 	c.RunScheduler(t, "role-scheduler", "--kubeconfig", front.Kubeconfig)
+	// The first load of the policies wakes every pod, and must not stand in for the retry.
+	c.caughtUp(t, "default", "app", 1)
 	c.createPod(t, newPod("default", "web", "100m").SchedulingGates([]string{v1alpha1.RulesGate}).Obj())
 	c.awaitNoGate(t)
 	assert.EqualValues(t, 2, patches.Load())

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -31,6 +32,8 @@ type slowWatches struct {
 	release chan struct{}
 	// expired makes a watch that resumes fail, so that the client has to ask for the full state.
 	expired bool
+	// resumed is set once a watch has asked to go on from where the last one ended.
+	resumed bool
 	// held gets a signal once a watch is open and held.
 	held chan struct{}
 }
@@ -67,10 +70,11 @@ func (s *slowWatches) serveWatch(w http.ResponseWriter, r *http.Request, proxy h
 	defer close(ended)
 	s.mu.Lock()
 	s.endWatch, s.ended = cancel, ended
-	release, expired := s.release, s.expired
+	release, expired, resumes := s.release, s.expired, !r.URL.Query().Has("sendInitialEvents")
+	s.resumed = s.resumed || release != nil && resumes
 	s.mu.Unlock()
 	if release != nil {
-		if expired && !r.URL.Query().Has("sendInitialEvents") {
+		if expired && resumes {
 			http.Error(w, "too old resource version", http.StatusGone)
 			return
 		}
@@ -93,6 +97,8 @@ func (s *slowWatches) serveWatch(w http.ResponseWriter, r *http.Request, proxy h
 // interrupt ends the watch, makes a change that it misses, and returns when the next watch is open.
 func (s *slowWatches) interrupt(t *testing.T, expired bool, missed func()) (release func()) {
 	t.Helper()
+	// client-go never resumes a watch that has ended within a second.
+	time.Sleep(1500 * time.Millisecond)
 	gate := make(chan struct{})
 	s.mu.Lock()
 	s.release, s.expired = gate, expired
@@ -101,6 +107,9 @@ func (s *slowWatches) interrupt(t *testing.T, expired bool, missed func()) (rele
 	missed()
 	s.mu.Unlock()
 	require.Eventually(t, func() bool { return len(s.held) > 0 }, patience, poll)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	assert.True(t, s.resumed, "the client did not try to resume")
 	return func() { close(gate) }
 }
 
@@ -148,10 +157,11 @@ func TestDeletingAPolicyFreesItsPendingPods(t *testing.T) {
 	require.NoError(t, c.Dynamic.Resource(v1alpha1.RolePolicies).Delete(t.Context(), "default", metav1.DeleteOptions{}))
 	assert.Equal(t, "outside", c.bound(t, pod).Spec.NodeName)
 
-	c.createPolicy(t, "default", appRole)
-	c.caughtUp(t, "default", "app", 1)
-	pod = c.createPod(t, newPod("default", "db", "100m").Obj())
-	c.refused(t, pod, "role app: no node matches")
+	t.Log("With no CRD, the scheduler cannot know that there is no policy.")
 	c.shell(t, "kubectl delete crd rolepolicies.role-scheduler.dev")
+	c.probe(t, "default", "app", "may be out of date")
+	pod = c.createPod(t, newPod("default", "db", "100m").Obj())
+	c.refused(t, pod, "may be out of date")
+	c.Create(t, read(t, "../../manifests/chart/crds/rolepolicies.yaml"))
 	assert.Equal(t, "outside", c.bound(t, pod).Spec.NodeName)
 }

@@ -26,7 +26,9 @@ func (p *play) busy() string {
 	pods := p.pods()
 	for _, pod := range pods {
 		if pod.DeletionTimestamp != nil && !p.lost.Has(pod.Spec.NodeName) {
-			p.stop(pod)
+			if !p.isAwaitedByABudget(pod) {
+				p.stop(pod)
+			}
 			return pod.Name + " to go"
 		}
 	}
@@ -63,6 +65,20 @@ func (p *play) busy() string {
 	all, err := p.informers.Core().V1().Pods().Lister().List(labels.Everything())
 	require.NoError(p.t, err)
 	return unless(!slices.ContainsFunc(all, func(pod *corev1.Pod) bool { return pod.Namespace != p.namespace() }), "the last scenario's pods to go")
+}
+
+// isAwaitedByABudget reports whether a budget has yet to see an evicted pod terminate. It knows the pod
+// by name, so for two minutes it would take a StatefulSet's next pod for that one.
+func (p *play) isAwaitedByABudget(pod *corev1.Pod) bool {
+	if policy.IdentityOf(pod).Kind != policy.KindStatefulSet {
+		return false
+	}
+	budgets, err := p.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(p.t.Context(), metav1.ListOptions{})
+	require.NoError(p.t, err)
+	return slices.ContainsFunc(budgets.Items, func(b policyv1.PodDisruptionBudget) bool {
+		_, awaited := b.Status.DisruptedPods[pod.Name]
+		return awaited
+	})
 }
 
 func (p *play) awaitsTaintEviction(pod *corev1.Pod) bool {

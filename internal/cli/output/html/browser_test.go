@@ -55,7 +55,7 @@ func findChromium(t *testing.T) string {
 func startChromium(t *testing.T, options ...chromedp.ContextOption) context.Context {
 	t.Helper()
 	flags := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU,
+		chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU, chromedp.WSURLReadTimeout(hangAfter),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
 	})

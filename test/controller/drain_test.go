@@ -82,6 +82,10 @@ func TestKarpentersNodesAreReplaced(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, s.Client.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 
+	// Each move gets its own time, as a busy machine needs minutes for all.
+	for moved := range len(ones) {
+		s.eventually(func(collect *assert.CollectT) { assert.Greater(collect, len(s.seen().stopped), moved) })
+	}
 	for _, node := range nodes.Items {
 		s.eventually(func(collect *assert.CollectT) {
 			_, err := s.Client.CoreV1().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})

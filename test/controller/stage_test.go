@@ -31,7 +31,8 @@ const (
 	// home is the namespace of install.yaml.
 	home = "role-scheduler"
 
-	patience = 2 * time.Minute
+	// patience is below the five minutes after which the scheduler or a ReplicaSet tries again unasked.
+	patience = 4 * time.Minute
 	poll     = 100 * time.Millisecond
 	// quiet is longer than any pause that the controller makes between two moves, a back-off aside.
 	quiet = 4 * time.Second

@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -79,11 +80,15 @@ func Setup(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), &httpClient)
+	if err != nil {
+		return err
+	}
 	wall := clock.RealClock{}
 	l := &loop{clock: wall, mirror: mirror.New(live, wall), store: &status.Store{Client: live, Clock: wall}}
 	l.survey = survey.New(l.mirror, opts.Profiles, wall)
 	rebalancer := &rebalance.Rebalancer{
-		Options: opts.Rebalance, Client: live, Clock: wall, Events: mgr.GetEventRecorder(v1alpha1.ControllerName), Mirror: l.mirror, Survey: l.survey, Store: l.store,
+		Options: opts.Rebalance, Client: live, Core: core, Clock: wall, Events: mgr.GetEventRecorder(v1alpha1.ControllerName), Mirror: l.mirror, Survey: l.survey, Store: l.store,
 	}
 	l.rebalance, l.checkScheduler = rebalancer.Step, rebalancer.CheckScheduler
 	if opts.OrderScaleDown {

@@ -13,6 +13,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,7 +32,9 @@ const (
 type Mover struct {
 	// Client must not read from a cache.
 	Client client.Client
-	Clock  clock.PassiveClock
+	// Core is for evictions, which Client would try again by itself.
+	Core  corev1client.CoreV1Interface
+	Clock clock.PassiveClock
 	// By names the program, in the pods that it releases.
 	By                                              string
 	ScheduleTimeout, ProvisionTimeout, ReadyTimeout time.Duration
@@ -72,11 +75,13 @@ func (m Mover) Start(ctx context.Context, planned *corev1.Pod, way Way) error {
 	return refusedIfAnswered(m.evict(ctx, &pod), "evict pod "+pod.Name)
 }
 
+// evict asks once. While a budget is being counted, the API server says to come back in ten seconds,
+// and a client that did so would hold up every other move.
 func (m Mover) evict(ctx context.Context, pod *corev1.Pod) error {
-	name := metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}
-	return m.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, &policyv1.Eviction{
-		ObjectMeta: name, DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
-	})
+	return m.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0).Body(&policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
+	}).Do(ctx).Error()
 }
 
 // refusedIfAnswered makes a RefusedError of an error by which the API server has certainly not done what it was asked.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,6 +75,9 @@ func (f *moveFlags) run(cmd *cobra.Command, pods []string) error {
 	config.QPS, config.Burst, config.WarningHandler = moveQPS, moveQPS, rest.NoWarnings{}
 	log.SetLogger(logr.Discard())
 	if f.Client, err = client.New(config, client.Options{}); err != nil {
+		return err
+	}
+	if f.Core, err = corev1client.NewForConfig(config); err != nil {
 		return err
 	}
 	f.Clock, f.By = clock.RealClock{}, cmd.Root().Name()

@@ -87,7 +87,7 @@ func firstOf(planned []plan.Step) plan.Step {
 
 func (r *Rebalancer) mover() move.Mover {
 	return move.Mover{
-		Client: r.Client, Clock: r.Clock, By: v1alpha1.ControllerName,
+		Client: r.Client, Core: r.Core, Clock: r.Clock, By: v1alpha1.ControllerName,
 		ScheduleTimeout: r.ScheduleTimeout, ProvisionTimeout: r.ProvisionTimeout, ReadyTimeout: r.ReadyTimeout,
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -40,6 +41,7 @@ type Rebalancer struct {
 	Options
 	// Client must not read from a cache.
 	Client client.Client
+	Core   corev1client.CoreV1Interface
 	Clock  clock.PassiveClock
 	Events events.EventRecorder
 	Mirror *mirror.Mirror

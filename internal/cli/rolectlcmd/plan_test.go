@@ -26,6 +26,7 @@ func TestReadPlan(t *testing.T) {
 		"escapes that only JSON has": {`{"kind": "MovePlan", "assumes": ["\ud83d\ude00 a\/b"], "moves": [{` + pod + `, "from": "a", "to": "b", "how": "surge"}]}`, surgeFrom("a")},
 		"YAML":                       {"kind: MovePlan\nmoves: [{" + pod + ", from: a, to: b, how: surge}]", surgeFrom("a")},
 		"a move that names no node":  {`{"kind": "MovePlan", "moves": [{` + pod + `, "how": "surge"}]}`, surgeFrom("")},
+		"keys in another case":       {`{"kind": "MovePlan", "Moves": [{` + pod + `, "From": "a", "to": "b", "how": "surge"}]}`, surgeFrom("a")},
 		"a restart":                  {`{"kind": "MovePlan", "moves": [{` + pod + `, "from": "a", "to": "b", "how": "restart"}]}`, surgeFrom("a")},
 		"a restart in place":         {`{"kind": "MovePlan", "moves": [{` + pod + `, "from": "a", "to": "a", "how": "restart"}]}`, nil},
 	} {

@@ -78,9 +78,7 @@ func startLedger(t testing.TB, c *controlplane.Cluster, namespace string) *ledge
 				c.SyncPod(ctx, pod)
 			}
 			for _, pod := range l.onLostNodes() {
-				// What fails is tried again.
-				_ = c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
-					metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
+				c.EndPod(ctx, pod)
 			}
 		}, poll)
 	})

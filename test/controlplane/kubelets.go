@@ -36,14 +36,19 @@ func (c *Cluster) RunKubelets(t testing.TB) {
 
 // SyncPod is one step of RunKubelets, for one bound pod.
 func (c *Cluster) SyncPod(ctx context.Context, pod *corev1.Pod) {
-	pods := c.Client.CoreV1().Pods(pod.Namespace)
 	switch {
 	case pod.DeletionTimestamp != nil:
-		_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+		c.EndPod(ctx, pod)
 	case pod.Status.Phase == corev1.PodPending:
 		pod = pod.DeepCopy()
 		pod.Status.Phase = corev1.PodRunning
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
-		_, _ = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		_, _ = c.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	}
+}
+
+// EndPod deletes the pod by force. It reports no failure, so call it until the pod has gone.
+func (c *Cluster) EndPod(ctx context.Context, pod *corev1.Pod) {
+	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
+	_ = c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)
 }

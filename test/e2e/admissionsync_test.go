@@ -163,7 +163,7 @@ func TestAdmissionIsKeptInStep(t *testing.T) {
 	t.Log("Policies that admission cannot hold leave the last rules in place.")
 	c.Create(t, oversizedPolicy())
 	keeper.awaitInStep(t, 0)
-	keeper.awaitLog(t, "admission is left as it is")
+	awaitOutput(t, keeper.Process, "admission is left as it is")
 	assert.Equal(t, writes, c.admissionWrites(t))
 
 	t.Log("With no policy left, all of it goes, and nothing else.")
@@ -172,11 +172,6 @@ func TestAdmissionIsKeptInStep(t *testing.T) {
 	keeper.awaitInStep(t, 1)
 	c.shell(t, "kubectl get validatingadmissionpolicybinding role-scheduler-pods")
 	c.assertNothingForbidden(t, chartRelease+"-controller")
-}
-
-func (k admissionKeeper) awaitLog(t *testing.T, text string) {
-	t.Helper()
-	require.EventuallyWithT(t, func(collect *assert.CollectT) { assert.Contains(collect, k.Output(), text) }, patience, poll)
 }
 
 // assertAlertsMatch looks for the alerts' series that only a running leader has.
@@ -212,7 +207,7 @@ func TestAdmissionIsNotServedByTheOldestKubernetes(t *testing.T) {
 	keeper := c.runKeeper(t)
 	keeper.awaitInStep(t, 0)
 	c.shell(t, "kubectl wait --for=condition=Valid rolepolicy/shop --timeout=1m")
-	keeper.awaitLog(t, "does not serve MutatingAdmissionPolicy")
+	awaitOutput(t, keeper.Process, "does not serve MutatingAdmissionPolicy")
 	assert.False(t, keeper.Exited())
 	c.assertNothingForbidden(t, chartRelease+"-controller")
 }

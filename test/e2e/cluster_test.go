@@ -38,6 +38,11 @@ func read(t *testing.T, path string) []byte {
 	return content
 }
 
+func awaitOutput(t *testing.T, process *controlplane.Process, text string) {
+	t.Helper()
+	require.EventuallyWithT(t, func(collect *assert.CollectT) { assert.Contains(collect, process.Output(), text) }, patience, poll)
+}
+
 func (c cluster) createNamespace(t *testing.T, name string) {
 	t.Helper()
 	c.Create(t, []byte("{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}"))

@@ -78,7 +78,7 @@ func TestMovingByHand(t *testing.T) {
 		before := r.awaitMailer(t)
 		move := r.startStuckMove(t, before.Name)
 		r.run(t, "kubectl -n shop delete pod "+before.Name)
-		require.Eventually(t, func() bool { return strings.Contains(move.Output(), "has gone meanwhile") }, patience, poll)
+		awaitOutput(t, move, "has gone meanwhile")
 		assert.False(t, move.Exited())
 		r.uncordonAllBut(t, before.Spec.NodeName)
 		require.NoError(t, move.Wait())

@@ -130,7 +130,8 @@ func TestChaos(t *testing.T) {
 	c.Create(t, read(t, "../../manifests/install.yaml"))
 	c.AwaitCRD(t)
 	c.front = c.Front(t, "system:serviceaccount:"+installNamespace+":role-scheduler", c.faultFor)
-	c.RunControllers(t, "--kubeconfig", c.Front(t, "", nil).Kubeconfig)
+	unfaulted := c.Front(t, "", nil).Kubeconfig
+	controllers := c.RunControllers(t, "--kubeconfig", unfaulted)
 	// The nodes of the next ten versions are there early, and are the emptiest: a tempting mistake.
 	for slot := range window + 10 {
 		c.createNode(t, strconv.Itoa(slot), strconv.Itoa(slot), "app")
@@ -145,10 +146,17 @@ func TestChaos(t *testing.T) {
 	for version := 1; version <= edits; version++ {
 		c.step(t, version)
 	}
+	// A ReplicaSet whose pod was made and deleted while its watch was down waits five minutes or more to see that pod.
+	controllers.Kill()
+	c.RunControllers(t, "--kubeconfig", unfaulted)
+	var waiting []corev1.Pod
+	t.Cleanup(func() {
+		t.Logf("%d pods were bound, and %d waited; the first: %v", len(c.boundBy), len(waiting), waiting[:min(1, len(waiting))])
+	})
 	c.until(t, "every pod is bound", func() bool {
 		time.Sleep(time.Second)
-		waiting := c.pods(t, metav1.ListOptions{FieldSelector: "spec.nodeName=", LabelSelector: "app!=too-large"})
-		return c.noteBound(t, edits) >= edits*podsPerEdit && len(slices.DeleteFunc(waiting, isHalfDeleted)) == 0
+		waiting = slices.DeleteFunc(c.pods(t, metav1.ListOptions{FieldSelector: "spec.nodeName=", LabelSelector: "app!=too-large"}), isHalfDeleted)
+		return c.noteBound(t, edits) >= edits*podsPerEdit && len(waiting) == 0
 	})
 	c.faulty.Store(false)
 	c.checkPlaces(t)
